@@ -1,0 +1,37 @@
+# `make setup` prefers conda-forge, which has torch_sparse and torch_scatter prebuilt.
+# `make setup CONDA=` takes the plain pip route; TORCH pins the torch it installs there.
+VENV ?= .venv
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+TORCH ?= torch==2.13.0
+PYTHON := $(VENV)/bin/python
+
+.PHONY: setup demo test lint bench
+
+setup: $(VENV)/.installed
+
+$(PYTHON):
+ifeq ($(CONDA),)
+	python3 -m venv $(VENV)
+	@echo "No micromamba, mamba or conda on PATH, so no torch_sparse; README.md says how to add it."
+else
+	$(CONDA) env create --quiet --yes --prefix $(abspath $(VENV)) --file environment.yml
+endif
+
+$(VENV)/.installed: pyproject.toml | $(PYTHON)
+	$(PYTHON) -c "import torch" 2>/dev/null || $(PYTHON) -m pip install --quiet "$(TORCH)"
+	$(PYTHON) -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: setup
+	$(VENV)/bin/graphsparse demo
+
+test: setup
+	$(PYTHON) -m pytest -q
+
+lint: setup
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+bench: setup
+	$(PYTHON) -m benchmarks $(ARGS)

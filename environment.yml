@@ -1,0 +1,14 @@
+# The development environment with the real torch_sparse and torch_scatter, prebuilt.
+# `make setup` creates it in .venv and then installs graphsparse into it with pip.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pytorch-cpu=2.7
+  - pytorch_sparse
+  - pytorch_scatter
+  - pytorch_geometric
+  - pyg-lib
+  - numba
+  - scipy
