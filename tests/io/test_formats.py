@@ -1,0 +1,94 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from graphsparse.io import _formats, read_edges
+from tests.io.test_edges import pairs
+
+SYMMETRIC = "%%MatrixMarket matrix coordinate real symmetric\n% c\n4 4 3\n2 1 .5\n2 2 1\n2 4 3\n"
+
+
+@pytest.mark.parametrize("name", ["edges.csv.gz", "EDGES.GZ", "edges"])
+def test_gzip(write, name):
+    assert pairs(read_edges(write(gzip.compress(b"1,2\r\n2,3\r\n"), name))) == ["1>2", "2>3"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [SYMMETRIC, "\ufeff" + SYMMETRIC.replace("\n", "\r"), gzip.compress(SYMMETRIC.encode())],
+)
+def test_matrix_market_gives_the_listed_entries(write, content):
+    edges = read_edges(write(content))
+    assert pairs(edges) == ["2>1", "2>2", "2>4"]
+    assert edges.weight.tolist() == [0.5, 1, 3]
+
+
+def test_a_symmetric_matrix_read_as_directed_has_both_directions(write):
+    edges = read_edges(write(SYMMETRIC), directed=True)
+    assert sorted(pairs(edges)) == ["1>2", "2>1", "2>2", "2>4", "4>2"]
+
+
+def test_a_rectangular_matrix_is_bipartite_and_its_size_allocates_nothing(write):
+    text = f"%%MatrixMarket matrix coordinate pattern general\n2 {10**12} 2\n1 1\n2 {10**12}\n"
+    edges = read_edges(write(text))
+    assert (edges.names, edges.num_sources) == (["1", "2", "1", str(10**12)], 2)
+    assert edges.weight is None
+
+
+def test_parquet(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "user": pd.Categorical(["007", "NA"]),
+            "item": [7, 10**12],
+            "tags": [["x"], []],
+            "Rating": [4, 5],
+            "date": pd.to_datetime([60, 120], unit="s", utc=True).tz_convert("Asia/Tokyo"),
+        },
+        index=["p", "q"],
+    )
+    frame.to_parquet(path := tmp_path / "edges.parquet")
+    edges = read_edges(path)
+    assert pairs(edges) == ["007>7", f"NA>{10**12}"]
+    assert (edges.weight.tolist(), edges.time.tolist()) == ([4, 5], [60, 120])
+    with pytest.raises(ValueError, match="column 'tags' must hold text, numbers or dates"):
+        read_edges(path, target="tags")
+    frame.assign(item=[7, None]).to_parquet(path)
+    with pytest.raises(ValueError, match="row 2: column 'item' is empty"):
+        read_edges(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        (gzip.compress(b"1 2\n" * 99)[:-9], "a.gz", "the gzip data is truncated"),
+        (b"PAR1 and no more", "a.parquet", "the Parquet data is truncated"),
+        (b"PK\x03\x04\x14\x00\x00", "a.xlsx", "save the table as CSV"),
+        (SYMMETRIC[:-6], "a.mtx", "cannot be read as Matrix Market .*Truncated"),
+        (SYMMETRIC.replace("4 4 3", f"4 4 {10**12}"), "a.mtx", "truncated"),
+        (SYMMETRIC.replace("2 4 3", "2 5 3"), "a.mtx", "Line 6.*out of bounds"),
+        ("3 3 1\n1 2 1\n", "a.mtx", "cannot be read as Matrix Market"),
+        ("%%MatrixMarket matrix array real general\n1 1\n1\n", "a.mtx", "coordinate form"),
+    ],
+)
+def test_damaged_files(write, content, name, cause):
+    with pytest.raises(ValueError, match=f"{name}: .*{cause}"):
+        read_edges(write(content, name))
+
+
+def test_a_file_past_the_limit_is_refused_unread(write):
+    path = write(b"\xff")
+    with path.open("r+b") as file:
+        file.truncate(4 * 2**30 + 1)  # A hole: it takes no room on disk.
+    with pytest.raises(ValueError, match="larger than the limit of 4 GiB"):
+        read_edges(path)
+
+
+def test_the_limit_holds_after_decompression(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(_formats, "MAX_BYTES", 10_000)
+    frame = pd.DataFrame({"from": ["a" * 20_000], "to": ["b"]})
+    frame.to_parquet(tmp_path / "a.parquet", compression="gzip")
+    for path in (write(gzip.compress(b"1 2\n" * 5000)), tmp_path / "a.parquet"):
+        assert path.stat().st_size < 10_000
+        with pytest.raises(ValueError, match="larger than the limit"):
+            read_edges(path)
