@@ -1,7 +1,7 @@
 # `make setup` prefers conda-forge, which has torch_sparse and torch_scatter prebuilt.
 # `make setup CONDA=` takes the plain pip route; TORCH pins the torch it installs there.
 VENV ?= .venv
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda))
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda || true)
 TORCH ?= torch==2.13.0
 PYTHON := $(VENV)/bin/python
 

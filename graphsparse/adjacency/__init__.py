@@ -1,0 +1,1 @@
+"""Private: the one layer that knows the container types. It unwraps, checks once, and wraps."""

@@ -1,0 +1,52 @@
+"""Builds a torch CSR tensor whose backward pass stays sparse."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def csr_tensor(rowptr: Tensor, col: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
+    """`torch.sparse_csr_tensor` on trusted arrays; torch's own backward allocates `shape` densely.
+
+    `shape` includes the trailing dimensions of `values`.
+    """
+    if values.requires_grad and torch.is_grad_enabled():
+        return _BuildCsr.apply(values, rowptr, col, tuple(shape))
+    return torch.sparse_csr_tensor(rowptr, col, values, tuple(shape), check_invariants=False)
+
+
+def row_ids(rowptr: Tensor, num_entries: int) -> Tensor:
+    """The row of each entry, as int64."""
+    return torch.repeat_interleave(rowptr.diff().long(), output_size=num_entries)
+
+
+class _BuildCsr(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, rowptr: Tensor, col: Tensor, shape: Any) -> Tensor:
+        ctx.save_for_backward(rowptr, col)
+        return csr_tensor(rowptr, col, values.detach(), shape)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        return _values_at(grad, *ctx.saved_tensors), None, None, None
+
+
+def _values_at(matrix: Tensor, rowptr: Tensor, col: Tensor) -> Tensor:
+    """What `matrix`, in any layout, holds at the given entries."""
+    if (
+        matrix.layout == torch.sparse_csr
+        and torch.equal(matrix.crow_indices(), rowptr)
+        and torch.equal(matrix.col_indices(), col)
+    ):
+        return matrix.values()
+    row = row_ids(rowptr, len(col))
+    if matrix.layout == torch.strided:
+        return matrix[row, col]
+    matrix = matrix.to_sparse_coo().coalesce()
+    width, stored = matrix.size(1), matrix.values()
+    keys, wanted = matrix.indices()[0] * width + matrix.indices()[1], row * width + col
+    at = torch.searchsorted(keys, wanted)
+    at[at == torch.searchsorted(keys, wanted, right=True)] = len(keys)
+    return torch.cat([stored, stored.new_zeros(1, *stored.shape[1:])])[at]

@@ -1,0 +1,122 @@
+"""A drop-in for the `utils.py` of the Neural Common Neighbor code and its descendants.
+
+Replace `from utils import ...` with `from graphsparse.compat import ...`. Names, parameters, sets
+and sampling distributions are the same: the three samplers draw with replacement and ignore
+stored values. Results have the input's container, and are the caller's to change in place.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .adjacency.arguments import as_count, as_integers, as_shape, draw_seed
+from .adjacency.containers import Adjacency
+from .adjacency.view import view
+from .batching import PermIterator
+from .convert import from_edge_index, to_edge_index, to_sparse_tensor
+from .kernels import Draw
+from .overlap import common_neighbors, difference, intersection, neighbor_overlap
+from .sampling import as_draws
+
+__all__ = [
+    "PermIterator",
+    "adjoverlap",
+    "elem2spm",
+    "sparsesample",
+    "sparsesample2",
+    "sparsesample_reweight",
+    "spm2elem",
+    "spmnotoverlap_",
+    "spmoverlap_",
+    "spmoverlap_notoverlap_",
+]
+
+
+def sparsesample(adj: Adjacency, deg: int) -> Adjacency:
+    """`deg` draws from every non-empty row; each entry drawn holds 1."""
+    return _with_ones(_draws(adj, deg))
+
+
+def sparsesample2(adj: Adjacency, deg: int) -> Adjacency:
+    """`deg` draws from each longer row, an entry holding its number of draws; short rows stay."""
+    return _draws(adj, deg, keep_short=True)
+
+
+def sparsesample_reweight(adj: Adjacency, deg: int) -> Adjacency:
+    """`sparsesample2`, with each sampled row scaled to sum to its original length."""
+    return _draws(adj, deg, keep_short=True, reweight=True)
+
+
+def elem2spm(element: Tensor, sizes: Sequence[int]) -> Adjacency:
+    """The SparseTensor of ones whose entries are packed in `element` as `row << 32 | column`."""
+    element = as_integers(element, "element")
+    edge_index = torch.stack([element >> 32, element & 0xFFFFFFFF])
+    return to_sparse_tensor(from_edge_index(edge_index, as_shape(tuple(sizes), "sizes")))
+
+
+def spm2elem(spm: Adjacency) -> Tensor:
+    """Each distinct entry packed as `row << 32 | column`, ascending."""
+    row, col = to_edge_index(spm)[0]
+    if len(col) and col.max() >= 2**32:
+        raise ValueError(
+            f"spm holds column {int(col.max())}, but only ids under 2**32 can be packed"
+        )
+    return row << 32 | col
+
+
+def spmoverlap_(adj1: Adjacency, adj2: Adjacency) -> Adjacency:
+    """The entries in both."""
+    return intersection(adj1, adj2)
+
+
+def spmnotoverlap_(adj1: Adjacency, adj2: Adjacency) -> tuple[Adjacency, Adjacency]:
+    """The entries only in `adj1`, and those only in `adj2`."""
+    return difference(adj1, adj2), difference(adj2, adj1)
+
+
+def spmoverlap_notoverlap_(
+    adj1: Adjacency, adj2: Adjacency
+) -> tuple[Adjacency, Adjacency, Adjacency]:
+    """The entries in both, only in `adj1`, and only in `adj2`."""
+    return intersection(adj1, adj2), *spmnotoverlap_(adj1, adj2)
+
+
+def adjoverlap(
+    adj1: Adjacency,
+    adj2: Adjacency,
+    tarei: Tensor,
+    filled1: bool = False,
+    calresadj: bool = False,
+    cnsampledeg: int = -1,
+    ressampledeg: int = -1,
+) -> Adjacency | tuple[Adjacency, Adjacency, Adjacency]:
+    """The common neighbours of `adj1[tarei[0]]` and `adj2[tarei[1]]`.
+
+    With `calresadj`, the two residual sets too. A positive `cnsampledeg` or `ressampledeg` passes
+    those sets through `sparsesample_reweight`. `filled1` has no effect, as in the original.
+    """
+    if isinstance(tarei, tuple | list):
+        tarei = torch.stack(tuple(tarei))
+    if not calresadj:
+        return _capped(common_neighbors(adj1, tarei, other=adj2), cnsampledeg)
+    common, first, second = neighbor_overlap(adj1, tarei, other=adj2)
+    return _capped(common, cnsampledeg), _capped(first, ressampledeg), _capped(second, ressampledeg)
+
+
+def _capped(adj: Adjacency, deg: int) -> Adjacency:
+    return sparsesample_reweight(adj, deg) if deg > 0 else adj
+
+
+def _draws(adj: Adjacency, deg: int, keep_short: bool = False, reweight: bool = False) -> Adjacency:
+    """`sample_neighbors` on the pattern alone, which spares a copy of the graph with ones in it."""
+    graph, count = view(adj), as_draws(as_count(deg, "deg"), "deg", replace=True)
+    draw = Draw(count, True, keep_short, reweight, factor_dtype=torch.float32, positions=False)
+    rows = torch.arange(graph.shape[0], device=graph.device)
+    return graph.wrap(graph.backend.sample(graph.pattern, rows, draw, draw_seed(None))[0])
+
+
+def _with_ones(adj: Adjacency) -> Adjacency:
+    graph = view(adj)
+    ones = torch.ones(len(graph.pattern.col), dtype=torch.float32, device=graph.device)
+    return graph.without(graph.hidden(None, undirected=False), ones)

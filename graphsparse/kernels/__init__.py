@@ -1,0 +1,23 @@
+"""Private: loops over CSR arrays, one sub-package for each back end."""
+
+import os
+from importlib import import_module
+from typing import cast
+
+import torch
+
+from .interface import Backend, Draw, Pattern, Rows, column_dtype
+
+__all__ = ["Backend", "Draw", "Pattern", "Rows", "backend_for", "column_dtype"]
+
+_PACKAGES = {"numba": "cpu", "portable": "portable", "triton": "cuda"}
+
+
+def backend_for(device: torch.device) -> Backend:
+    """Numba on the CPU and plain torch elsewhere, unless GRAPHSPARSE_BACKEND names another."""
+    name = os.environ.get("GRAPHSPARSE_BACKEND") or "numba"
+    if name not in _PACKAGES:
+        raise ValueError(f"GRAPHSPARSE_BACKEND must be one of {', '.join(_PACKAGES)}, got {name!r}")
+    if name == "numba" and device.type != "cpu":
+        name = "portable"
+    return cast(Backend, import_module(f"{__name__}.{_PACKAGES[name]}"))

@@ -1,0 +1,78 @@
+"""A pattern as the set kernels read it: sorted rows, and bit sets for the dense ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..interface import Pattern
+from .jit import Array, kernel, primitive
+from .pool import Chunks
+from .words import prefetch
+
+#: A row this dense gets a bit set, which is then no larger than the row itself.
+_DENSE = 1 / 32
+#: How many pairs ahead the rows are prefetched; their pointers come twice as far ahead.
+_AHEAD = 8
+
+
+class Graph(NamedTuple):
+    rowptr: Array
+    col: Array
+    longest: int  # the length of the longest row
+    dense_from: int  # rows at least this long have a bit set
+    bits: Array  # int64 words: one bit set after another
+    bits_at: Array  # where each dense row's bit set starts
+    words: int  # in one bit set
+
+
+def longest_row(pattern: Pattern) -> int:
+    return int(np.diff(pattern.rowptr.numpy()).max(initial=0))
+
+
+def graph_of(pattern: Pattern) -> Graph:
+    rowptr, col = pattern.rowptr.numpy(), pattern.col.numpy()
+    longest, words = pattern.cached(longest_row), -(-pattern.shape[1] // 64)
+    dense_from = max(int(64 * words * _DENSE), 1)
+    if longest < dense_from:
+        return Graph(rowptr, col, longest, dense_from, rowptr[:0], rowptr[:0], words)
+    dense = np.diff(rowptr) >= dense_from
+    bits_at = (dense.cumsum() - dense) * words
+    bits = np.zeros(dense.sum() * words, np.int64)
+    graph = Graph(rowptr, col, longest, dense_from, bits, bits_at, words)
+    Chunks(len(dense), 2 * len(col), rowptr).run(_set_bits, graph)
+    return graph
+
+
+@primitive
+def row_of(graph: Graph, u: int) -> tuple[Array, Array]:
+    """The row's sorted columns, and its bit set, which is empty if it has none."""
+    row = graph.col[graph.rowptr[u] : graph.rowptr[u + 1]]
+    if len(row) < graph.dense_from:
+        return row, graph.bits[:0]
+    return row, graph.bits[graph.bits_at[u] : graph.bits_at[u] + graph.words]
+
+
+@primitive
+def prefetch_rows(graph: Graph, rows: Array, i: int) -> None:
+    """Starts loading the rows that a loop at `rows[i]` will soon read."""
+    if i + 2 * _AHEAD < len(rows):
+        prefetch(graph.rowptr, rows[i + 2 * _AHEAD])
+        u = rows[i + _AHEAD]
+        start, stop = graph.rowptr[u], graph.rowptr[u + 1]
+        prefetch(graph.col, start)
+        prefetch(graph.col, start + 16)
+        if stop - start < graph.dense_from:
+            for at in range(start + 32, min(stop + 15, start + 512), 16):
+                prefetch(graph.col, at)
+
+
+@kernel
+def _set_bits(thread: int, start: int, stop: int, graph: Graph) -> None:
+    for u in range(start, stop):
+        row, bits = row_of(graph, u)
+        if len(bits):
+            word = index = 0  # rows are sorted, so each word is built up in a register
+            for v in row:
+                word = (word if v >> 6 == index else 0) | 1 << (v & 63)
+                index = v >> 6
+                bits[index] = word

@@ -1,0 +1,77 @@
+"""Intersection and difference of two sorted rows, by whichever method suits their lengths."""
+
+import numpy as np
+
+from .arrays import lower_bound
+from .blocks import LANES, append_bits, append_lanes, lanes_in, load
+from .jit import Array, primitive
+from .words import choose, count_ones
+
+#: `select` keeps the entries of a that are in b, or those that are not. XORed onto masks.
+SHARED, UNSHARED = 0, -1
+#: Searching b for each entry of a beats reading it once b is this many times as long.
+_SKEW = 32
+#: Reading off a word of two bit sets costs as much as looking up this many entries in one.
+_WORD_COST = 5
+
+
+@primitive
+def select(a: Array, a_bits: Array, b: Array, b_bits: Array, keep: int, out: Array) -> int:
+    """Writes a & b or a - b to `out`, which has room for len(a) + SLACK, and returns its size."""
+    if len(a_bits) and len(b_bits) and len(a) > _WORD_COST * len(a_bits):
+        return _by_words(a_bits, b_bits, keep, out)
+    if len(b_bits):
+        return _by_lookup(a, b_bits, keep, out)
+    if len(b) > _SKEW * len(a):
+        return _by_search(a, b, keep, out)
+    return _by_blocks(a, b, keep, out)
+
+
+@primitive
+def count_shared_bits(a_bits: Array, b_bits: Array) -> int:
+    size = 0
+    for i in range(len(a_bits)):
+        size += count_ones(a_bits[i] & b_bits[i])
+    return size
+
+
+@primitive
+def _by_words(a_bits: Array, b_bits: Array, keep: int, out: Array) -> int:
+    size = 0
+    for i in range(len(a_bits)):
+        size = append_bits(out, size, 64 * i, a_bits[i] & (b_bits[i] ^ keep))
+    return size
+
+
+@primitive
+def _by_lookup(a: Array, b_bits: Array, keep: int, out: Array) -> int:
+    size = 0
+    for v in a:
+        out[size] = v
+        size += ((b_bits[v >> 6] >> (v & 63)) ^ keep) & 1
+    return size
+
+
+@primitive
+def _by_search(a: Array, b: Array, keep: int, out: Array) -> int:
+    size = 0
+    for v in a:  # independent searches overlap in the processor; narrowing the range would not
+        out[size] = v
+        size += ((b[lower_bound(b, np.int64(0), len(b) - 1, v)] == v) ^ keep) & 1
+    return size
+
+
+@primitive
+def _by_blocks(a: Array, b: Array, keep: int, out: Array) -> int:
+    """A merge in steps of 16 that compares all 16 x 16 entries at once and never branches."""
+    size = i = j = found = 0
+    while i < len(a):
+        block = load(a, i, -1)
+        found |= lanes_in(block, load(b, j, -2))
+        width = min(len(a) - i, LANES)
+        # A block of a is done once no later block of b can hold any of its entries.
+        last = j + LANES >= len(b)
+        done = last | (a[i + width - 1] <= (0 if last else b[j + LANES - 1]))
+        size = append_lanes(out, size, block, choose(done, (found ^ keep) & ((1 << width) - 1), 0))
+        i, j, found = choose(done, i + LANES, i), choose(done, j, j + LANES), choose(done, 0, found)
+    return size
