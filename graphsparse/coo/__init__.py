@@ -1,0 +1,34 @@
+"""The operations that torch's sparse COO tensors lack, in plain torch.
+
+Each function gives the result of its dense counterpart without forming a dense tensor, forwards
+or backwards. Like a torch view, a result may share its indices or values with the input.
+"""
+
+from .elementwise import broadcast_add, broadcast_div, broadcast_mul, broadcast_sub, with_values
+from .indexing import getitem
+from .lookup import gather, keep
+from .products import expand_rows, row_product
+from .reductions import dense_sum, mean
+from .shaping import flatten, permute, reshape, squeeze
+from .tiling import broadcast_to, repeat
+
+__all__ = [
+    "broadcast_add",
+    "broadcast_div",
+    "broadcast_mul",
+    "broadcast_sub",
+    "broadcast_to",
+    "dense_sum",
+    "expand_rows",
+    "flatten",
+    "gather",
+    "getitem",
+    "keep",
+    "mean",
+    "permute",
+    "repeat",
+    "reshape",
+    "row_product",
+    "squeeze",
+    "with_values",
+]
