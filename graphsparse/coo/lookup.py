@@ -12,7 +12,9 @@ from .coordinates import find, spans
 from .entries import Entries, pack, take, unpack
 
 # A binary search costs about as much as filling this many slots of a table.
-_SLOTS_PER_SEARCH = 32
+_SLOTS_PER_SEARCH = 128
+# A mask over a dimension may take this many bytes for each entry or id.
+_MASK_BYTES = 16
 
 
 def keep(x: Tensor, indices: Mapping[int, Any]) -> Tensor:
@@ -98,7 +100,7 @@ def select_along(entries: Entries, dim: int, index: Tensor) -> Entries:
         index, order = index.sort() if smallest_step < 0 else (index, None)
         # The copies of an entry lie side by side: in order only if no later dimension varies.
         coalesced &= smallest_step >= (0 if math.prod(old[dim + 1 :]) == 1 else 1)
-        if 2 * len(index) < old[dim] <= _SLOTS_PER_SEARCH * entries.nnz:
+        if 2 * len(index) < old[dim] <= _MASK_BYTES * entries.nnz:
             # Most entries have no match, and a mask sheds those more cheaply.
             hits = _is_in(coordinates, index, old[dim]).nonzero()[:, 0]
             positions, places = match(index, coordinates.index_select(0, hits))
@@ -125,7 +127,7 @@ def _equal_ranges(keys: Tensor, probes: Tensor, size: int) -> tuple[Tensor, Tens
 def _is_in(coordinates: Tensor, ids: Tensor, size: int) -> Tensor:
     if len(ids) == 0:
         return torch.zeros_like(coordinates, dtype=torch.bool)
-    if size <= _SLOTS_PER_SEARCH * (len(coordinates) + len(ids)):
+    if size <= _MASK_BYTES * (len(coordinates) + len(ids)):
         return _as_mask(ids, size).index_select(0, coordinates)
     return find(ids.sort().values, coordinates)[1]
 

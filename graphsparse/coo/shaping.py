@@ -89,7 +89,7 @@ def reorder(entries: Entries, dims: Sequence[int]) -> Entries:
         return entries
     varying = [dim for dim in dims if entries.sparse_shape[dim] > 1]
     return Entries(
-        torch.stack([entries.indices[dim] for dim in dims]),
+        entries.indices.index_select(0, torch.tensor(dims, device=entries.indices.device)),
         entries.values,
         tuple(entries.sparse_shape[dim] for dim in dims),
         entries.coalesced and varying == sorted(varying),
