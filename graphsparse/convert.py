@@ -8,12 +8,13 @@ gradient and the shape survive. The result shares memory with the input where th
 import sys
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from .adjacency import patterns
 from .adjacency.arguments import Size, as_edges, as_shape, check_mirrorable, check_per_edge
-from .adjacency.autograd import row_ids
+from .adjacency.autograd import csr_tensor, row_ids
 from .adjacency.containers import Adjacency, Layout, unwrap, wrap
 from .adjacency.view import view
 from .kernels import Rows, backend_for
@@ -107,7 +108,7 @@ def from_edge_index(
     shape = as_shape(size)
     check_mirrorable(shape, undirected)
     row, col = as_edges(edge_index, shape)
-    if reduce not in _REDUCTIONS:
+    if reduce not in list(_REDUCTIONS):
         raise ValueError(f"reduce must be one of {', '.join(_REDUCTIONS)}, got {reduce!r}")
 
     keys, n = row * shape[1] + col, shape[1]
@@ -160,20 +161,27 @@ def _as_adjacency(x: Any) -> Adjacency:
     if isinstance(x, Tensor) and hasattr(x, "get_sparse_size"):  # PyG's EdgeIndex
         return from_edge_index(x, tuple(x.get_sparse_size()))
     if isinstance(x, Tensor) and x.layout == torch.sparse_csc and x.dim() - x.dense_dim() == 2:
-        (colptr, row, values), (n, m) = _rows_of(x.transpose(0, 1))
-        indices = torch.stack([row, row_ids(colptr, len(row))])
-        return from_edge_index(indices, (m, n), edge_weight=values)
+        shape = x.size(1), x.size(0), *x.shape[2:]
+        return _transpose(csr_tensor(x.ccol_indices(), x.row_indices(), x.values(), shape))
     return x
+
+
+def _transpose(adj: Tensor) -> Tensor:
+    edge_index, values = to_edge_index(adj)
+    return from_edge_index(edge_index.flip(0), (adj.size(1), adj.size(0)), edge_weight=values)
 
 
 def _from_scipy(x: Any) -> Tensor:
     if x.ndim != 2:
         raise ValueError(f"x must be a matrix, got shape {list(x.shape)}")
     if x.format == "csc":  # scipy's own conversions follow the indices unchecked
-        return _as_adjacency(_from_scipy(x.T).t())
+        return _transpose(_from_scipy(x.T))
     if x.format == "csr":
-        rowptr, col, values = (torch.as_tensor(array) for array in (x.indptr, x.indices, x.data))
-        return torch.sparse_csr_tensor(rowptr, col, values, x.shape, check_invariants=False)
+        return csr_tensor(_shared(x.indptr), _shared(x.indices), _shared(x.data), x.shape)
     x = x.tocoo()
-    indices = torch.stack([torch.as_tensor(x.row), torch.as_tensor(x.col)])
-    return from_edge_index(indices, x.shape, edge_weight=torch.as_tensor(x.data))
+    indices = torch.stack([_shared(x.row), _shared(x.col)])
+    return from_edge_index(indices, x.shape, edge_weight=_shared(x.data))
+
+
+def _shared(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(np.require(array, requirements=["C_CONTIGUOUS", "WRITEABLE"]))

@@ -1,6 +1,6 @@
 """Checks of the arguments that operations share. What passes is safe to hand to a kernel."""
 
-import operator
+from numbers import Integral
 from typing import Any
 
 import torch
@@ -27,9 +27,10 @@ _INTEGERS = (
 
 
 def as_count(value: Any, name: str, minimum: int = 0) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
+    count = value.item() if isinstance(value, Tensor) and value.numel() == 1 else value
+    if isinstance(count, bool) or not isinstance(count, Integral):
         raise TypeError(f"{name} must be an integer, got {value!r}")
-    count = operator.index(value)
+    count = int(count)
     if count < minimum:
         raise ValueError(f"{name} must be at least {minimum}, got {count}")
     return min(count, UNLIMITED)
@@ -59,6 +60,8 @@ def as_integers(ids: Any, name: str, device: torch.device | None = None) -> Tens
     if ids.dtype not in _INTEGERS:
         hint = "; pass mask.nonzero().flatten()" if ids.dtype == torch.bool else ""
         raise TypeError(f"{name} must be an integer tensor, got {ids.dtype}{hint}")
+    if ids.is_meta:
+        raise ValueError(f"{name} is on the meta device, which holds no data")
     if device is not None:
         check_device(ids, name, device)
     return ids.long().contiguous()

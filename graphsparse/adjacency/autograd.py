@@ -1,10 +1,14 @@
 """Builds a torch CSR tensor whose backward pass stays sparse."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+
+# Only when this module makes the tensor: the caller did not choose the layout.
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module=__name__)
 
 
 def csr_tensor(rowptr: Tensor, col: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:

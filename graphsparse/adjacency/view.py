@@ -108,8 +108,6 @@ def _stamp(stored: Stored) -> tuple:
 
 def _check(stored: Stored, name: str, backend: Backend, stamp: tuple) -> _Checked:
     m, n = shape = as_shape(stored.shape, name)
-    if stored.col.is_meta:
-        raise ValueError(f"{name} is on the meta device, which holds no entries")
     col = as_integers(stored.col, f"{name}'s columns")
     rows = as_integers(stored.rows, f"{name}'s rows", col.device)
     expected = m + 1 if stored.compressed else col.numel()

@@ -1,0 +1,111 @@
+import pytest
+import torch
+
+import graphsparse as gs
+from tests.distributions import follows, uniform
+from tests.graphs import pair_set, random_pairs
+
+PARTS = ("train", "valid", "test", "valid_neg", "test_neg")
+
+
+def audit(split):
+    train, valid, test, valid_neg, test_neg = (getattr(split, part) for part in PARTS)
+    return gs.audit_split(
+        train, valid, test, valid_neg=valid_neg, test_neg=test_neg, undirected=split.undirected
+    )
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize(
+    ("size", "undirected"), [(25, True), (25, False), ((30, 12), False), ((20, 20), False)]
+)
+def test_parts_are_disjoint_and_lose_nothing(size, undirected, timed):
+    bipartite = isinstance(size, tuple)
+    edges = random_pairs(200, *(size if bipartite else (size,))).repeat(1, 3)
+    time = torch.rand(600) if timed else None
+    split = gs.split_links(edges, size, undirected=undirected, time=time)
+    train, valid, test, valid_neg, test_neg = sets = [
+        pair_set(getattr(split, part), undirected) for part in PARTS
+    ]
+    assert train | valid | test == pair_set(edges, undirected)
+    assert len(set.union(*sets)) == sum(getattr(split, part).size(1) for part in PARTS)
+    links = sum(bipartite or u != v for u, v in train | valid | test)
+    assert [len(valid), len(test)] == [len(valid_neg), len(test_neg)] == [links // 10, links // 5]
+    assert bipartite or all(u != v for u, v in valid | test | valid_neg | test_neg)
+    assert (split.size, split.undirected, audit(split).ok) == (size, undirected, True)
+
+
+def test_negatives_of_a_short_path_never_mirror_each_other():
+    path = torch.tensor([[0, 1, 2, 1, 2, 3], [1, 2, 3, 0, 1, 2]])
+    for _ in range(30):
+        split = gs.split_links(path, 4, valid=1, test=2)
+        negatives = torch.cat([split.valid_neg, split.test_neg], dim=1)
+        assert pair_set(negatives) == {(0, 2), (0, 3), (1, 3)}
+
+
+@pytest.mark.parametrize("time", [None, [0, 0, 0, 0, 0]])
+def test_every_edge_is_as_likely_to_be_held_out(time):
+    edges, time = torch.tensor([[0, 1, 2, 3, 4], [5] * 5]), time and torch.tensor(time)
+    held = [gs.split_links(edges, 6, time=time).test[0].item() for _ in range(100)]
+    assert follows(held, uniform(range(5)))
+
+
+def test_a_pair_is_as_old_as_its_first_mention():
+    edges = torch.tensor([[1, 0, 0, 0, 0], [0, 2, 3, 4, 1]])
+    time = 2**60 + torch.tensor([9, 4, 2, 3, 1])  # too close for floats to tell apart
+    split = gs.split_links(edges, 9, valid=0.25, test=0.25, time=time)
+    assert [split.train[1].tolist(), split.valid[1].tolist(), split.test[1].tolist()] == [
+        [1, 3],
+        [4],
+        [2],
+    ]
+
+
+def test_fractions_are_rounded_as_written():
+    edges = torch.stack([torch.arange(100), torch.arange(1, 101)])
+    split = gs.split_links(edges, 101, valid=0, test=0.29)
+    assert (split.valid.shape, split.test.shape) == ((2, 0), (2, 29))
+    assert gs.split_links(edges[:, :0], 0).train.shape == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"size": (4, 4)}, ValueError, "pass undirected=False"),
+        ({"size": 2}, IndexError, r"edge_index\[1, 1\] is 2, but size is 2"),
+        ({"valid": 0.6, "test": 0.6}, ValueError, "exceed the 2 pairs"),
+        ({"test": -0.1}, ValueError, "test must be a fraction between 0 and 1"),
+        ({"time": [1.0]}, ValueError, "one entry for each of the 2 edges"),
+        ({"time": [1.0, float("nan")]}, ValueError, r"time\[1\] is NaN"),
+    ],
+)
+def test_bad_arguments(options, error, message):
+    options = {"size": 4} | {k: torch.tensor(v) if k == "time" else v for k, v in options.items()}
+    with pytest.raises(error, match=message):
+        gs.split_links(torch.tensor([[0, 1], [1, 2]]), **options)
+
+
+@pytest.mark.parametrize("offset", [0, 10**12])
+def test_audit_counts_each_kind_of_leak(offset):
+    def pairs(*listed):
+        return torch.tensor(listed).t() + offset
+
+    parts = (
+        pairs((0, 1), (1, 0), (1, 2), (2, 3)),
+        pairs((1, 0), (2, 1), (4, 5)),
+        pairs((5, 4), (7, 8)),
+    )
+    negatives = {"valid_neg": pairs((3, 2), (0, 9)), "test_neg": pairs((9, 0), (0, 8))}
+    report = gs.audit_split(*parts, **negatives)
+    assert list(report.counts.values()) == [2, 0, 1, 1, 0, 1]
+    assert not report.ok
+    assert "2 pairs are in both train and valid" in str(report)
+    assert "pass messages" in str(report)
+    assert list(gs.audit_split(*parts, **negatives, undirected=False).counts.values()) == [
+        1,
+        0,
+        0,
+        0,
+        0,
+        0,
+    ]

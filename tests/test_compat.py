@@ -1,0 +1,113 @@
+import inspect
+import runpy
+from types import SimpleNamespace
+
+import pytest
+import scipy.io
+import scipy.stats
+import torch
+
+import graphsparse as gs
+from graphsparse import compat
+from tests.containers import build, entries, require_torch_sparse, row_lists, shape_of, to_dense
+from tests.graphs import adjacency
+
+
+@pytest.fixture(scope="module")
+def reference(data_dir):
+    """NCN's own utils.py, which lies beside the folder of real graphs."""
+    require_torch_sparse()
+    path = data_dir.parent / "reference/ncn_utils.py"
+    if not path.exists():
+        pytest.skip(f"needs {path}")
+    return SimpleNamespace(**runpy.run_path(path))
+
+
+def assert_same(ours, theirs):
+    for a, b in zip(*(x if isinstance(x, tuple) else (x,) for x in (ours, theirs)), strict=True):
+        assert shape_of(a) == shape_of(b)
+        assert all(map(torch.equal, a.coo(), b.coo()))
+
+
+def test_names_and_parameters_match(reference):
+    assert len(compat.__all__) == 10
+    for name in compat.__all__:
+        ours, theirs = (
+            [
+                (p.name, p.default)
+                for p in inspect.signature(getattr(module, name)).parameters.values()
+            ]
+            for module in (compat, reference)
+        )
+        assert ours[: len(theirs)] == theirs
+
+
+@pytest.mark.parametrize("name", ["USAir", "PB", "Yeast", "Power", "BlogCatalog"])
+def test_sets_equal_the_reference_on_real_graphs(reference, data_dir, name):
+    adj = gs.to_sparse_tensor(scipy.io.loadmat(data_dir / f"graphs/{name}.mat")["net"])
+    edges = gs.to_edge_index(adj)[0]
+    pairs = edges[:, torch.randint(edges.size(1), (500,))]
+    pairs = torch.cat([pairs, torch.randint(adj.size(0), (2, 500))], dim=1)
+    a, b, elements = adj[pairs[0]], adj[pairs[1]], reference.spm2elem(adj)
+    calls = [
+        ("adjoverlap", adj, adj, pairs),
+        ("adjoverlap", adj, gs.remove_edges(adj, pairs), pairs, False, True),
+        ("spmoverlap_", a, b),
+        ("spmnotoverlap_", a, b),
+        ("spmoverlap_notoverlap_", a, b),
+        ("elem2spm", elements[torch.randperm(len(elements))], adj.sizes()),
+    ]
+    for function, *args in calls:
+        assert_same(getattr(compat, function)(*args), getattr(reference, function)(*args))
+    assert torch.equal(compat.spm2elem(adj), elements)
+
+
+@pytest.mark.parametrize(
+    "name", ["sparsesample", "sparsesample2", "sparsesample_reweight", "adjoverlap"]
+)
+@pytest.mark.parametrize("length", [3, 4])
+def test_samplers_share_the_references_distribution(reference, name, length):
+    trials = 4000
+    row, col = torch.arange(trials).repeat_interleave(length), torch.arange(length).repeat(trials)
+    adj = build("SparseTensor", row, col, (trials, length), torch.rand(len(row)))
+    args = (
+        (adj, adj, row[::length].expand(2, -1), False, False, 3)
+        if name == "adjoverlap"
+        else (adj, 3)
+    )
+    samples = [to_dense(getattr(module, name)(*args)) for module in (compat, reference)]
+    outcome = torch.cat(samples).round(decimals=4).unique(dim=0, return_inverse=True)[1]
+    table = [half.bincount(minlength=outcome.max() + 1).tolist() for half in outcome.chunk(2)]
+    assert scipy.stats.chi2_contingency(table).pvalue > 1e-6
+
+
+def test_sampler_values(layout):
+    adj = build(layout, [0, 0, 2, 2, 2, 2], [0, 1, 0, 1, 2, 3], (3, 4), torch.full((6,), 9.0))
+    assert entries(compat.sparsesample(adj, 3))[2].eq(1).all()
+    assert to_dense(compat.sparsesample2(adj, 3)).sum(1).tolist() == [2, 0, 3]
+    assert to_dense(compat.sparsesample_reweight(adj, 3)).sum(1).tolist() == pytest.approx(
+        [2, 0, 4]
+    )
+
+
+def test_an_empty_matrix_and_repeated_entries(layout):
+    empty, repeated = build(layout, [], [], (1, 3)), build(layout, [0, 0, 0], [1, 1, 2], (1, 3))
+    assert [row_lists(x) for x in compat.spmnotoverlap_(empty, repeated)] == [[[]], [[1, 2]]]
+    parts = compat.spmoverlap_notoverlap_(repeated, adjacency(layout, [{1}], 3))
+    assert [row_lists(x) for x in parts] == [[[1]], [[2]], [[]]]
+
+
+def test_spm2elem_refuses_a_column_that_would_spill(layout):
+    with pytest.raises(ValueError, match="column 4294967297"):
+        compat.spm2elem(adjacency(layout, [{2**32 + 1}], 2**33))
+
+
+def test_results_are_the_callers_to_change():
+    adj, pairs = adjacency("SparseTensor", [{0, 1}, {1}]), torch.tensor([[0], [1]])
+    for _ in range(2):
+        results = compat.adjoverlap(adj, adj, pairs), compat.sparsesample2(adj, 5)
+        assert [to_dense(x).tolist() for x in results] == [[[0, 1]], [[1, 1], [0, 1]]]
+        for result in results:
+            result.storage.value().mul_(7)
+            result.storage.col().zero_()
+            result.fill_value_(3.0)
