@@ -7,9 +7,9 @@ and their allocator.
 import numpy as np
 
 from graphsparse.adjacency.view import view
-from graphsparse.kernels.cpu.arrays import allocate
 from graphsparse.kernels.cpu.graph import graph_of, prefetch_rows, row_of
 from graphsparse.kernels.cpu.jit import kernel
+from graphsparse.kernels.cpu.memory import allocate
 from graphsparse.kernels.cpu.pool import Chunks
 
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from graphsparse.kernels.cpu import memory
+
 ROUNDS, MIN_ROUNDS, SECONDS = 41, 3, 2.0
 #: A call slower than this many seconds is not repeated.
 VERY_SLOW = 10.0
@@ -72,6 +74,7 @@ def resident(field: str = "VmRSS") -> int:
 def settled() -> int:
     """`resident()` once everything free has gone back to the system. Needs glibc."""
     gc.collect()
+    memory.release()
     ctypes.CDLL(None).malloc_trim(0)
     return resident()
 

@@ -14,7 +14,7 @@ from .measure import Result, timed
 from .workloads import Workload
 
 REFERENCE = "NCN utils.py"
-#: Speed-ups to reach on collab-like, ogbl-ddi and ppa-like. Cora's is 1, and other graphs have none.
+#: Speed-ups to reach on collab-like, ogbl-ddi and ppa-like. Cora's is 1; others have none.
 TARGETS = {
     "common_neighbors, warm": (15, 100, 20),
     "common_neighbors, fresh graph": (8, 50, 8),

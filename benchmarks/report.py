@@ -17,8 +17,9 @@ PACKAGES = ("torch", "torch_sparse", "torch_geometric", "pyg_lib", "numba", "num
 def machine() -> str:
     info = Path("/proc/cpuinfo")
     models = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
+    model = models[0] if models else platform.machine()
     return (
-        f"{models[0] if models else platform.machine()} ({torch.backends.cpu.get_cpu_capability()}), "
+        f"{model} ({torch.backends.cpu.get_cpu_capability()}), "
         f"{os.cpu_count()} cores, {torch.get_num_threads()} threads; Python "
         f"{platform.python_version()}, {', '.join(f'{name} {version(name)}' for name in PACKAGES)}."
     )

@@ -97,6 +97,6 @@ def endurance(batches: int = 10_000) -> str:
         if step in (batches // 10, batches):
             readings.append(settled())
     return (
-        f"From batch {batches // 10:,} to batch {batches:,}, each on a fresh graph, resident memory "
-        f"changes by {(readings[1] - readings[0]) / 1e6:+.1f} MB."
+        f"From batch {batches // 10:,} to batch {batches:,}, each on a fresh graph, resident "
+        f"memory changes by {(readings[1] - readings[0]) / 1e6:+.1f} MB."
     )

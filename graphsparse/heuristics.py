@@ -57,7 +57,7 @@ def link_scores(
     tensor([[1.0000, 0.5000]])
     """
     graph = view(adj)
-    methods = list(method) if isinstance(method, list | tuple) else [method]
+    methods: list = list(method) if isinstance(method, list | tuple) else [method]
     if not methods:
         raise ValueError("method must name at least one method, got an empty list")
     for name in methods:
@@ -184,7 +184,7 @@ def _weights(pattern: Pattern) -> Tensor:
 
 
 def _unit_weights(pattern: Pattern) -> Tensor:
-    return torch.ones(pattern.shape[1], dtype=torch.float64)
+    return torch.ones(pattern.shape[1], dtype=torch.float64, device=pattern.col.device)
 
 
 def _weights_without(pattern: Pattern, hidden: Tensor) -> Tensor:

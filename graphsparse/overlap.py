@@ -148,4 +148,4 @@ def _row_by_row(a: Adjacency, b: Adjacency, caps: _Caps) -> Adjacency:
             f"a and b must have the same shape, got {list(left.shape)} and {list(right.shape)}"
         )
     rows = torch.arange(left.shape[0], device=left.device)
-    return left.wrap(*left.backend.overlap(left.pattern, rows, right.pattern, rows, caps, 0))
+    return left.wrap(left.backend.overlap(left.pattern, rows, right.pattern, rows, caps, 0)[0])

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
+import tests.backends  # noqa: F401  (sets TRITON_INTERPRET before PyG imports triton)
 from tests.containers import LAYOUTS, require_torch_sparse
 
 

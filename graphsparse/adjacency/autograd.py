@@ -18,7 +18,9 @@ def csr_tensor(rowptr: Tensor, col: Tensor, values: Tensor, shape: Sequence[int]
     """
     if values.requires_grad and torch.is_grad_enabled():
         return _BuildCsr.apply(values, rowptr, col, tuple(shape))
-    return torch.sparse_csr_tensor(rowptr, col, values, tuple(shape), check_invariants=False)
+    return torch.sparse_csr_tensor(
+        rowptr, col, values, tuple(shape), device=values.device, check_invariants=False
+    )
 
 
 def row_ids(rowptr: Tensor, num_entries: int) -> Tensor:

@@ -79,7 +79,9 @@ def wrap(
     if layout == "csr":
         return csr_tensor(rowptr, col, values, size)
     indices = torch.stack([row_ids(rowptr, len(col)), col])
-    return torch.sparse_coo_tensor(indices, values, size, is_coalesced=True, check_invariants=False)
+    return torch.sparse_coo_tensor(
+        indices, values, size, device=col.device, is_coalesced=True, check_invariants=False
+    )
 
 
 def sparse_tensor_class() -> Any:
@@ -120,4 +122,6 @@ class _UncoalescedValues(torch.autograd.Function):
         row, col = indices = x._indices()
         _, slot, repeats = (row * x.size(1) + col).unique(return_inverse=True, return_counts=True)
         share = grad / repeats[slot].view(-1, *[1] * (grad.dim() - 1))
-        return torch.sparse_coo_tensor(indices, share, x.shape, check_invariants=False)
+        return torch.sparse_coo_tensor(
+            indices, share, x.shape, device=x.device, check_invariants=False
+        )

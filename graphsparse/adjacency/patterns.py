@@ -54,5 +54,6 @@ def visible_rows(pattern: Pattern, rows: Tensor, hidden: Tensor) -> tuple[Patter
     if len(hidden) == 0:
         return pattern, rows
     backend = backend_for(rows.device)
-    index, first = backend.relabel(rows[:0], rows, pattern.shape[0])
-    return backend.take_rows(pattern, rows.index_select(0, first), hidden), index
+    needed = backend.distinct(rows)
+    index, _ = backend.relabel(needed, rows, pattern.shape[0])
+    return backend.take_rows(pattern, needed, hidden), index

@@ -120,8 +120,8 @@ def _check(stored: Stored, name: str, backend: Backend, stamp: tuple) -> _Checke
     rowptr: Tensor | None = rows
     if not stored.compressed:
         check_range(rows, m, f"the row of {name}'s entry {{}}", f"{name} has {m} rows")
-        in_order = bool((rows[1:] >= rows[:-1]).all())
-        rowptr = torch.searchsorted(rows, torch.arange(m + 1).to(rows)) if in_order else None
+        starts = torch.arange(m + 1, device=rows.device)
+        rowptr = torch.searchsorted(rows, starts) if (rows[1:] >= rows[:-1]).all() else None
     if rowptr is not None and (pattern := backend.adopt(rowptr, col, shape)) is not None:
         return _Checked(stamp, pattern)
 

@@ -18,6 +18,8 @@ def backend_for(device: torch.device) -> Backend:
     name = os.environ.get("GRAPHSPARSE_BACKEND") or "numba"
     if name not in _PACKAGES:
         raise ValueError(f"GRAPHSPARSE_BACKEND must be one of {', '.join(_PACKAGES)}, got {name!r}")
+    if name == "triton" and device.type == "cpu" and os.environ.get("TRITON_INTERPRET") != "1":
+        name = "numba"
     if name == "numba" and device.type != "cpu":
         name = "portable"
     return cast(Backend, import_module(f"{__name__}.{_PACKAGES[name]}"))

@@ -1,19 +1,13 @@
 """Small steps on plain arrays that several kernels share."""
 
-from typing import Any
-
 import numpy as np
 
-from .blocks import LANES, load, store
+from .blocks import LANES, lanes_below, load, store
 from .jit import Array, kernel, primitive
-from .words import choose
+from .words import between, choose, count_ones
 
 NO_IDS = np.empty(0, np.int64)
-
-
-def allocate(shape: int | tuple[int, ...], dtype: Any) -> Array:
-    """Memory for a result. NumPy asks for huge pages, which fault in far faster than torch's."""
-    return np.empty(shape, dtype)
+GROUP = 64
 
 
 @kernel
@@ -35,6 +29,28 @@ def lower_bound(values: Array, start: int, stop: int, wanted: int) -> int:
         start = choose(values[start + half - 1] < wanted, start + half, start)
         size -= half
     return start + (size > 0 and values[start] < wanted)
+
+
+@primitive
+def lower_bounds(values: Array, at: Array, stops: Array, wanted: Array) -> None:
+    """`at[i] = lower_bound(values, at[i], stops[i], wanted[i])` for up to GROUP searches.
+
+    They advance in lock step, so that their cache misses overlap.
+    """
+    longest, step = 0, LANES // 2
+    for i in range(len(at)):
+        longest = max(longest, stops[i] - at[i])
+    while 2 * step < longest:
+        step *= 2
+    while step >= LANES:
+        for i in range(len(at)):
+            probe = min(at[i] + step, stops[i])
+            below = values[np.uint64(max(probe - 1, 0))] < wanted[i]
+            at[i] = choose(below, probe, at[i])
+        step >>= 1
+    for i in range(len(at)):
+        last_block = load(between(values, at[i], stops[i]), 0, wanted[i])
+        at[i] += count_ones(lanes_below(last_block, wanted[i]))
 
 
 @primitive

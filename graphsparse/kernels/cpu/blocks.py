@@ -5,19 +5,19 @@ The two `append` functions may write up to SLACK elements past what they append.
 """
 
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
-from .words import I8, I32, I64, call_llvm
+from .jit import intrinsic
+from .words import I1, I8, I32, I64, call_llvm
 
 LANES = 16
-SLACK = 8
-
-Block: TypeAlias = Any
+SLACK = LANES
+_MASK = ir.IntType(LANES)
 
 
 class _BlockType(types.Type):
@@ -46,7 +46,7 @@ def load(typing: Any, array: Any, at: Any, fill: Any) -> Any:
             lanes = _first_lanes(builder, room)
             return call_llvm(builder, name, padding.type, pointer, I32(1), lanes, padding)
 
-        if "+avx" in context.codegen().magic_tuple()[2]:
+        if "+avx" in _features(context):
             return masked()
         # Other processors emulate a masked load lane by lane, so keep it for the last block.
         block = cgutils.alloca_once(builder, padding.type)
@@ -84,22 +84,18 @@ def lanes_in(typing: Any, a: Any, b: Any) -> Any:
     """The mask of the lanes of `a` that equal some lane of `b`."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        # Lane i must meet lane i ^ x for all x < 16. Applying x's low two bits to b and its high
-        # two to a takes 6 shuffles, where applying them all to b would take 15.
-        def swapped(vector: Any, x: int) -> Any:
-            return _shuffle(builder, vector, [lane ^ x for lane in range(LANES)])
-
-        others, found = [swapped(args[1], low) for low in range(4)], []
-        for high in range(0, LANES, 4):
-            own = swapped(args[0], high)
+        # Rotating b within its quarters and a by whole quarters brings every two lanes together
+        # in 6 shuffles, where rotating only b would take 15.
+        lanes, found = range(LANES), []
+        others = [
+            _shuffle(builder, args[1], [i & ~3 | (i + r) & 3 for i in lanes]) for r in range(4)
+        ]
+        for r in range(0, LANES, 4):
+            own = _shuffle(builder, args[0], [(i + r) % LANES for i in lanes])
             equal = reduce(builder.or_, [builder.icmp_signed("==", own, other) for other in others])
-            mask = _to_mask(builder, equal)
-            for width, lower in ((4, 0x0F0F), (8, 0x00FF)):
-                if high & width:  # undo the swap on the mask's bits
-                    up = builder.shl(builder.and_(mask, I64(lower)), I64(width))
-                    mask = builder.or_(up, builder.and_(builder.lshr(mask, I64(width)), I64(lower)))
-            found.append(mask)
-        return reduce(builder.or_, found)
+            mask = builder.bitcast(equal, _MASK)
+            found.append(call_llvm(builder, "llvm.fshl.i16", _MASK, mask, mask, _MASK(r)))
+        return builder.zext(reduce(builder.or_, found), I64)
 
     return types.int64(a, b), codegen
 
@@ -109,7 +105,8 @@ def lanes_below(typing: Any, block: Any, bound: Any) -> Any:
     """The mask of the lanes that are less than `bound`."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _to_mask(builder, builder.icmp_signed("<", args[0], _splat(builder, args[1])))
+        below = builder.icmp_signed("<", args[0], _splat(builder, args[1]))
+        return builder.zext(builder.bitcast(below, _MASK), I64)
 
     return types.int64(block, block.dtype), codegen
 
@@ -130,15 +127,7 @@ def append_lanes(typing: Any, out: Any, size: Any, block: Any, mask: Any) -> Any
     """Appends the masked lanes to `out[:size]` and returns the new size."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def pick(byte: int, offsets: Any) -> Any:
-            half = _shuffle(builder, args[2], range(8 * byte, 8 * byte + 8))
-            picked = half
-            for lane in map(I32, range(8)):  # LLVM turns this into one permutation
-                value = builder.extract_element(half, builder.extract_element(offsets, lane))
-                picked = builder.insert_element(picked, value, lane)
-            return picked
-
-        return _append(context, builder, out, args[0], args[1], args[3], LANES // 8, pick)
+        return _append(context, builder, out, *args)
 
     return types.int64(out, types.int64, block, types.int64), codegen
 
@@ -148,11 +137,13 @@ def append_bits(typing: Any, out: Any, size: Any, base: Any, word: Any) -> Any:
     """Appends `base + i` to `out[:size]` for each set bit i, and returns the new size."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def pick(byte: int, offsets: Any) -> Any:
-            start = builder.add(_splat(builder, args[2], 8), offsets.type([8 * byte] * 8))
-            return builder.add(offsets, start)
-
-        return _append(context, builder, out, args[0], args[1], args[3], 8, pick)
+        size, bases = args[1], _splat(builder, args[2])
+        for start in range(0, 64, LANES):
+            ids = builder.add(bases, bases.type(list(range(start, start + LANES))))
+            size = _append(
+                context, builder, out, args[0], size, ids, builder.lshr(args[3], I64(start))
+            )
+        return size
 
     return types.int64(out, types.int64, out.dtype, types.int64), codegen
 
@@ -164,30 +155,43 @@ _SET_BITS = b"".join(
 
 
 def _append(
-    context: Any,
-    builder: Any,
-    out_type: Any,
-    out: Any,
-    size: Any,
-    mask: Any,
-    length: int,
-    pick: Any,
+    context: Any, builder: Any, out_type: Any, out: Any, size: Any, block: Any, mask: Any
 ) -> Any:
-    """For each of `length` bytes of the mask, writes 8 elements and keeps one for each set bit."""
+    """Moves the masked lanes to the front, then writes whole vectors: no masked store is quick."""
+    native = "+avx512f" in _features(context) and block.type.element == I32
+    width = LANES if native else 8
+    for start in range(0, LANES, width):
+        bits = builder.and_(builder.lshr(mask, I64(start)), I64(2**width - 1))
+        lanes = _shuffle(builder, block, range(start, start + width))
+        if native:
+            flags = builder.bitcast(builder.trunc(bits, _MASK), ir.VectorType(I1, LANES))
+            name = "llvm.x86.avx512.mask.compress.v16i32"
+            packed = call_llvm(builder, name, lanes.type, lanes, lanes, flags)
+        else:
+            packed = _pack_by_table(context, builder, lanes, bits)
+        pointer, room = _window(context, builder, out_type, out, size, lanes.type)
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, I64(width - 1), room)
+        builder.store(packed, pointer, align=1)
+        size = builder.add(size, builder.ctpop(bits))
+    return size
+
+
+def _pack_by_table(context: Any, builder: Any, lanes: Any, bits: Any) -> Any:
     table = context.insert_unique_const(
         builder.module, ".set_bits", cgutils.make_bytearray(_SET_BITS)
     )
     table = builder.bitcast(table, ir.VectorType(I8, 8).as_pointer())
-    vector = ir.VectorType(context.get_value_type(out_type.dtype), 8)
-    for byte in range(length):
-        bits = builder.and_(builder.lshr(mask, I64(8 * byte)), I64(255))
-        offsets = builder.zext(builder.load(builder.gep(table, [bits]), align=1), vector)
-        pointer, room = _window(context, builder, out_type, out, size, vector)
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, I64(SLACK - 1), room)
-        builder.store(pick(byte, offsets), pointer, align=1)
-        size = builder.add(size, builder.ctpop(bits))
-    return size
+    order = builder.zext(builder.load(builder.gep(table, [bits]), align=1), lanes.type)
+    packed = lanes
+    for lane in map(I32, range(8)):  # LLVM turns this into one permutation
+        value = builder.extract_element(lanes, builder.extract_element(order, lane))
+        packed = builder.insert_element(packed, value, lane)
+    return packed
+
+
+def _features(context: Any) -> list[str]:
+    return context.codegen().magic_tuple()[2].split(",")
 
 
 def _window(context: Any, builder: Any, array_type: Any, array: Any, at: Any, vector: Any) -> Any:
@@ -209,13 +213,9 @@ def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(I32, len(lanes))(list(lanes)))
 
 
-def _splat(builder: Any, value: Any, lanes: int = LANES) -> Any:
-    vector = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, I32(0))
-    return _shuffle(builder, vector, [0] * lanes)
-
-
-def _to_mask(builder: Any, flags: Any) -> Any:
-    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), I64)
+def _splat(builder: Any, value: Any) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, I32(0))
+    return _shuffle(builder, vector, [0] * LANES)
 
 
 def _suffix(vector: Any) -> str:

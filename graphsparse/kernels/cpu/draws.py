@@ -8,13 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .blocks import LANES, lanes_below, load
+from .blocks import LANES, SLACK, append_bits, lanes_below, load
 from .jit import Array, primitive
 from .pool import Chunks
-from .words import choose, count_ones, lowest_one, scale_to
-
-#: Up to this many picks are sorted by counting the smaller ones; more are read off the bit set.
-_FEW = 64
+from .words import choose, count_ones, high_product
 
 
 class Picks(NamedTuple):
@@ -27,16 +24,15 @@ class Picks(NamedTuple):
 
 def allocate_picks(chunks: Chunks, n: int, k: int, dtype: Any) -> Picks:
     taken = chunks.scratch(n // 64 + 1, np.int64, zeroed=True)
-    return Picks(taken, chunks.scratch(min(n, k), dtype), chunks.scratch(min(n, k), dtype))
+    return Picks(taken, chunks.scratch(min(n, k), dtype), chunks.scratch(min(n, k) + SLACK, dtype))
 
 
 @primitive
 def random_word(stream: int, index: int) -> int:
-    """SplitMix64's output number `index`. A word serves as the stream of further words."""
-    word = np.uint64(stream + index * -0x61C8864680B583EB)
-    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(word ^ (word >> np.uint64(31)))  # type: ignore[return-value]
+    """Output number `index` of the wyrand generator. A word can serve as another stream."""
+    state = stream + index * 0x2D358DCCAA6C78A5
+    other = state ^ -0x7447B46C69D15337
+    return high_product(state, other) ^ (state * other)
 
 
 @primitive
@@ -51,29 +47,29 @@ def draw_distinct(stream: int, n: int, k: int, picks: Picks, thread: int) -> Non
     taken, drawn = picks.taken[thread], picks.drawn[thread]
     for i in range(k):
         top = n - k + i
-        pick = scale_to(random_word(stream, i), top + 1)
-        drawn[i] = pick = choose(taken[pick >> 6] >> (pick & 63) & 1, top, pick)
-        taken[pick >> 6] |= 1 << (pick & 63)
-    put_in_order(k, picks, thread)
+        pick = high_product(random_word(stream, i), top + 1)
+        # Both stores go to places known before the load, so the processor need not wait for it.
+        word = taken[np.uint64(pick >> 6)]
+        is_repeat = word >> (pick & 63) & 1
+        taken[np.uint64(pick >> 6)] = word | 1 << (pick & 63)
+        taken[np.uint64(top >> 6)] |= is_repeat << (top & 63)
+        drawn[i] = choose(is_repeat, top, pick)
+    put_in_order(n, k, picks, thread)
 
 
 @primitive
-def put_in_order(k: int, picks: Picks, thread: int) -> None:
+def put_in_order(n: int, k: int, picks: Picks, thread: int) -> None:
     """Sorts k drawn indices, distinct and marked as taken, into `picks.ordered`; unmarks them."""
     taken, drawn, ordered = picks.taken[thread], picks.drawn[thread][:k], picks.ordered[thread]
-    if k <= _FEW:
-        for pick in drawn:
-            rank = 0
-            for i in range(0, k, LANES):
-                rank += count_ones(lanes_below(load(drawn, i, pick), pick))
+    if 4 * k * k < n:  # a few picks from a long row: quicker to count the smaller ones
+        for i in range(k):
+            pick, rank = drawn[i], 0
+            for j in range(0, k, LANES):
+                rank += count_ones(lanes_below(load(drawn, j, pick), pick))
             ordered[rank] = pick
             taken[pick >> 6] = 0
     else:
-        size = i = 0
-        while size < k:
-            word, taken[i] = taken[i], 0
-            while word:
-                ordered[size] = 64 * i + lowest_one(word)
-                word &= word - 1
-                size += 1
-            i += 1
+        size = 0
+        for i in range((n + 63) >> 6):
+            size = append_bits(ordered, size, 64 * i, taken[i])
+            taken[i] = 0

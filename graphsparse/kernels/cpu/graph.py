@@ -7,7 +7,7 @@ import numpy as np
 from ..interface import Pattern
 from .jit import Array, kernel, primitive
 from .pool import Chunks
-from .words import prefetch
+from .words import between, prefetch
 
 #: A row this dense gets a bit set, which is then no larger than the row itself.
 _DENSE = 1 / 32
@@ -46,7 +46,7 @@ def graph_of(pattern: Pattern) -> Graph:
 @primitive
 def row_of(graph: Graph, u: int) -> tuple[Array, Array]:
     """The row's sorted columns, and its bit set, which is empty if it has none."""
-    row = graph.col[graph.rowptr[u] : graph.rowptr[u + 1]]
+    row = between(graph.col, graph.rowptr[np.uint64(u)], graph.rowptr[np.uint64(u + 1)])
     if len(row) < graph.dense_from:
         return row, graph.bits[:0]
     return row, graph.bits[graph.bits_at[u] : graph.bits_at[u] + graph.words]
@@ -57,12 +57,13 @@ def prefetch_rows(graph: Graph, rows: Array, i: int) -> None:
     """Starts loading the rows that a loop at `rows[i]` will soon read."""
     if i + 2 * _AHEAD < len(rows):
         prefetch(graph.rowptr, rows[i + 2 * _AHEAD])
-        u = rows[i + _AHEAD]
-        start, stop = graph.rowptr[u], graph.rowptr[u + 1]
+        u = rows[np.uint64(i + _AHEAD)]
+        start, stop = graph.rowptr[np.uint64(u)], graph.rowptr[np.uint64(u + 1)]
         prefetch(graph.col, start)
-        prefetch(graph.col, start + 16)
+        prefetch(graph.col, min(start + 16, stop - 1))
+        prefetch(graph.col, stop - 1)
         if stop - start < graph.dense_from:
-            for at in range(start + 32, min(stop + 15, start + 512), 16):
+            for at in range(start + 32, min(stop, start + 512), 16):
                 prefetch(graph.col, at)
 
 

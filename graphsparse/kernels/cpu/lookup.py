@@ -5,12 +5,13 @@ import torch
 from torch import Tensor
 
 from ..interface import Pattern
-from .arrays import allocate, lower_bound
+from .arrays import GROUP, lower_bounds
 from .blocks import LANES, lanes_below, load
 from .draws import random_word
 from .jit import Array, kernel, primitive
+from .memory import allocate
 from .pool import Chunks
-from .words import count_ones, prefetch
+from .words import choose, count_ones, prefetch
 
 _AHEAD = 16
 
@@ -21,9 +22,12 @@ def in_range(ids: Tensor, bound: int) -> bool:
 
 
 def find(pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
+    if len(pattern.col) == 0:
+        return torch.full_like(row, -1)
     positions = allocate(len(row), np.int64)
     arrays = (x.numpy() for x in (pattern.rowptr, pattern.col, row, col))
-    Chunks(len(row), 40 * len(row)).run(_find, *arrays, positions)
+    chunks = Chunks(len(row), 40 * len(row))
+    chunks.run(_find, *arrays, chunks.scratch(GROUP, np.int64), positions)
     return torch.from_numpy(positions)
 
 
@@ -84,18 +88,20 @@ def _find(
     col: Array,
     row: Array,
     wanted: Array,
+    scratch: Array,
     out: Array,
 ) -> None:
-    for i in range(start, stop):
-        if i + 2 * _AHEAD < stop:
-            prefetch(rowptr, row[i + 2 * _AHEAD])
-            begin, end = rowptr[row[i + _AHEAD]], rowptr[row[i + _AHEAD] + 1]
-            for eighth in range(1, 8, 2):
-                prefetch(col, begin + ((end - begin) * eighth >> 3))
-            prefetch(col, (begin + end) >> 1)
-        end = rowptr[row[i] + 1]
-        at = lower_bound(col, rowptr[row[i]], end, wanted[i])
-        out[i] = at if at < end and col[at] == wanted[i] else -1
+    ends = scratch[thread]
+    for first in range(start, stop, GROUP):
+        last = min(first + GROUP, stop)
+        rows, keys, at = row[first:last], wanted[first:last], out[first:last]
+        for i in range(len(at)):
+            at[i], ends[i] = rowptr[rows[i]], rowptr[rows[i] + 1]
+            prefetch(col, at[i])
+        lower_bounds(col, at, ends, keys)
+        for i in range(len(at)):
+            found = (at[i] < ends[i]) & (col[min(at[i], len(col) - 1)] == keys[i])
+            at[i] = choose(found, at[i], -1)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Common and residual sets of pairs of rows: one pass counts, a second fills the result."""
+"""Common and residual sets of pairs of rows: one pass counts, another fills each set."""
 
 from typing import NamedTuple
 
@@ -7,13 +7,15 @@ import torch
 from torch import Tensor
 
 from ..interface import Pattern, Rows
-from .arrays import accumulate, allocate, copy
+from .arrays import accumulate, copy
 from .blocks import SLACK
 from .draws import Picks, allocate_picks, draw_distinct, random_word
 from .graph import Graph, graph_of, prefetch_rows, row_of
 from .jit import Array, kernel
+from .memory import allocate
 from .pool import Chunks
-from .sets import SHARED, UNSHARED, count_shared_bits, select
+from .sets import SHARED, UNSHARED, count_shared_bits, select, should_swap
+from .words import between
 
 #: Each thread keeps up to this many common neighbours from the first pass for the second.
 _STASH = 1 << 20
@@ -27,6 +29,12 @@ class _Common(NamedTuple):
     at: Array  # its place in the stash, or -1 if it must be found again
     stash: Array
     free: Array  # each thread's next free place in the stash, and the end of its share
+
+
+class _Out(NamedTuple):
+    rowptr: Array
+    col: Array
+    values: Array
 
 
 def pair_chunks(left: Pattern, right: Pattern, num_pairs: int) -> Chunks:
@@ -50,18 +58,22 @@ def overlap(
     share = longest + SLACK + min(count * longest, max(_STASH, 4 * count // chunks.threads))
     free = chunks.scratch(2, np.int64)
     free[:, :2] = [(share * t, share * (t + 1)) for t in range(chunks.threads)]
-    stash = allocate(share * chunks.threads, a.col.dtype)
+    dtype = a.col.dtype
+    stash, scratch = allocate(share * chunks.threads, dtype), chunks.scratch(longest + SLACK, dtype)
     common = _Common(allocate(count, np.int64), allocate(count, np.int64), stash, free)
     rowptrs = tuple(allocate(1 if cap is None else count + 1, np.int64) for cap in caps)
     chunks.run(_count, *pairs, limits, common, rowptrs)
 
-    cols = tuple(allocate(accumulate(rowptr), np.int64) for rowptr in rowptrs)
-    values = tuple(allocate(len(col), np.float32) for col in cols)
-    scratch = tuple(chunks.scratch(longest + SLACK, a.col.dtype) for _ in range(2))
-    picks = allocate_picks(chunks, longest, max(*limits, 0), a.col.dtype)
-    chunks.run(_fill, *pairs, limits, common, rowptrs, cols, values, scratch, picks, seed)
-    parts = zip(caps, rowptrs, cols, values, strict=True)
-    return [Rows(*map(torch.from_numpy, arrays)) for cap, *arrays in parts if cap is not None]
+    results = []
+    for part, (cap, rowptr) in enumerate(zip(caps, rowptrs, strict=True)):
+        if cap is not None:
+            size = accumulate(rowptr)
+            out = _Out(rowptr, allocate(size, np.int64), allocate(size, np.float32))
+            sides = (*pairs[2:], *pairs[:2]) if part == 2 else pairs
+            keep, picks = UNSHARED if part else SHARED, allocate_picks(chunks, longest, cap, dtype)
+            chunks.run(_fill, *sides, keep, cap, common, scratch, picks, seed + part, out)
+            results.append(Rows(*map(torch.from_numpy, out)))
+    return results
 
 
 @kernel
@@ -88,9 +100,9 @@ def _count(
         if len(a_bits) and len(b_bits):
             size = count_shared_bits(a_bits, b_bits)
         else:
-            if len(a) > len(b):
+            if should_swap(a, a_bits, b):
                 a, a_bits, b, b_bits = b, b_bits, a, a_bits
-            size = select(a, a_bits, b, b_bits, np.int64(SHARED), common.stash[free:end])
+            size = select(a, a_bits, b, b_bits, np.int64(SHARED), between(common.stash, free, end))
             if free + size + reserve <= end:
                 at, free = free, free + size
         common.size[i], common.at[i] = size, at
@@ -112,45 +124,38 @@ def _fill(
     source: Array,
     right: Graph,
     target: Array,
-    caps: tuple[int, int, int],
+    keep: int,
+    cap: int,
     common: _Common,
-    rowptrs: tuple[Array, ...],
-    cols: tuple[Array, ...],
-    values: tuple[Array, ...],
-    scratch: tuple[Array, Array],
+    scratch: Array,
     picks: Picks,
     seed: int,
+    out: _Out,
 ) -> None:
-    parts = 1 if caps[1] == caps[2] == _SKIP else 3
-    for part in range(parts):
-        if caps[part] != _SKIP:
-            ones = values[part][rowptrs[part][start] : rowptrs[part][stop]]
-            for j in range(len(ones)):
-                ones[j] = 1
+    """Writes each pair's common set, or what only its source has."""
+    col, values = out.col[: out.rowptr[stop]], out.values[: out.rowptr[stop]]
+    ones = values[out.rowptr[start] :]
+    for j in range(len(ones)):
+        ones[j] = 1
+    space, stream = scratch[thread], random_word(seed, np.int64(0))
     for i in range(start, stop):
-        if parts > 1 or common.at[i] < 0:
+        at = common.at[i]
+        found = between(common.stash, max(at, 0), max(at, 0) + common.size[i] * (at >= 0))
+        if keep == UNSHARED or at < 0:
             prefetch_rows(left, source, i)
-            prefetch_rows(right, target, i)
-        shared = found = common.stash[common.at[i] : common.at[i] + common.size[i]]
-        for part in range(parts):
-            if part > 0 or common.at[i] < 0:
-                a, a_bits = row_of(left, source[i])
+            a, a_bits = row_of(left, source[i])
+            b, b_bits = found, a_bits[:0]  # a - b equals a - (a & b), which is less to read
+            if at < 0:
+                prefetch_rows(right, target, i)
                 b, b_bits = row_of(right, target[i])
-                if part == 2 or (part == 0 and len(a) > len(b)):
+                if keep == SHARED and should_swap(a, a_bits, b):
                     a, a_bits, b, b_bits = b, b_bits, a, a_bits
-                # a - b equals a - (a & b), and the common set is the shorter to read.
-                b, keep = (b, SHARED) if part == 0 else (shared, UNSHARED)
-                out = scratch[min(part, 1)][thread]
-                found = out[: select(a, a_bits, b, b_bits, keep, out)]
-                shared = found if part == 0 else shared
-            cap = caps[part]
-            if cap == _SKIP:
-                continue
-            at, col = rowptrs[part][i], cols[part][: rowptrs[part][stop]]
-            if len(found) <= cap:
-                copy(found, col, at)
-            else:
-                draw_distinct(random_word(seed, 3 * i + part), len(found), cap, picks, thread)
-                kept, scales = picks.ordered[thread], values[part]
-                for j in range(cap):
-                    col[at + j], scales[at + j] = found[kept[j]], len(found) / cap
+            found = between(space, 0, select(a, a_bits, b, b_bits, keep, space))
+        at = out.rowptr[i]
+        if len(found) <= cap:
+            copy(found, col, at)
+        else:
+            draw_distinct(random_word(stream, i), len(found), cap, picks, thread)
+            kept, sample, scales = picks.ordered[thread], col[at:], values[at:]
+            for j in range(cap):
+                sample[j], scales[j] = found[np.uint64(kept[j])], len(found) / cap

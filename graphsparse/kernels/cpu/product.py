@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 
 from ..interface import Pattern
-from .arrays import allocate
 from .blocks import LANES, add_scaled, load, store
 from .jit import Array, kernel
+from .memory import allocate
 from .pool import Chunks
 from .words import prefetch
 

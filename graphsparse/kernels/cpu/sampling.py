@@ -1,4 +1,4 @@
-"""Samples of rows: one pass sizes them, one draws positions, and the columns are read last."""
+"""Samples of rows: one pass sizes them, another draws them."""
 
 import math
 from typing import NamedTuple
@@ -8,20 +8,24 @@ import torch
 from torch import Tensor
 
 from ..interface import Draw, Pattern, Rows
-from .arrays import NO_IDS, accumulate, allocate, lower_bound
+from .arrays import NO_IDS, accumulate, lower_bound
 from .draws import Picks, allocate_picks, draw_distinct, put_in_order, random_fraction, random_word
 from .graph import longest_row
 from .heap import offer
 from .jit import Array, kernel, primitive
+from .memory import allocate
 from .pool import Chunks
 from .structure import gaps_between
-from .words import prefetch, scale_to
+from .words import high_product, prefetch
 
 _AHEAD = 32
+#: Columns are read for this many rows at a time, so that their cache misses overlap.
+_GROUP = 64
 
 
 class _Job(NamedTuple):
     rowptr: Array
+    col: Array
     rows: Array
     gaps: Array  # hidden positions
     weights: Array  # empty for uniform draws
@@ -34,6 +38,7 @@ class _Job(NamedTuple):
 class _Out(NamedTuple):
     rowptr: Array
     position: Array
+    col: Array  # may be the same memory as `position`
     factor: Array  # empty if nobody needs factors
 
 
@@ -42,8 +47,8 @@ def sample(pattern: Pattern, rows: Tensor, draw: Draw, seed: int) -> tuple[Rows,
     gaps = NO_IDS if draw.hidden is None else draw.hidden.numpy()
     weights = np.empty(0) if draw.weights is None else draw.weights.numpy()
     flags = bool(draw.keep_short), bool(draw.reweight)
-    job = _Job(pattern.rowptr.numpy(), rows.numpy(), gaps, weights, k, *flags, seed)
     source = pattern.col.numpy()
+    job = _Job(pattern.rowptr.numpy(), source, rows.numpy(), gaps, weights, k, *flags, seed)
     per_row = k if draw.replace else min(k, len(source) / max(pattern.shape[0], 1))
     chunks = Chunks(count, count * (10 + 10 * per_row) + 20 * len(weights))
     picks = allocate_picks(chunks, longest, k + 1, source.dtype)
@@ -54,7 +59,7 @@ def sample(pattern: Pattern, rows: Tensor, draw: Draw, seed: int) -> tuple[Rows,
     if draw.replace:  # how many entries are distinct is known only by drawing them
         fill = _with_replacement
         space += chunks.scratch(longest, np.int64, zeroed=True), chunks.scratch(longest, np.float64)
-        chunks.run(fill, job, _Out(rowptr, NO_IDS, np.empty(0, dtype)), *space, True)
+        chunks.run(fill, job, _Out(rowptr, NO_IDS, NO_IDS, np.empty(0, dtype)), *space, True)
         space += (False,)
     else:
         fill = _weighted if len(weights) else _uniform
@@ -64,8 +69,7 @@ def sample(pattern: Pattern, rows: Tensor, draw: Draw, seed: int) -> tuple[Rows,
     col = allocate(accumulate(rowptr), np.int64)
     position = allocate(len(col), np.int64) if draw.positions else col
     factor = allocate(len(col) if draw.factor_dtype else 0, dtype)
-    chunks.run(fill, job, _Out(rowptr, position, factor), *space)
-    Chunks(len(col), 2 * len(col)).run(_gather, source, position, col)
+    chunks.run(fill, job, _Out(rowptr, position, col, factor), *space)
     values = torch.from_numpy(factor) if draw.factor_dtype else None
     result = Rows(torch.from_numpy(rowptr), torch.from_numpy(col), values)
     return result, torch.from_numpy(position) if draw.positions else None
@@ -106,6 +110,14 @@ def _keep_whole(begin: int, positions: Array, factors: Array) -> None:
         factors[j] = 1
 
 
+@primitive
+def _read_columns(job: _Job, out: _Out, start: int, stop: int) -> None:
+    begin, end = out.rowptr[start], out.rowptr[stop]
+    positions, columns = out.position[begin:end], out.col[begin:end]
+    for j in range(len(positions)):
+        columns[j] = job.col[np.uint64(positions[j])]
+
+
 @kernel
 def _count(thread: int, start: int, stop: int, job: _Job, sizes: Array) -> None:
     for i in range(start, stop):
@@ -114,6 +126,7 @@ def _count(thread: int, start: int, stop: int, job: _Job, sizes: Array) -> None:
 
 @kernel
 def _uniform(thread: int, start: int, stop: int, job: _Job, out: _Out, picks: Picks) -> None:
+    unread = start
     for i in range(start, stop):
         begin, n, gaps = _visible(job, i)
         positions, factors = _share(out, i)
@@ -126,6 +139,10 @@ def _uniform(thread: int, start: int, stop: int, job: _Job, out: _Out, picks: Pi
             for j in range(len(factors)):
                 factors[j] = n / job.k if job.reweight else 1.0
         _step_over(gaps, positions)
+        if i + 1 - unread == _GROUP:
+            _read_columns(job, out, unread, i + 1)
+            unread = i + 1
+    _read_columns(job, out, unread, stop)
 
 
 @kernel
@@ -152,12 +169,13 @@ def _weighted(
         cutoff, drawn[0] = scores[0], drawn[job.k]  # the heap's root is the first key not kept
         for pick in drawn[: job.k]:
             taken[pick >> 6] |= 1 << (pick & 63)
-        put_in_order(job.k, picks, thread)
+        put_in_order(n, job.k, picks, thread)
         for j, pick in enumerate(picks.ordered[thread][: job.k]):
             positions[j] = begin + pick
             if len(factors):
                 chance = -math.expm1(-math.exp(math.log(weights[pick]) - cutoff))
                 factors[j] = 1 / chance if job.reweight else 1.0
+    _read_columns(job, out, start, stop)
 
 
 @kernel
@@ -192,12 +210,12 @@ def _with_replacement(
                     cumulative, np.int64(0), n - 1, random_fraction(stream, j) * total
                 )
             else:
-                pick = scale_to(random_word(stream, j), n)
+                pick = high_product(random_word(stream, j), n)
             drawn[size] = pick
             size += tally[pick] == 0
             tally[pick] += 1
             taken[pick >> 6] |= 1 << (pick & 63)
-        put_in_order(size, picks, thread)
+        put_in_order(n, size, picks, thread)
         kept = picks.ordered[thread][:size]
 
         if count_only:
@@ -214,10 +232,5 @@ def _with_replacement(
             _step_over(gaps, positions)
         for pick in kept:
             tally[pick] = 0
-
-
-@kernel
-def _gather(thread: int, start: int, stop: int, col: Array, position: Array, out: Array) -> None:
-    for i in range(start, stop):
-        prefetch(col, position[min(i + _AHEAD, stop - 1)])
-        out[i] = col[position[i]]
+    if not count_only:
+        _read_columns(job, out, start, stop)

@@ -5,12 +5,12 @@ import torch
 from torch import Tensor
 
 from ..interface import Pattern
-from .arrays import allocate
 from .blocks import SLACK
 from .graph import Graph, graph_of, prefetch_rows, row_of
 from .jit import Array, kernel
+from .memory import allocate
 from .overlap import pair_chunks
-from .sets import SHARED, count_shared_bits, select
+from .sets import SHARED, count_shared_bits, select, should_swap
 
 
 def common_sums(pattern: Pattern, source: Tensor, target: Tensor, weights: Tensor) -> Tensor:
@@ -39,14 +39,14 @@ def _sum(
         prefetch_rows(graph, target, i)
         a, a_bits = row_of(graph, source[i])
         b, b_bits = row_of(graph, target[i])
-        if len(a) > len(b):
+        if should_swap(a, a_bits, b):
             a, a_bits, b, b_bits = b, b_bits, a, a_bits
-        if len(a_bits) and len(weights) == 0:
+        if len(a_bits) and len(b_bits) and len(weights) == 0:
             sums[0, i] = count_shared_bits(a_bits, b_bits)
             continue
         sums[0, i] = size = select(a, a_bits, b, b_bits, np.int64(SHARED), common)
         for kind in range(len(weights)):
             total = 0.0
-            for w in common[:size]:
-                total += weights[kind, w]
+            for j in range(size):
+                total += weights[kind, np.uint64(common[j])]
             sums[1 + kind, i] = total

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import lower_bound
+from .arrays import copy, lower_bound
 from .blocks import LANES, append_bits, append_lanes, lanes_in, load
 from .jit import Array, primitive
 from .words import choose, count_ones
@@ -18,13 +18,21 @@ _WORD_COST = 5
 @primitive
 def select(a: Array, a_bits: Array, b: Array, b_bits: Array, keep: int, out: Array) -> int:
     """Writes a & b or a - b to `out`, which has room for len(a) + SLACK, and returns its size."""
+    if len(b) == 0:
+        return copy(a, out, np.int64(0)) & keep
     if len(a_bits) and len(b_bits) and len(a) > _WORD_COST * len(a_bits):
         return _by_words(a_bits, b_bits, keep, out)
     if len(b_bits):
         return _by_lookup(a, b_bits, keep, out)
-    if len(b) > _SKEW * len(a):
+    if len(b) > _SKEW * (len(a) + 1):
         return _by_search(a, b, keep, out)
     return _by_blocks(a, b, keep, out)
+
+
+@primitive
+def should_swap(a: Array, a_bits: Array, b: Array) -> bool:
+    """Whether `select` finds b & a sooner than a & b. The block merge is indifferent."""
+    return len(a) > (len(b) if len(a_bits) else _SKEW * (len(b) + 1))
 
 
 @primitive
@@ -46,9 +54,9 @@ def _by_words(a_bits: Array, b_bits: Array, keep: int, out: Array) -> int:
 @primitive
 def _by_lookup(a: Array, b_bits: Array, keep: int, out: Array) -> int:
     size = 0
-    for v in a:
-        out[size] = v
-        size += ((b_bits[v >> 6] >> (v & 63)) ^ keep) & 1
+    for i in range(len(a)):
+        out[np.uint64(size)] = v = a[i]
+        size += ((b_bits[np.uint64(v >> 6)] >> (v & 63)) ^ keep) & 1
     return size
 
 
@@ -70,8 +78,9 @@ def _by_blocks(a: Array, b: Array, keep: int, out: Array) -> int:
         found |= lanes_in(block, load(b, j, -2))
         width = min(len(a) - i, LANES)
         # A block of a is done once no later block of b can hold any of its entries.
-        last = j + LANES >= len(b)
-        done = last | (a[i + width - 1] <= (0 if last else b[j + LANES - 1]))
+        done = (j + LANES >= len(b)) | (
+            a[np.uint64(i + width - 1)] <= b[np.uint64(min(j + LANES, len(b)) - 1)]
+        )
         size = append_lanes(out, size, block, choose(done, (found ^ keep) & ((1 << width) - 1), 0))
         i, j, found = choose(done, i + LANES, i), choose(done, j, j + LANES), choose(done, 0, found)
     return size

@@ -5,8 +5,9 @@ import torch
 from torch import Tensor
 
 from ..interface import Pattern, Rows, column_dtype
-from .arrays import accumulate, allocate, copy, lower_bound
+from .arrays import accumulate, copy, lower_bound
 from .jit import Array, kernel, primitive
+from .memory import allocate
 from .pool import Chunks
 
 _NUMPY = {torch.int32: np.int32, torch.int64: np.int64}
@@ -37,7 +38,9 @@ def delete(pattern: Pattern, hidden: Tensor, values: Tensor | None) -> tuple[Pat
             raw = values.resolve_conj().resolve_neg().contiguous().view(_SAME_SIZE[values.itemsize])
             values = _without(raw.numpy(), gaps, raw.numpy().dtype).view(values.dtype)
         else:
-            values = values[torch.ones(len(col), dtype=torch.bool).index_fill_(0, hidden, False)]
+            values = values[
+                hidden.new_ones(len(col), dtype=torch.bool).index_fill_(0, hidden, False)
+            ]
     private = Pattern(torch.from_numpy(rowptr.copy()), narrow, pattern.shape)
     return private, Rows(torch.from_numpy(rowptr), wide, values)
 
@@ -122,9 +125,14 @@ def _count_visible(
     sizes: Array,
     first_gap: Array,
 ) -> None:
+    last = 0
     for i in range(start, stop):
-        begin, end = rowptr[rows[i]], rowptr[rows[i] + 1]
-        first, last = gaps_between(gaps, begin, end)
+        begin, end, first = rowptr[rows[i]], rowptr[rows[i] + 1], last
+        # When rows ascend, one row's gaps mostly start where the last one's ended.
+        if (first < len(gaps) and gaps[first] < begin) or (first and gaps[first - 1] >= begin):
+            first = last = lower_bound(gaps, np.int64(0), len(gaps), begin)
+        while last < len(gaps) and gaps[last] < end:
+            last += 1
         sizes[i + 1], first_gap[i] = end - begin - (last - first), first
 
 

@@ -11,14 +11,15 @@ import torch
 from torch import Tensor
 
 from ..interface import Pattern
-from .arrays import allocate
 from .heap import offer, sort_best_first
 from .jit import Array, kernel, primitive
+from .memory import allocate
 from .pool import Chunks
-from .words import prefetch
+from .words import between, prefetch
 
 #: How a sum over common neighbours and the two degrees make a score.
 SUM, JACCARD, COSINE, DEGREE_PRODUCT = range(4)
+_TINY = np.finfo(np.float32).tiny  # below every score, but above the 0 of a row not reached
 #: Sources are ranked in groups whose padded results hold about this many entries.
 _GROUP = 1 << 20
 
@@ -53,7 +54,7 @@ def top_k(
     everything = Chunks(len(sources), len(sources) * paths)
     space = (
         everything.scratch(num_rows, np.float64, zeroed=True),
-        everything.scratch(num_rows + 1, back.col.dtype),
+        np.arange(num_rows, dtype=back.col.dtype),
     )
     results = []
     for group in sources.split(max(_GROUP // k, 8 * everything.threads)):
@@ -76,27 +77,27 @@ def top_k(
 
 
 @primitive
-def _spread(graph: _Csr, back: _Csr, weights: Array, u: int, sums: Array, reached: Array) -> int:
-    """Adds each neighbour's weight to the rows that hold it, and lists those rows."""
-    neighbours, paths = graph.col[graph.rowptr[u] : graph.rowptr[u + 1]], 0
+def _spread(neighbours: Array, back: _Csr, weights: Array, sums: Array) -> int:
+    """Adds each neighbour's weight to the rows that hold it, and counts those paths."""
+    paths = 0
     for w in neighbours:
-        paths += back.rowptr[w + 1] - back.rowptr[w]
         prefetch(back.col, back.rowptr[w])
-    size, num_rows = 0, len(graph.rowptr) - 1
     for w in neighbours:
-        weight, holders = weights[w], back.col[back.rowptr[w] : back.rowptr[w + 1]]
-        if paths > num_rows:  # listing the rows afterwards is then the cheaper way
-            for v in holders:
-                sums[np.uint64(v)] += weight
-        elif len(holders) > 1:
-            for v in holders:
-                reached[size] = v
-                size += sums[np.uint64(v)] == 0
-                sums[np.uint64(v)] += weight
-    for v in range(num_rows if paths > num_rows else 0):
-        reached[size] = v
-        size += sums[v] != 0
-    return size
+        weight, holders = weights[w], between(back.col, back.rowptr[w], back.rowptr[w + 1])
+        paths += len(holders)
+        for j in range(len(holders)):
+            sums[np.uint64(holders[j])] += weight
+    return paths
+
+
+@primitive
+def _score(formula: int, total: float, graph: _Csr, u: int, v: int) -> float:
+    if formula == SUM or total == 0:
+        return total
+    a, b = float(graph.rowptr[u + 1] - graph.rowptr[u]), graph.rowptr[v + 1] - graph.rowptr[v]
+    if formula == JACCARD:
+        return total / (a + b - total)
+    return total / math.sqrt(a * b) if formula == COSINE else a * b
 
 
 @kernel
@@ -111,33 +112,31 @@ def _rank(
     sources: Array,
     barred: tuple[_Csr, ...],
     all_sums: Array,
-    all_reached: Array,
+    every_row: Array,
     counts: Array,
     targets: Array,
     scores: Array,
 ) -> None:
-    sums, reached, k = all_sums[thread], all_reached[thread], targets.shape[1]
+    sums, k = all_sums[thread], targets.shape[1]
     for i in range(start, stop):
         u = sources[i]
-        found = _spread(graph, back, weights, u, sums, reached)
+        neighbours = graph.col[graph.rowptr[u] : graph.rowptr[u + 1]]
+        scan = _spread(neighbours, back, weights, sums) > len(every_row)
         sums[u] = 0
         for bar in barred:
             for v in bar.col[bar.rowptr[u] : bar.rowptr[u + 1]]:
                 sums[v] = 0
-        size, floor, degree = 0, np.float32(0), float(graph.rowptr[u + 1] - graph.rowptr[u])
-        for v in reached[:found]:
-            score, sums[v] = sums[v], 0
-            if formula != SUM and score > 0:
-                other = graph.rowptr[v + 1] - graph.rowptr[v]
-                if formula == JACCARD:
-                    score /= degree + other - score
-                elif formula == COSINE:
-                    score /= math.sqrt(degree * other)
-                else:
-                    score = degree * other
-            # Ranking the rounded scores makes the ties those that the caller sees.
-            if np.float32(score) >= floor and score > 0:
-                size = offer(scores[i], targets[i], size, k, np.float32(score), np.int64(v))
-                floor = scores[i, 0] if size == k else floor
+        # Collect the sums by retracing the paths, or by visiting every row if those are fewer.
+        size, floor = 0, _TINY
+        for w in neighbours[:1] if scan else neighbours:
+            reached = every_row if scan else back.col[back.rowptr[w] : back.rowptr[w + 1]]
+            for j in range(len(reached)):
+                v = np.int64(reached[j])
+                # Ranking the rounded scores makes the ties those that the caller sees.
+                score = np.float32(_score(formula, sums[np.uint64(v)], graph, u, v))
+                sums[np.uint64(v)] = 0
+                if score >= floor:
+                    size = offer(scores[i], targets[i], size, k, score, v)
+                    floor = scores[i, 0] if size == k else floor
         sort_best_first(scores[i], targets[i], size)
         counts[i] = size

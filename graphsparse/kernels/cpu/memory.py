@@ -1,0 +1,51 @@
+"""Memory for results. A loop's next batch reuses the blocks that its last batch gave back.
+
+Fresh pages cost the system more to hand over than most kernels take to fill them, and the C
+library returns large blocks at once. New blocks come from NumPy, which asks for huge pages.
+"""
+
+import math
+import weakref
+from typing import Any
+
+import numpy as np
+
+from .jit import Array
+
+_SMALLEST = 1 << 17
+_MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS = 256 << 20, 32
+
+# Oldest first. Blocks come back on any thread, even in the middle of `allocate`, so there is no
+# lock: whoever pops a block owns it.
+_idle: dict[int, Array] = {}
+
+
+def allocate(shape: int | tuple[int, ...], dtype: Any) -> Array:
+    """`np.empty`."""
+    count = math.prod(shape) if isinstance(shape, tuple) else shape
+    size = count * np.dtype(dtype).itemsize
+    if not _SMALLEST <= size <= _MOST_IDLE_BYTES:
+        return np.empty(shape, dtype)
+    for key, block in reversed(_idle.copy().items()):
+        if size <= len(block) <= size + size // 4 and _idle.pop(key, None) is block:
+            break
+    else:
+        block = np.empty(size + size // 8, np.uint8)  # room for a slightly larger batch
+    # Through a memoryview, so that every later view keeps `lease` alive, and not just the block.
+    lease = np.frombuffer(block.data, dtype, count)
+    weakref.finalize(lease, _give_back, block)
+    return lease.reshape(shape)
+
+
+def release() -> None:
+    """Returns the idle blocks to the system."""
+    _idle.clear()
+
+
+def _give_back(block: Array) -> None:
+    _idle[id(block)] = block
+    total = 0
+    for newer, (key, idle) in enumerate(reversed(_idle.copy().items())):
+        total += len(idle)
+        if total > _MOST_IDLE_BYTES or newer >= _MOST_IDLE_BLOCKS:
+            _idle.pop(key, None)

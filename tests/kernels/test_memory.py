@@ -1,0 +1,23 @@
+import numpy as np
+import torch
+
+from graphsparse.kernels.cpu import memory
+
+
+def test_a_block_is_reused_only_once_every_view_of_it_is_gone():
+    memory.release()
+    array = memory.allocate((1000, 100), np.int64)
+    address, view = array.ctypes.data, torch.from_numpy(array[5:].ravel())[3:]
+    del array
+    other = memory.allocate(100_000, np.int64)
+    assert other.ctypes.data != address
+    del view
+    assert memory.allocate(199_000, np.float32).ctypes.data == address
+
+
+def test_idle_blocks_are_bounded():
+    for size in (1 << 18, 40 << 20):
+        arrays = [memory.allocate(size, np.uint8) for _ in range(50)]
+        del arrays
+        assert 0 < len(memory._idle) <= 32
+        assert sum(map(len, memory._idle.values())) <= 256 << 20
