@@ -1,0 +1,52 @@
+"""The manual's Python blocks run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.containers import require_torch_sparse
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCKS = {
+    page: re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+    for page in PAGES
+}
+
+
+def needs_extensions(block):
+    return "torch_sparse" in block or "torch_scatter" in block
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCKS[page]], ids=lambda page: page.name
+)
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace, skipped = {"__name__": "__main__"}, None
+    for block in BLOCKS[page]:
+        try:
+            if needs_extensions(block):
+                require_torch_sparse()
+        except pytest.skip.Exception as reason:
+            skipped = reason
+            continue
+        exec(compile(block, page.name, "exec"), namespace)
+    if skipped:
+        raise skipped
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
