@@ -1,0 +1,65 @@
+"""Trains Neural Common Neighbor on Cora in a plain PyTorch loop, and prints the test Hits@100.
+
+python examples/train_ncn.py --root data --seeds 0 1 2
+"""
+
+import argparse
+import statistics
+
+import torch
+from torch.nn.functional import softplus
+from torch_geometric.datasets import Planetoid
+
+import graphsparse as gs
+
+
+def run(data, seed, epochs):
+    torch.manual_seed(seed)
+    split = gs.split_links(data.edge_index, data.num_nodes, valid=0.1, test=0.2)
+    adj = gs.from_edge_index(split.train, data.num_nodes, undirected=True)
+    x = data.x.to_sparse_csr()  # 99% of Cora's features are zeros
+
+    encoder = gs.nn.NCNEncoder(x.size(1), 256, feature_dropout=0.7, dropout=0.05, last_dropout=0.3)
+    predictor = gs.nn.NCNPredictor(256, dropout=0.05, edge_dropout=0.4)
+    model = torch.nn.ModuleList([encoder, predictor])
+    optimizer = torch.optim.Adam(
+        [
+            {"params": encoder.parameters(), "lr": 0.0043},
+            {"params": predictor.parameters(), "lr": 0.0024},
+        ]
+    )
+
+    def logits(graph, pos, neg):
+        both = predictor(encoder(x, graph), graph, torch.cat([pos, neg], dim=1))
+        return both.split([pos.size(1), neg.size(1)])
+
+    @torch.no_grad()
+    def hits(pos, neg):
+        model.eval()
+        return gs.metrics.hits_at_k(*logits(adj, pos, neg), 100)
+
+    best_valid, test = -1.0, 0.0
+    for _ in range(epochs):
+        model.train()
+        for batch in gs.PermIterator("cpu", split.train.size(1), 1152):
+            links = split.train[:, batch]
+            visible = gs.remove_edges(adj, links)  # the model must not see what it predicts
+            pos, neg = logits(visible, links, gs.sample_negatives(adj, len(batch)))
+            optimizer.zero_grad()
+            (softplus(-pos).mean() + softplus(neg).mean()).backward()
+            optimizer.step()
+        if (valid := hits(split.valid, split.valid_neg)) > best_valid:
+            best_valid, test = valid, hits(split.test, split.test_neg)
+    print(f"seed {seed}: validation {100 * best_valid:.2f}, test {100 * test:.2f}")
+    return test
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--root", default="data", help="the folder for Planetoid's files")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--epochs", type=int, default=100)
+    args = parser.parse_args()
+    cora = Planetoid(args.root, "Cora")[0]
+    scores = [run(cora, seed, args.epochs) for seed in args.seeds]
+    print(f"mean test Hits@100: {100 * statistics.fmean(scores):.2f}")

@@ -1,0 +1,10 @@
+"""Neural Common Neighbor models, as ordinary modules for any training loop.
+
+An encoder is called as `encoder(x, adj_t)` and gives node vectors `[N, H]`. A predictor is called
+as `predictor(h, adj, pairs)` and gives logits `[B]`. Any encoder goes with any predictor.
+"""
+
+from ._encoders import DegreeEncoder, NCNEncoder
+from ._predictors import NCNCPredictor, NCNPredictor, ProductPredictor
+
+__all__ = ["DegreeEncoder", "NCNCPredictor", "NCNEncoder", "NCNPredictor", "ProductPredictor"]
