@@ -1,0 +1,25 @@
+# NCNC on Cora, with the settings of arXiv 2302.00890. Each run draws a new 70/10/20 split.
+data:
+  dataset: cora
+metric: hits@100
+epochs: 100
+batch_size: 1152
+hidden_channels: 256
+encoder:
+  degrees: false
+  feature_dropout: 0.7
+  dropout: 0.05
+  last_dropout: 0.3
+  lr: 0.0043
+predictor:
+  kind: ncnc
+  dropout: 0.05
+  edge_dropout: 0.4
+  deep_head: false
+  lr: 0.0024
+  completion:
+    scale: 4.3
+    offset: 2.8
+    pt: 0.75
+    alpha: 1.0
+    max_residual: null

@@ -1,0 +1,57 @@
+# Training on your own edge file. Copy this, set `edges`, and run `graphsparse train COPY.yaml`.
+# Every other value here is the default, so you can delete what you leave alone.
+
+data:
+  edges: edges.csv        # relative to this file
+  features: null          # a table with a node's name and its numbers in each row
+  valid: 0.1              # the share of edges that selects the best epoch
+  test: 0.2               # the share of edges that gives the reported score
+  by_time: false          # hold out the newest edges instead of random ones
+
+  # The file's form is worked out from the file. Set these when a message asks for one.
+  source: null            # a column's name, or its position from 1
+  target: null
+  weight: null            # likewise, or none; training uses no weights
+  time: null
+  directed: false
+  bipartite: null
+  separator: null         # one character in quotes, tab or space
+  header: null            # true or false
+  encoding: utf-8
+  comment: null           # in quotes, as in "#"
+  skip: 0
+  decimal: null
+  dayfirst: null
+  feature_options:        # from separator to decimal again, for the features file
+    separator: null
+
+metric: null              # auc for a file; or ap, mrr, hits@K
+runs: 1                   # each with the next seed, and so a new split
+seed: 0
+epochs: 30
+batch_size: null          # a sixteenth of the training edges, at most 16384
+hidden_channels: 64
+
+encoder:                  # a node's vector is the sum of what its features and these two give
+  degrees: true           # from its degree and those around it
+  embedding: false        # learned for each node; the model then cannot score new nodes
+  propagation: gcn        # or sum; for features and the embedding, like the dropouts
+  feature_dropout: 0.3
+  dropout: 0.1
+  last_dropout: 0.0
+  lr: 0.003
+
+predictor:
+  kind: ncn               # or ncnc, or product, which ignores common neighbours
+  dropout: 0.05
+  edge_dropout: 0.0
+  deep_head: false
+  linear_tail: false
+  lr: 0.003
+  completion:             # for ncnc
+    scale: 5.0
+    offset: 3.0
+    pt: 0.5
+    alpha: 1.0
+    max_residual: 16      # neighbours scored for each endpoint; null for all
+    chunk_size: 4096

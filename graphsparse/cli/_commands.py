@@ -1,0 +1,199 @@
+"""The commands: each turns its options into a config and calls the pipeline."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+from .. import __version__
+from ..atomic import atomic_write
+from ..pipeline.terminal import Terminal
+from ._options import (
+    ByTime,
+    Device,
+    Edges,
+    FeatureOptions,
+    Features,
+    given,
+    with_reading_options,
+)
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"graphsparse {__version__}")
+        raise Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Predict a graph's missing links, with heuristics or with Neural Common Neighbor models."""
+
+
+@app.command()
+def demo() -> None:
+    """Train on the characters of Les Misérables, and show the likeliest missing links."""
+    from ..pipeline.demo import run_demo
+
+    run_demo(Terminal())
+
+
+@app.command()
+@with_reading_options
+def predict(
+    edges: Edges,
+    top_k: Annotated[int, Option(min=1, help="The number of links for each node.")] = 10,
+    method: Annotated[
+        str | None,
+        Option(
+            help="resource_allocation (the default), adamic_adar, common_neighbors, jaccard, "
+            "cosine or preferential_attachment."
+        ),
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="RUN_DIR", help="Re-rank with the model that train left here.")
+    ] = None,
+    candidates: Annotated[
+        int, Option(min=1, help="The number of links for each node that a model re-ranks.")
+    ] = 100,
+    node: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Predict for this node only. Repeatable.")
+    ] = None,
+    output: Annotated[Path | None, Option(help="Write CSV to this file.")] = None,
+    features: Features = None,
+    feature_option: FeatureOptions = None,
+    device: Device = "auto",
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """List each node's likeliest new links: a table on a terminal, otherwise CSV."""
+    if model is not None and method is not None:
+        raise ValueError("pass either --method or --model, not both")
+    if model is None and features is not None:
+        raise ValueError("only a model reads --features; pass --model too")
+    if output is not None and output.is_dir():
+        raise ValueError(f"--output {output} is a folder; name a file")
+    for source in (edges, features):
+        if output and source and output.exists() and output.samefile(source):
+            raise ValueError(f"--output {output} would replace the input; choose another file")
+
+    from ..pipeline.config import DataConfig
+    from ..pipeline.config_file import parse_assignments, validate
+    from ..pipeline.data import load_graph
+    from ..pipeline.prediction import Recommender
+    from ..pipeline.ranks import join_ranks
+    from ..pipeline.reranking import SavedModel
+    from ..pipeline.scoring import HEURISTICS
+
+    if method not in (None, *HEURISTICS):
+        raise ValueError(f"--method must be one of {', '.join(HEURISTICS)}, got {method!r}")
+    with join_ranks(device) as ranks:
+        terminal = Terminal(quiet=not ranks.is_leader)
+        saved = None if model is None else SavedModel(model)
+        settings = {} if saved is None else saved.data_settings(features)
+        if feature_option:
+            settings["feature_options"] = parse_assignments(feature_option)
+        graph = load_graph(validate(DataConfig, {**settings, **reading, "edges": edges}), terminal)
+        recommender = Recommender(
+            graph,
+            ranks.device,
+            top_k,
+            method=method or "resource_allocation",
+            model=saved,
+            candidates=candidates,
+            nodes=node or (),
+        )
+        if ranks.from_leader(lambda: output is None and sys.stdout.isatty()):
+            if ranks.is_leader:
+                title = f"The likeliest new links, by {recommender.ranked_by}"
+                recommender.show(title, recommender.links(), terminal)
+            return
+        to_file = output is not None and ranks.is_leader
+        with atomic_write(output) if output and to_file else nullcontext(sys.stdout.buffer) as file:
+            file.writelines(recommender.csv_pieces(ranks, terminal))
+            file.flush()
+        if to_file:
+            terminal.say(f"Wrote {output}")
+
+
+@app.command()
+@with_reading_options
+def evaluate(
+    edges: Edges,
+    seed: Annotated[int, Option(min=0, max=2**62, help="Chooses the held-out edges.")] = 0,
+    hard: Annotated[int, Option(min=1, help="The number of hard negatives for each link.")] = 100,
+    by_time: ByTime = False,
+    device: Device = "auto",
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Compare the heuristics on held-out edges, with uniform and with hard negatives."""
+    from ..pipeline.config import DataConfig
+    from ..pipeline.config_file import validate
+    from ..pipeline.data import load_graph
+    from ..pipeline.evaluation import compare_heuristics
+    from ..pipeline.ranks import choose_device
+
+    config = validate(DataConfig, {**reading, "edges": edges, "by_time": by_time})
+    where, terminal = choose_device(device), Terminal()
+    compare_heuristics(load_graph(config, terminal), config, seed, hard, where, terminal)
+
+
+@app.command()
+@with_reading_options
+def train(
+    config: Annotated[Path | None, Argument(help="A YAML config. Options override it.")] = None,
+    edges: Annotated[Path | None, Option(help="Train on this edge list.")] = None,
+    features: Features = None,
+    feature_option: FeatureOptions = None,
+    root: Annotated[Path | None, Option(help="The folder for Planetoid or OGB data.")] = None,
+    output: Annotated[Path | None, Option(help="The run folder; by default runs/NAME.")] = None,
+    runs: Annotated[int | None, Option(help="The number of runs, each with the next seed.")] = None,
+    seed: Annotated[int | None, Option(help="The first run's seed.")] = None,
+    epochs: Annotated[int | None, Option(help="The number of epochs in a run.")] = None,
+    by_time: ByTime = False,
+    assignments: Annotated[
+        list[str] | None,
+        Option(
+            "--set", metavar="KEY=VALUE", help="Any key, as in predictor.kind=ncnc. Repeatable."
+        ),
+    ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Continue after the last finished epoch.")
+    ] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run folder's job.")] = False,
+    device: Device = "auto",
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Train a model, select it on validation edges, and compare it with the heuristics."""
+    from ..pipeline.config_file import load_config, parse_assignments
+
+    if config is None and edges is None and resume and output is not None:
+        config = output / "config.yaml"
+    if (named_after := config or edges) is None:
+        raise ValueError("pass a config file, or --edges FILE")
+    data = {"edges": edges, "features": features, "root": root, "by_time": by_time or None}
+    data |= {f"feature_options.{k}": v for k, v in parse_assignments(feature_option or ()).items()}
+    overrides = {f"data.{key}": value for key, value in given(data | reading).items()}
+    if edges is not None:
+        overrides["data.dataset"] = None
+    overrides |= given({"runs": runs, "seed": seed, "epochs": epochs})
+    settings = load_config(config, overrides | parse_assignments(assignments or ()))
+    output = output or Path("runs", named_after.stem)
+
+    from ..pipeline import training
+    from ..pipeline.ranks import join_ranks
+
+    with join_ranks(device) as ranks:
+        terminal = Terminal(quiet=not ranks.is_leader)
+        training.train(settings, output, ranks, terminal, resume=resume, overwrite=overwrite)
+        terminal.say(f"Wrote {output}")

@@ -1,0 +1,73 @@
+"""The options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Edges = Annotated[
+    Path, Argument(help="An edge list: CSV, TSV, spaces, Matrix Market or Parquet; gzip is fine.")
+]
+Device = Annotated[str, Option(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")]
+Features = Annotated[
+    Path | None, Option(help="A table with a node's name and its numbers in each row.")
+]
+FeatureOptions = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="How to read --features, as in separator=tab. Repeatable."),
+]
+ByTime = Annotated[
+    bool, Option("--by-time", help="Hold out the newest edges instead of random ones.")
+]
+
+#: The options of `read_edges`: name, type, help.
+_READING: tuple[tuple[str, Any, str], ...] = (
+    ("source", str, "The column of first endpoints: a name, or a position from 1."),
+    ("target", str, "The column of second endpoints."),
+    ("weight", str, "The column of weights, or none."),
+    ("time", str, "The column of times, or none."),
+    ("directed", bool, "Tell an edge from its reverse."),
+    ("bipartite", bool, "Sources and targets are different nodes, even with equal names."),
+    ("separator", str, "One character, tab or space."),
+    ("header", bool, "Whether the first row names the columns."),
+    ("encoding", str, "The text's encoding, if it is not UTF-8."),
+    ("comment", str, "The characters that start a comment line, if not # and %."),
+    ("skip", int, "The number of lines to ignore at the top."),
+    ("decimal", str, "The decimal mark, a point or a comma."),
+    ("dayfirst", bool, "Whether 01/02/2024 is in February."),
+)
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives `command` a flag for each option of the edge reader, in place of its `reading`.
+
+    `reading` then receives the flags that the user passed.
+    """
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        flags = {name: arguments.pop(name) for name, _, _ in _READING}
+        command(**arguments, reading=given(flags))
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[
+                kind | None, Option(help=text, rich_help_panel="Reading the edges")
+            ],
+        )
+        for name, kind, text in _READING
+    ]
+    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+    return run
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,0 +1,1 @@
+"""Private: what the command line does. Its interface is the commands, the configs and the files."""

@@ -1,0 +1,131 @@
+"""What a training job can be told, with the defaults that suit a user's own graph."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+def _whole_number(value: Any) -> Any:
+    """Admits 1e3. Refuses 1.000, which is a thousand to some people and would be read as one."""
+    if isinstance(value, str) and re.fullmatch(r"\d+\.000", value):
+        raise ValueError(f"{value} is ambiguous; write it without the point")
+    is_power = isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?[eE]\+?\d", value)
+    return float(value) if is_power else value
+
+
+_AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+_Probability = Annotated[float, Field(ge=0, lt=1)]
+_Share = Annotated[float, Field(gt=0, lt=1)]
+_Count = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(_whole_number)]
+_Rate = Annotated[float, Field(ge=0, le=1000)]
+_Dataset = Literal[
+    "cora", "citeseer", "pubmed", "ogbl-ddi", "ogbl-collab", "ogbl-ppa", "ogbl-citation2"
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class TableOptions(Section):
+    """The options of `read_features`."""
+
+    separator: str | None = None
+    header: bool | None = None
+    encoding: str = "utf-8"
+    comment: str | None = None
+    skip: Annotated[int, Field(ge=0)] = 0
+    decimal: str | None = None
+
+
+class EdgeOptions(TableOptions):
+    """The options of `read_edges`."""
+
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    time: str | None = None
+    directed: bool = False
+    bipartite: bool | None = None
+    dayfirst: bool | None = None
+
+
+class DataConfig(EdgeOptions):
+    dataset: Annotated[_Dataset, _AnyCase] | None = None
+    root: Path = Field(default_factory=Path("data").absolute)
+    edges: Path | None = None
+    features: Path | None = None
+    feature_options: TableOptions = TableOptions()
+    valid: _Share = 0.1
+    test: _Share = 0.2
+    by_time: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.dataset is None) == (self.edges is None):
+            found = "neither" if self.edges is None else "both"
+            raise ValueError(f"needs either dataset or edges (--edges FILE), got {found}")
+        if self.valid + self.test >= 1:
+            raise ValueError(f"valid={self.valid} and test={self.test} leave no edges to train on")
+        if self.dataset is not None:
+            applicable = {"dataset", "root"} | (set() if self.is_ogb else {"valid", "test"})
+            if idle := self.model_dump(exclude_defaults=True, exclude=applicable):
+                raise ValueError(f"{next(iter(idle))} does not apply to the dataset {self.dataset}")
+        return self
+
+    @property
+    def is_ogb(self) -> bool:
+        return (self.dataset or "").startswith("ogbl-")
+
+    @property
+    def name(self) -> str:
+        return str(self.dataset) if self.edges is None else self.edges.name
+
+    def edge_options(self) -> dict[str, Any]:
+        return self.model_dump(include=set(EdgeOptions.model_fields))
+
+
+class EncoderConfig(Section):
+    degrees: bool = True
+    embedding: bool = False
+    propagation: Annotated[Literal["gcn", "sum"], _AnyCase] = "gcn"
+    feature_dropout: _Probability = 0.3
+    dropout: _Probability = 0.1
+    last_dropout: _Probability = 0.0
+    lr: _Rate = 0.003
+
+
+class CompletionConfig(Section):
+    scale: float = 5.0
+    offset: float = 3.0
+    pt: Annotated[float, Field(gt=0)] = 0.5
+    alpha: float = 1.0
+    max_residual: _Count | None = 16
+    chunk_size: _Count = 4096
+
+
+class PredictorConfig(Section):
+    kind: Annotated[Literal["ncn", "ncnc", "product"], _AnyCase] = "ncn"
+    dropout: _Probability = 0.05
+    edge_dropout: _Probability = 0.0
+    deep_head: bool = False
+    linear_tail: bool = False
+    lr: _Rate = 0.003
+    completion: CompletionConfig = CompletionConfig()
+
+
+class Config(Section):
+    version: Annotated[int, Field(ge=1, le=1)] = 1
+    data: DataConfig
+    hidden_channels: Annotated[_Count, Field(le=2**14)] = 64
+    encoder: EncoderConfig = EncoderConfig()
+    predictor: PredictorConfig = PredictorConfig()
+    epochs: _Count = 30
+    batch_size: _Count | None = None
+    metric: Annotated[str, Field(pattern=r"^(auc|ap|mrr|hits@[1-9][0-9]*)$"), _AnyCase] | None = (
+        None
+    )
+    runs: _Count = 1
+    seed: Annotated[int, Field(ge=0, lt=2**62)] = 0

@@ -1,0 +1,148 @@
+"""Reads and writes configs as YAML, and words what is wrong with one."""
+
+import difflib
+import re
+import reprlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from .config import Config, Section
+
+MAX_BYTES = 1 << 16
+_PATH_KEYS = ("root", "edges", "features")
+_EDGE_FILE_HINT = "an edge file goes after --edges"
+_S = TypeVar("_S", bound=Section)
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves scalars as text for the schema to convert. YAML would read 010 as 8, 1e-3 as text."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        is_null = not node.style and re.fullmatch("|~|null", node.value, re.IGNORECASE)
+        return None if is_null else super().construct_scalar(node)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping, seen = super().construct_mapping(node, deep), set()
+        for key, value in node.value:
+            if key.value == "comment" and value.value == "" and not value.style:
+                raise yaml.MarkedYAMLError(
+                    None, None, "put # in quotes, or write null", key.start_mark
+                )
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(key.value)
+        return mapping
+
+
+def load_config(path: Path | None, overrides: Mapping[str, Any]) -> Config:
+    """The file's settings, if any, under `overrides` with dotted keys. Paths become absolute."""
+    settings = {} if path is None else _read(path)
+    if path is not None:
+        _anchor_paths(settings, path.parent)
+    settings.setdefault("data", {})
+    for key, value in overrides.items():
+        *parents, name = key.split(".")
+        section = settings
+        for parent in parents:
+            if not isinstance(section.get(parent), dict):
+                section[parent] = {}
+            section = section[parent]
+        section[name] = value
+    _anchor_paths(settings, Path())
+    return validate(Config, settings, "" if path is None else f"{path}: ")
+
+
+def dump_config(config: Config) -> str:
+    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, str | None]:
+    """`KEY=VALUE` words from the command line."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise ValueError(f"expected KEY=VALUE, got {assignment!r}")
+        settings[key.strip()] = None if value == "null" else value
+    return settings
+
+
+def validate(schema: type[_S], settings: Any, prefix: str = "") -> _S:
+    try:
+        return schema.model_validate(settings)
+    except ValidationError as error:
+        problems = [_describe(schema, problem) for problem in error.errors()[:5]]
+        raise ValueError(prefix + "; ".join(problems)) from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise ValueError(
+            f"{path}: a config may be at most {MAX_BYTES >> 10} KiB; {_EDGE_FILE_HINT}"
+        )
+    try:
+        settings = yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ValueError(f"{path}, line {line}: {error.problem}") from None
+    except yaml.reader.ReaderError as error:
+        raise ValueError(f"{path}: expected UTF-8 text, but {error.reason}") from None
+    except RecursionError:
+        raise ValueError(f"{path}: the settings are nested too deeply") from None
+    if settings is not None and not isinstance(settings, dict):
+        raise ValueError(f"{path}: expected lines of `key: value`; {_EDGE_FILE_HINT}")
+    return _without_empty_sections(settings or {}, Config)
+
+
+def _without_empty_sections(settings: dict[str, Any], schema: type[Section]) -> dict[str, Any]:
+    """A section whose keys are all commented out reads as null, and means the defaults."""
+    settings = dict(settings)
+    for name, section in _sections(schema).items():
+        if settings.get(name) is None:
+            settings.pop(name, None)
+        elif isinstance(settings[name], dict):
+            settings[name] = _without_empty_sections(settings[name], section)
+    return settings
+
+
+def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
+    if isinstance(data := settings.get("data"), dict):
+        for key in _PATH_KEYS:
+            if isinstance(data.get(key), str | Path):
+                data[key] = (folder / Path(data[key]).expanduser()).absolute()
+
+
+def _sections(schema: type[Section]) -> dict[str, type[Section]]:
+    kinds = {name: field.annotation for name, field in schema.model_fields.items()}
+    return {
+        k: kind for k, kind in kinds.items() if isinstance(kind, type) and Section in kind.mro()
+    }
+
+
+def _keys(schema: type[Section]) -> list[str]:
+    nested = [f"{name}.{key}" for name, part in _sections(schema).items() for key in _keys(part)]
+    return [*schema.model_fields, *nested]
+
+
+def _describe(schema: type[Section], problem: Any) -> str:
+    key, found = ".".join(map(str, problem["loc"])), reprlib.repr(problem["input"])
+    if problem["type"] == "extra_forbidden":
+        known, name = _keys(schema), key.lower().rpartition(".")[2]
+        misplaced = [other for other in known if other.rpartition(".")[2] == name]
+        close = difflib.get_close_matches(
+            key.lower(), misplaced or known, 1, 0 if misplaced else 0.6
+        )
+        return f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else "")
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}"
+    if problem["type"] == "model_type":
+        return f"{key} must hold indented lines of `key: value`, got {found}"
+    if problem["type"] == "string_pattern_mismatch":
+        return f"{key} should be auc, ap, mrr or hits@K, got {found}"
+    return f"{key} {problem['msg'].removeprefix('Input ')}, got {found}"

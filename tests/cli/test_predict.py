@@ -1,0 +1,164 @@
+import csv
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import networkx as nx
+import pytest
+import torch
+
+#: Written by version 0.1.0. Never replace it: later versions must go on reading it.
+OLD_RUN = Path(__file__).parent / "run_v1"
+
+
+def by_source(rows):
+    found = defaultdict(dict)
+    for row in rows:
+        found[row["source"]][row["target"]] = float(row["score"])
+    return found
+
+
+@pytest.mark.parametrize(
+    ("options", "oracle"),
+    [([], nx.resource_allocation_index), (["--method", "jaccard"], nx.jaccard_coefficient)],
+)
+def test_a_heuristic_gives_networkxs_best_links(cli, edges, novel, options, oracle):
+    rows = cli("predict", edges, "--top-k", 3, *options).rows
+    found = by_source(rows)
+    for u, distances in nx.all_pairs_shortest_path_length(novel, cutoff=2):
+        pairs = [(u, v) for v, distance in distances.items() if distance == 2]
+        scores = {v: score for _, v, score in oracle(novel, pairs)}
+        assert list(found[u].values()) == pytest.approx(sorted(scores.values())[::-1][:3])
+        assert found[u] == pytest.approx({v: scores[v] for v in found[u]})
+    for row in rows:
+        shared = set(nx.common_neighbors(novel, row["source"], row["target"]))
+        assert set(row["shared_neighbors"].split(";")) == shared
+        assert int(row["num_shared"]) == len(shared)
+
+
+def test_it_says_what_it_read_and_drops_it(cli, write_edges):
+    outcome = cli("predict", write_edges(["ab", "bc", "ba", "ab", "cc", "dd"]))
+    assert "4 nodes, 2 edges; dropped 2 repeats and 2 self-loops" in outcome.err
+    assert "warning" not in outcome.err
+    assert outcome.out.splitlines()[1:] == ["a,c,0.5,1,b", "c,a,0.5,1,b"]
+
+
+def test_it_warns_of_a_bipartite_file(cli, write_edges):
+    said = cli("predict", write_edges(["ax", "bx", "by"])).err
+    assert "no name in common" in said
+    assert "share no neighbours" in said
+
+
+def test_reading_flags_reach_the_reader(cli, tmp_path):
+    (tmp_path / "odd.txt").write_bytes("title\n1:é:b\n2:c:b\n3:b:d\n".encode("cp1252"))
+    flags = "--skip 1 --separator : --no-header --source 2 --target 3 --encoding cp1252 --directed"
+    found = by_source(cli("predict", "odd.txt", *flags.split()).rows)
+    assert found == {"é": {"c": 0.5}, "c": {"é": 0.5}}
+
+
+NAMES = ["=SUM(A1)", "[red]x", "@a", "-2+3", "-5", 'a, b "c"', "c;=d", "\x1b[31mé", ":smile:"]
+
+
+def test_names_stay_text_in_the_csv(cli, write_edges):
+    file = write_edges([("u", name) for name in NAMES] + [(name, "v") for name in NAMES])
+    printed = cli("predict", file, "--top-k", 1)
+    cli("predict", file, "--top-k", 1, "--output", "links.csv")
+    assert Path("links.csv").read_bytes() == printed.out.encode()
+    expected = ["'=SUM(A1)", "[red]x", "'@a", "'-2+3", *NAMES[4:]]
+    assert [row["source"] for row in printed.rows] == ["u", *expected, "v"]
+    assert next(csv.reader([printed.rows[0]["shared_neighbors"]], delimiter=";")) == expected
+
+
+def test_names_stay_text_in_the_table(cli, write_edges, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    shown = cli("predict", write_edges([("u", name) for name in NAMES]), "--top-k", 1).out
+    assert "shared neighbours" in shown
+    assert "\x1b[31m" not in shown
+    assert all(name.replace("\x1b", r"\x1b") in shown for name in NAMES)
+
+
+def test_a_model_reranks_the_candidates(cli, edges, features, quick):
+    cli("train", "--edges", edges, "--features", features, "--output", "run", *quick)
+    candidates = by_source(cli("predict", edges, "--top-k", 6).rows)
+    model = "--model", "run", "--candidates", 6
+    ranked, best = (by_source(cli("predict", edges, *model, "--top-k", k).rows) for k in (6, 2))
+    for source, scores in ranked.items():
+        assert scores.keys() == candidates[source].keys()
+        assert list(scores.values()) == sorted(scores.values(), reverse=True)
+        assert list(best[source].items()) == list(scores.items())[:2]
+    assert any(list(ranked[source]) != list(candidates[source]) for source in ranked)
+
+    features.write_text("".join(row[: row.rindex(",")] + "\n" for row in features.open()))
+    assert (
+        "takes 3 features for each node, got 2" in cli("predict", edges, *model, fails=True).error
+    )
+
+
+def test_an_embedding_follows_names_and_not_ids(cli, edges, novel, write_edges, quick):
+    cli("train", "--edges", edges, "--output", "run", "--set", "encoder.embedding=true", *quick)
+    options = "--model", "run", "--top-k", 100, "--node", "Javert"
+    first, second = (
+        by_source(cli("predict", file, *options).rows)
+        for file in (edges, write_edges(list(novel.edges)[::-1], "reversed.csv"))
+    )
+    assert list(first) == ["Javert"]
+    assert first["Javert"] == pytest.approx(second["Javert"])
+    stranger = write_edges([("Javert", "Hugo")], "new.csv")
+    assert "1 are new, such as 'Hugo'" in cli("predict", stranger, *options, fails=True).error
+
+
+def test_a_model_of_the_first_format_predicts_as_it_did(cli):
+    options = "--model", OLD_RUN, "--features", OLD_RUN / "features.csv", "--top-k", 1
+    found = by_source(cli("predict", OLD_RUN / "edges.csv", *options).rows)
+    expected = by_source(csv.DictReader((OLD_RUN / "links.csv").read_text().splitlines()))
+    assert found == {source: pytest.approx(links) for source, links in expected.items()}
+
+
+def test_a_checkpoint_that_cannot_be_read_is_refused(cli, edges, tmp_path):
+    def complaint():
+        return cli("predict", edges, "--model", tmp_path, fails=True).error
+
+    assert "holds the best.pt" in complaint()
+    (tmp_path / "best.pt").write_bytes((OLD_RUN / "best.pt").read_bytes()[:999])
+    assert "damaged" in complaint()
+    torch.save({"format": "graphsparse.model", "version": 1, "code": Path()}, "best.pt")
+    assert "not a graphsparse checkpoint" in complaint()
+    torch.save({"format": "graphsparse.model", "version": 2}, "best.pt")
+    assert "format version 2" in complaint()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--method katz --output links.csv", "method must be one of"),
+        ("--method katz", "method must be one of"),
+        ("--method jaccard --model run", "either --method or --model"),
+        ("--node Hugo", "'Hugo' is not a name in the file"),
+        ("--output edges.csv", "would replace the input"),
+        ("--output .", "is a folder"),
+        ("--output nowhere/links.csv", "there is no folder"),
+    ],
+)
+def test_bad_options_write_nothing(cli, edges, tmp_path, options, message):
+    before = edges.read_bytes()
+    outcome = cli("predict", edges, *options.split(), fails=True)
+    assert message in outcome.error
+    assert (outcome.out, list(tmp_path.iterdir()), edges.read_bytes()) == ("", [edges], before)
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("wiki-Vote.txt", "7,115 nodes, 100,762 edges"),
+        ("foodweb-baydry.konect", "128 nodes, 2,106 edges"),
+        ("out.opsahl-ucsocial", "1,899 nodes, 13,838 edges"),
+        ("chesapeake.mtx", "39 nodes, 170 edges"),
+        ("hi-iii.txt", "5,604 nodes, 23,000 edges"),
+        ("biosnap.tsv", "7,341 nodes, 15,138 edges"),
+    ],
+)
+def test_published_files(cli, data_dir, name, counts):
+    outcome = cli("predict", data_dir / "files" / name, "--top-k", 1)
+    assert counts in outcome.err
+    assert ("bipartite" in outcome.err) == (name == "biosnap.tsv")
+    assert outcome.rows

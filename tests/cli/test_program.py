@@ -1,0 +1,78 @@
+import inspect
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import graphsparse as gs
+from graphsparse.pipeline.config import EdgeOptions, TableOptions
+from graphsparse.pipeline.ranks import choose_device
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [(["--version"], f"graphsparse {gs.__version__}"), (["train", "--help"], "Train a model")],
+)
+def test_help_and_version_import_nothing_heavy(words, expected):
+    command = [sys.executable, "-X", "importtime", "-m", "graphsparse", *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert expected in done.stdout
+    assert "typer" in imported
+    assert not imported & {"torch", "numpy", "pandas", "numba", "matplotlib"}
+
+
+def test_demo_prints_a_score_and_missing_links_by_name(cli, novel, tmp_path):
+    scores, links = cli("demo").out.split("The likeliest missing links")
+    assert float(scores.split("ncn")[1].split()[0]) > 80
+    rows = [line.replace(",", "").split() for line in links.splitlines() if "0." in line]
+    assert len(rows) == 10
+    for source, target, _, shared, *_ in rows:
+        assert not novel.has_edge(source, target)
+        assert shared in set(novel[source]) & set(novel[target])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate", "train"])
+def test_every_option_of_the_readers_has_a_flag_and_a_key(cli, command):
+    for reader, keys in ((gs.io.read_features, TableOptions), (gs.io.read_edges, EdgeOptions)):
+        parameters = inspect.signature(reader).parameters.values()
+        options = {p.name: p.default for p in parameters if p.kind == p.KEYWORD_ONLY}
+        assert keys().model_dump() == options
+    shown = cli(command, "--help").out
+    assert all(f"--{name}" in shown for name in options)
+
+
+@pytest.mark.parametrize("command", [["predict"], ["evaluate"], ["train", "--edges"]])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (b"source,target\na,b\nc\n", "line 3"),
+        (b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03K", "gzip"),
+        (b"source,target\na,a\n", "no edges"),
+        (None, "No such file"),
+    ],
+)
+def test_a_bad_file_is_one_line_and_leaves_nothing(cli, tmp_path, command, content, cause):
+    if content is not None:
+        (tmp_path / "[red]bad.csv").write_bytes(content)
+    outcome = cli(*command, "[red]bad.csv", fails=True)
+    assert "[red]bad.csv" in outcome.error
+    assert cause in outcome.error
+    assert not outcome.out
+    assert not (tmp_path / "runs").exists()
+
+
+def test_auto_takes_this_ranks_gpu_if_there_is_one(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert choose_device("auto", 1) == torch.device("cpu")
+    with pytest.raises(ValueError, match="torch finds 0 GPUs"):
+        choose_device("cuda")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    chosen = [str(choose_device(name, 1)) for name in ("auto", "cuda", "cuda:0", "cpu")]
+    assert chosen == ["cuda:1", "cuda:1", "cuda:0", "cpu"]
+    with pytest.raises(ValueError, match="must be auto, cpu, cuda or cuda:N, got 'gpu'"):
+        choose_device("gpu")

@@ -1,0 +1,156 @@
+import json
+import os
+import shutil
+import statistics
+from pathlib import Path
+
+import pytest
+import torch
+
+from graphsparse.pipeline.run_folder import RunFolder
+
+FILES = ["best.pt", "config.yaml", "curves.png", "last.pt", "results.json"]
+
+
+def results(folder):
+    return json.loads(Path(folder, "results.json").read_text())
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.mark.parametrize("kind", ["ncn", "ncnc", "product"])
+def test_the_run_folder(cli, edges, quick, kind):
+    cli(
+        "train",
+        "--edges",
+        edges,
+        "--runs",
+        2,
+        "--seed",
+        5,
+        "--set",
+        f"predictor.kind={kind}",
+        *quick,
+    )
+    assert sorted(os.listdir("runs/edges")) == FILES
+    assert Path("runs/edges/curves.png").read_bytes().startswith(b"\x89PNG")
+    found = results("runs/edges")
+    runs = found["runs"]
+    assert (found["version"], found["predictor"], found["metric"]) == (1, kind, "auc")
+    assert [run["seed"] for run in runs] == [5, 6]
+    tests = [run["test"] for run in runs]
+    assert [found["test_mean"], found["test_std"]] == pytest.approx(
+        [statistics.mean(tests), statistics.stdev(tests)]
+    )
+    for run in runs:
+        assert run["valid"] == max(run["valid_by_epoch"])
+        assert run["best_epoch"] == 1 + run["valid_by_epoch"].index(run["valid"])
+    best = torch.load("runs/edges/best.pt", weights_only=True)
+    assert (best["version"], best["valid"]) == (1, max(run["valid"] for run in runs))
+
+
+def test_the_baselines_share_the_split_of_evaluate(cli, edges, quick):
+    cli("train", "--edges", edges, "--seed", 3, *quick)
+    shown = cli("evaluate", edges, "--seed", 3).out
+    for method, score in results("runs/edges")["baselines"].items():
+        assert shown.split(f" {method} ")[1].split()[0] == f"{100 * score['test_mean']:.2f}"
+
+
+def test_the_resolved_config_repeats_the_job(cli, edges, features, quick):
+    cli("train", "--edges", edges, "--features", features, "--directed", "--output", "a", *quick)
+    cli("train", "a/config.yaml", "--output", "b", "--device", "cpu")
+    assert results("a") == results("b")
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("best.pt", 1), ("last.pt", 1), ("last.pt", 3), ("last.pt", 4), ("last.pt", 5)],
+)
+def test_resuming_gives_the_uninterrupted_result(
+    cli, edges, features, quick, monkeypatch, name, count
+):
+    """The job dies in the middle of writing that file for that time."""
+    job = "train", "--edges", edges, "--features", features, "--runs", 2, *quick
+    job += "--set", "predictor.kind=ncnc", "--set", "predictor.completion.max_residual=2"
+    cli(*job, "--output", "whole")
+    save, names = RunFolder.save, []
+
+    def dying_save(folder, file, checkpoint):
+        names.append(file)
+        if names.count(name) == count:
+            (folder.path / f".{file}.0.tmp").write_bytes(b"half")
+            raise KeyboardInterrupt
+        save(folder, file, checkpoint)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFolder, "save", dying_save)
+        cli(*job, "--output", "cut", fails=True)
+    said = cli("train", "--resume", "--output", "cut", "--device", "cpu").err
+    assert ("Resuming" in said) == (count > 1)
+    assert sorted(os.listdir("cut")) == FILES
+    assert results("cut") == results("whole")
+    for file in ("best.pt", "last.pt"):
+        models = (
+            torch.load(Path(run, file), weights_only=True)["model"] for run in ("cut", "whole")
+        )
+        torch.testing.assert_close(*models, atol=0, rtol=0)
+
+
+def test_a_job_of_the_first_format_resumes(cli):
+    shutil.copytree(Path(__file__).parent / "run_v1", "old")
+    assert "Resuming run 1 after epoch 2" in cli("train", "--resume", "--output", "old").err
+    assert len(results("old")["runs"][0]["loss_by_epoch"]) == 3
+
+
+def test_a_run_folder_is_never_overwritten_unasked(cli, edges, quick):
+    job = "train", "--edges", edges, "--output", "run", *quick
+    cli(*job)
+    Path("run/notes.txt").write_text("mine")
+    before = contents("run")
+    assert "--overwrite" in cli(*job, fails=True).error
+    assert "with seed=0, not 1" in cli(*job, "--resume", "--seed", 1, fails=True).error
+    assert "always 1" in cli(*job, "--overwrite", "--set", "metric=hits@99", fails=True).error
+    edges.write_text(edges.read_text() + "Javert,Hugo\n")
+    assert "data has changed" in cli(*job, "--resume", fails=True).error
+    assert contents("run") == before
+    os.remove("run/last.pt")
+    assert "has no last.pt" in cli(*job, "--resume", fails=True).error
+    cli(*job, "--overwrite")
+    assert contents("run")["results.json"] != before["results.json"]
+    assert contents("run")["notes.txt"] == b"mine"
+
+
+def test_a_files_name_stays_text_in_the_picture_and_the_table(cli, write_edges, novel, quick):
+    name = "[red]$x^$=SUM(A1).csv"  # not even valid as a formula of matplotlib's
+    assert name in cli("train", "--edges", write_edges(novel.edges, name), *quick).out
+
+
+def test_the_features_file_has_options_of_its_own(cli, edges, features, quick):
+    features.write_text(features.read_text(), encoding="utf-16")
+    job = "train", "--edges", edges, "--features", features, *quick
+    assert "--feature-option" in cli(*job, fails=True).error
+    assert "3 features" in cli(*job, "--feature-option", "encoding=utf-16").err
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("epoch=3", "unknown key epoch"),
+        ("epochs", "expected KEY=VALUE"),
+        ("encoder.degrees=false", "has no features"),
+    ],
+)
+def test_bad_settings(cli, edges, setting, message):
+    assert message in cli("train", "--edges", edges, "--set", setting, fails=True).error
+    assert not os.path.exists("runs")
+
+
+def test_planetoid(cli, planetoid_root, quick):
+    config = Path(__file__).parents[2] / "configs/cora_ncn.yaml"
+    said = cli("train", config, "--root", planetoid_root, *quick, "--set", "batch_size=2000").err
+    assert "2,708 nodes, 5,278 edges, 1,433 features" in said
+    found = results("runs/cora_ncn")
+    assert found["metric"] == "hits@100"
+    assert found["baselines"]["common_neighbors"]["test_mean"] == pytest.approx(0.3392, abs=0.03)
