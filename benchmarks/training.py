@@ -23,8 +23,8 @@ from . import workloads
 from .measure import SETTLE, Timing, table
 
 CONFIGS = Path(__file__).parent.parent / "configs"
-#: Workload, config, target speed-up and the number of timed steps.
-CASES = (("Cora", "cora_ncn.yaml", 1.8, 30), ("ogbl-ddi", "ddi_ncn.yaml", 3.0, 5))
+#: Workload, config, the paper's batch, target speed-up and the number of timed steps.
+CASES = (("Cora", "cora_ncn.yaml", 1152, 1.8, 30), ("ogbl-ddi", "ddi_ncn.yaml", 24_576, 3.0, 5))
 
 
 class Ours:
@@ -84,7 +84,7 @@ class Baseline:
 def run(reference, data_dir):
     """A Markdown table of milliseconds for a step: the median and the quartiles."""
     rows = []
-    for name, file, target, steps in CASES:
+    for name, file, batch_size, target, steps in CASES:
         torch.manual_seed(0)
         config = load_config(CONFIGS / file, {})
         x, edges, adj = _training_data(name, Path(data_dir))
@@ -93,8 +93,8 @@ def run(reference, data_dir):
         # Both sides get the same batches and negatives, drawn outside the timing.
         batches = [
             (
-                torch.randperm(edges.size(1))[: config.batch_size],
-                gs.sample_negatives(adj, config.batch_size),
+                torch.randperm(edges.size(1))[:batch_size],
+                gs.sample_negatives(adj, batch_size),
             )
             for _ in range(steps + 1)
         ]
@@ -105,7 +105,7 @@ def run(reference, data_dir):
             torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
         ours, theirs = (_time_steps(side, batches, config.predictor.lr) for side in sides)
         speedup = f"{theirs.median / ours.median:.1f}x"
-        rows.append((name, f"{config.batch_size:,}", ours, theirs, speedup, f"{target:g}x"))
+        rows.append((name, f"{batch_size:,}", ours, theirs, speedup, f"{target:g}x"))
     header = "Graph", "Batch", "graphsparse, ms", "Reference operators, ms", "Speed-up", "Target"
     return table(header, rows)
 

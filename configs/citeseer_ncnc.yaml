@@ -6,7 +6,6 @@ epochs: 100
 batch_size: 384
 hidden_channels: 256
 encoder:
-  degrees: false
   feature_dropout: 0.4
   dropout: 0.75
   last_dropout: 0

@@ -5,7 +5,6 @@ epochs: 100
 batch_size: 24576
 hidden_channels: 224
 encoder:
-  degrees: false
   embedding: true
   propagation: sum
   dropout: 0.4

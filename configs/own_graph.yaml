@@ -33,7 +33,7 @@ batch_size: null          # a sixteenth of the training edges, at most 16384
 hidden_channels: 64
 
 encoder:                  # a node's vector is the sum of what its features and these two give
-  degrees: true           # from its degree and those around it
+  degrees: null           # from its degree and those around it; null: if there is nothing else
   embedding: false        # learned for each node; the model then cannot score new nodes
   propagation: gcn        # or sum; for features and the embedding, like the dropouts
   feature_dropout: 0.3

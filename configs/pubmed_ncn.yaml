@@ -6,7 +6,6 @@ epochs: 100
 batch_size: 2048
 hidden_channels: 256
 encoder:
-  degrees: false
   feature_dropout: 0.3
   dropout: 0.1
   last_dropout: 0

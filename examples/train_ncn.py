@@ -34,22 +34,23 @@ def run(data, seed, epochs):
         return both.split([pos.size(1), neg.size(1)])
 
     @torch.no_grad()
-    def hits(pos, neg):
+    def hits(pos, neg, k):
         model.eval()
-        return gs.metrics.hits_at_k(*logits(adj, pos, neg), 100)
+        return gs.metrics.hits_at_k(*logits(adj, pos, neg), k)
 
     best_valid, test = -1.0, 0.0
     for _ in range(epochs):
         model.train()
-        for batch in gs.PermIterator("cpu", split.train.size(1), 1152):
+        for batch in gs.PermIterator("cpu", split.train.size(1), 528):
             links = split.train[:, batch]
             visible = gs.remove_edges(adj, links)  # the model must not see what it predicts
             pos, neg = logits(visible, links, gs.sample_negatives(adj, len(batch)))
             optimizer.zero_grad()
             (softplus(-pos).mean() + softplus(neg).mean()).backward()
             optimizer.step()
-        if (valid := hits(split.valid, split.valid_neg)) > best_valid:
-            best_valid, test = valid, hits(split.test, split.test_neg)
+        # Validation has half as many negatives, so its Hits@50 is as hard as the test's Hits@100.
+        if (valid := hits(split.valid, split.valid_neg, 50)) > best_valid:
+            best_valid, test = valid, hits(split.test, split.test_neg, 100)
     print(f"seed {seed}: validation {100 * best_valid:.2f}, test {100 * test:.2f}")
     return test
 
@@ -58,7 +59,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--root", default="data", help="the folder for Planetoid's files")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--epochs", type=int, default=100)
+    parser.add_argument("--epochs", type=int, default=80)
     args = parser.parse_args()
     cora = Planetoid(args.root, "Cora")[0]
     scores = [run(cora, seed, args.epochs) for seed in args.seeds]

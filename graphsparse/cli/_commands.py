@@ -1,14 +1,11 @@
 """The commands: each turns its options into a config and calls the pipeline."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 from .. import __version__
-from ..atomic import atomic_write
 from ..pipeline.terminal import Terminal
 from ._options import (
     ByTime,
@@ -79,11 +76,6 @@ def predict(
         raise ValueError("pass either --method or --model, not both")
     if model is None and features is not None:
         raise ValueError("only a model reads --features; pass --model too")
-    if output is not None and output.is_dir():
-        raise ValueError(f"--output {output} is a folder; name a file")
-    for source in (edges, features):
-        if output and source and output.exists() and output.samefile(source):
-            raise ValueError(f"--output {output} would replace the input; choose another file")
 
     from ..pipeline.config import DataConfig
     from ..pipeline.config_file import parse_assignments, validate
@@ -101,7 +93,9 @@ def predict(
         settings = {} if saved is None else saved.data_settings(features)
         if feature_option:
             settings["feature_options"] = parse_assignments(feature_option)
-        graph = load_graph(validate(DataConfig, {**settings, **reading, "edges": edges}), terminal)
+        config = validate(DataConfig, {**settings, **reading, "edges": edges})
+        ranks.from_leader(lambda: _check_output(output, edges, config.features))
+        graph = load_graph(config, terminal)
         recommender = Recommender(
             graph,
             ranks.device,
@@ -111,17 +105,16 @@ def predict(
             candidates=candidates,
             nodes=node or (),
         )
-        if ranks.from_leader(lambda: output is None and sys.stdout.isatty()):
-            if ranks.is_leader:
-                title = f"The likeliest new links, by {recommender.ranked_by}"
-                recommender.show(title, recommender.links(), terminal)
-            return
-        to_file = output is not None and ranks.is_leader
-        with atomic_write(output) if output and to_file else nullcontext(sys.stdout.buffer) as file:
-            file.writelines(recommender.csv_pieces(ranks, terminal))
-            file.flush()
-        if to_file:
-            terminal.say(f"Wrote {output}")
+        recommender.deliver(output, ranks, terminal)
+
+
+def _check_output(output: Path | None, *inputs: Path | None) -> None:
+    if output is None or not output.exists():
+        return
+    if not output.is_file():
+        raise ValueError(f"--output {output} is a folder or a device; name a file")
+    if any(path is not None and output.samefile(path) for path in inputs):
+        raise ValueError(f"--output {output} would replace the input; choose another file")
 
 
 @app.command()
@@ -181,7 +174,8 @@ def train(
         config = output / "config.yaml"
     if (named_after := config or edges) is None:
         raise ValueError("pass a config file, or --edges FILE")
-    data = {"edges": edges, "features": features, "root": root, "by_time": by_time or None}
+    data: dict[str, Any] = {"edges": edges, "features": features, "root": root}
+    data["by_time"] = by_time or None
     data |= {f"feature_options.{k}": v for k, v in parse_assignments(feature_option or ()).items()}
     overrides = {f"data.{key}": value for key, value in given(data | reading).items()}
     if edges is not None:

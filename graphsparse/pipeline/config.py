@@ -88,7 +88,7 @@ class DataConfig(EdgeOptions):
 
 
 class EncoderConfig(Section):
-    degrees: bool = True
+    degrees: bool | None = None
     embedding: bool = False
     propagation: Annotated[Literal["gcn", "sum"], _AnyCase] = "gcn"
     feature_dropout: _Probability = 0.3

@@ -84,7 +84,7 @@ class Graph:
         digest = hashlib.sha256()
         for tensor in (self.edge_index, self.x, self.time):
             if tensor is not None:
-                digest.update(tensor.contiguous().numpy())
+                digest.update(tensor.contiguous().numpy().data)
         return digest.hexdigest()
 
 

@@ -27,7 +27,7 @@ class LinkModel(nn.Module):
             self.encoders["embedding"] = gs.nn.NCNEncoder(
                 None, width, num_nodes=num_nodes, **options
             )
-        if settings.degrees:
+        if settings.degrees or (settings.degrees is None and not self.encoders):
             self.encoders["degrees"] = gs.nn.DegreeEncoder(width)
         if not self.encoders:
             raise ValueError(

@@ -3,9 +3,11 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -13,6 +15,7 @@ from torch import Tensor
 
 import graphsparse as gs
 
+from ..atomic import atomic_write
 from .data import Graph
 from .ranks import Ranks
 from .reranking import Reranker, SavedModel
@@ -47,8 +50,8 @@ class Recommender:
         candidates: int = 100,
         nodes: Sequence[str] = (),
     ) -> None:
-        self.names, self._top_k, self._method = graph.names, top_k, method
-        self.ranked_by = method if model is None else model.config.predictor.kind
+        self._names, self._top_k, self._method = graph.names, top_k, method
+        self._ranked_by = method if model is None else model.config.predictor.kind
         self._adj = graph.adjacency(graph.edge_index.to(device))
         self._reranker = None if model is None else Reranker(model, graph, self._adj)
         self._candidates = top_k if model is None else max(top_k, candidates)
@@ -59,7 +62,20 @@ class Recommender:
         for block in range(len(self._blocks)):
             yield from self._links_of(block)
 
-    def csv_pieces(self, ranks: Ranks, terminal: Terminal) -> Iterator[bytes]:
+    def deliver(self, output: Path | None, ranks: Ranks, terminal: Terminal) -> None:
+        """Writes CSV to `output`. Without one, a terminal gets a table and a pipe gets CSV."""
+        if ranks.from_leader(lambda: output is None and sys.stdout.isatty()):
+            if ranks.is_leader:
+                self.show(f"The likeliest new links, by {self._ranked_by}", self.links(), terminal)
+        elif output is None or not ranks.is_leader:
+            sys.stdout.buffer.writelines(self._csv_pieces(ranks, terminal))
+            sys.stdout.flush()
+        else:
+            with atomic_write(output.resolve()) as file:
+                file.writelines(self._csv_pieces(ranks, terminal))
+            terminal.say(f"Wrote {output}")
+
+    def _csv_pieces(self, ranks: Ranks, terminal: Terminal) -> Iterator[bytes]:
         """The file in pieces, which only the leader receives. The ranks take turns at blocks."""
         if ranks.is_leader:
             yield _as_csv([_COLUMNS]).encode()
@@ -96,7 +112,7 @@ class Recommender:
     @cached_property
     def _cells(self) -> list[str]:
         """Each name so that a spreadsheet takes it as text."""
-        return ["'" + name if _FORMULA.match(name) else name for name in self.names]
+        return ["'" + name if _FORMULA.match(name) else name for name in self._names]
 
     def _csv_row(self, link: Link) -> tuple[str, str, str, int, str]:
         shared = _as_csv([[self._cells[node] for node in link.shared]], ";").removesuffix("\n")
@@ -104,10 +120,10 @@ class Recommender:
         return *ends, f"{link.score:.7g}", len(link.shared), shared
 
     def _table_row(self, link: Link) -> tuple[str, str, str, str]:
-        shared = ", ".join(self.names[node] for node in link.shared[:_TABLE_NAMES])
+        shared = ", ".join(self._names[node] for node in link.shared[:_TABLE_NAMES])
         if len(link.shared) > _TABLE_NAMES:
             shared += f" and {len(link.shared) - _TABLE_NAMES} more"
-        return self.names[link.source], self.names[link.target], f"{link.score:.3f}", shared
+        return self._names[link.source], self._names[link.target], f"{link.score:.3f}", shared
 
 
 def _sources(names: list[str], nodes: Sequence[str]) -> Tensor:

@@ -40,3 +40,11 @@ def test_divergence_is_named():
     trainer.model.predictor.beta.data.fill_(torch.nan)
     with pytest.raises(ValueError, match="training diverged"):
         trainer.score(trainer.split.test, trainer.split.test_neg)
+
+
+def test_each_link_may_have_its_own_negatives():
+    trainer = trainer_of(nx.karate_club_graph())
+    links, negatives = trainer.split.test[:, :3], torch.randint(34, (2, 3, 5))
+    _, together = trainer.score(links, negatives)
+    for i in range(3):
+        torch.testing.assert_close(together[i], trainer.score(links, negatives[:, i])[1])
