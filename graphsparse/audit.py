@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from .adjacency.arguments import UNLIMITED, as_pairs
+from .adjacency.eager import eager
 from .kernels import backend_for
 
 __all__ = ["SplitAudit", "audit_split"]
@@ -54,6 +55,7 @@ class SplitAudit:
         return "\n".join(lines)
 
 
+@eager
 def audit_split(
     train: Tensor,
     valid: Tensor,

@@ -12,12 +12,13 @@ from torch import Tensor
 
 from .adjacency.arguments import as_count, as_integers, as_shape, draw_seed
 from .adjacency.containers import Adjacency
+from .adjacency.eager import eager
 from .adjacency.view import view
 from .batching import PermIterator
 from .convert import from_edge_index, to_edge_index, to_sparse_tensor
 from .kernels import Draw
 from .overlap import common_neighbors, difference, intersection, neighbor_overlap
-from .sampling import as_draws
+from .sampling import as_draws, factor_dtype
 
 __all__ = [
     "PermIterator",
@@ -48,6 +49,7 @@ def sparsesample_reweight(adj: Adjacency, deg: int) -> Adjacency:
     return _draws(adj, deg, keep_short=True, reweight=True)
 
 
+@eager
 def elem2spm(element: Tensor, sizes: Sequence[int]) -> Adjacency:
     """The SparseTensor of ones whose entries are packed in `element` as `row << 32 | column`."""
     element = as_integers(element, "element")
@@ -108,15 +110,17 @@ def _capped(adj: Adjacency, deg: int) -> Adjacency:
     return sparsesample_reweight(adj, deg) if deg > 0 else adj
 
 
+@eager
 def _draws(adj: Adjacency, deg: int, keep_short: bool = False, reweight: bool = False) -> Adjacency:
     """`sample_neighbors` on the pattern alone, which spares a copy of the graph with ones in it."""
     graph, count = view(adj), as_draws(as_count(deg, "deg"), "deg", replace=True)
-    draw = Draw(count, True, keep_short, reweight, factor_dtype=torch.float32, positions=False)
+    draw = Draw(count, True, keep_short, reweight, factor_dtype=factor_dtype(None), positions=False)
     rows = torch.arange(graph.shape[0], device=graph.device)
     return graph.wrap(graph.backend.sample(graph.pattern, rows, draw, draw_seed(None))[0])
 
 
+@eager
 def _with_ones(adj: Adjacency) -> Adjacency:
     graph = view(adj)
-    ones = torch.ones(len(graph.pattern.col), dtype=torch.float32, device=graph.device)
+    ones = torch.ones(len(graph.pattern.col), device=graph.device)
     return graph.without(graph.hidden(None, undirected=False), ones)

@@ -2,7 +2,8 @@
 
 Each takes a SparseTensor, a torch tensor in CSR, COO or CSC layout, a PyG `EdgeIndex` or a scipy
 matrix, and gives sorted rows with repeats summed. Values, their trailing dimensions, their
-gradient and the shape survive. The result shares memory with the input where the layout allows.
+gradient and the shape survive. An `EdgeIndex` has no values, so its entries hold 1.
+The result shares memory with the input where the layout allows.
 """
 
 import sys
@@ -16,6 +17,7 @@ from .adjacency import patterns
 from .adjacency.arguments import Size, as_edges, as_shape, check_mirrorable, check_per_edge
 from .adjacency.autograd import csr_tensor, row_ids
 from .adjacency.containers import Adjacency, Layout, unwrap, wrap
+from .adjacency.eager import eager
 from .adjacency.view import view
 from .kernels import Rows, backend_for
 
@@ -24,11 +26,13 @@ __all__ = ["from_edge_index", "to_coo", "to_csr", "to_edge_index", "to_scipy", "
 _REDUCTIONS = {"sum": "sum", "mean": "mean", "min": "amin", "max": "amax"}
 
 
+@eager
 def to_sparse_tensor(x: Any) -> Adjacency:
     """`x` as a `torch_sparse.SparseTensor`. Raises ImportError without torch_sparse."""
     return _convert(x, "SparseTensor")
 
 
+@eager
 def to_csr(x: Any) -> Tensor:
     """`x` as a torch CSR tensor with int64 indices.
 
@@ -38,6 +42,7 @@ def to_csr(x: Any) -> Tensor:
     return _convert(x, "csr")
 
 
+@eager
 def to_coo(x: Any) -> Tensor:
     """`x` as a coalesced torch COO tensor.
 
@@ -47,6 +52,7 @@ def to_coo(x: Any) -> Tensor:
     return _convert(x, "coo")
 
 
+@eager
 def to_scipy(x: Any) -> Any:
     """`x` as a `scipy.sparse.csr_array`, which holds no gradient and no vector entries.
 
@@ -70,6 +76,7 @@ def to_scipy(x: Any) -> Any:
     )
 
 
+@eager
 def to_edge_index(x: Any) -> tuple[Tensor, Tensor]:
     """`(edge_index, edge_weight)` of shapes `[2, E]` and `[E, ...]`, with rows in `edge_index[0]`.
 
@@ -84,6 +91,7 @@ def to_edge_index(x: Any) -> tuple[Tensor, Tensor]:
     return edge_index, torch.ones(len(col), device=col.device) if values is None else values
 
 
+@eager
 def from_edge_index(
     edge_index: Tensor,
     size: Size,
@@ -148,7 +156,7 @@ def _convert(x: Any, layout: Layout) -> Adjacency:
 def _rows_of(x: Any) -> tuple[Rows, tuple[int, int]]:
     graph = view(_as_adjacency(x), "x")
     stored, pattern = unwrap(graph.adj, "x"), graph.pattern
-    canonical = graph.slot is None
+    canonical = graph.order is None
     rowptr = stored.rows.long() if canonical and stored.compressed else pattern.rowptr.clone()
     col = stored.col.long() if canonical else pattern.col.to(torch.int64, copy=True)
     return Rows(rowptr.contiguous(), col.contiguous(), graph.values()), graph.shape
@@ -184,4 +192,6 @@ def _from_scipy(x: Any) -> Tensor:
 
 
 def _shared(array: np.ndarray) -> Tensor:
-    return torch.from_numpy(np.require(array, requirements=["C_CONTIGUOUS", "WRITEABLE"]))
+    wide_unsigned = array.dtype.kind == "u" and array.itemsize > 1  # torch cannot add those
+    dtype = np.int64 if wide_unsigned else None
+    return torch.from_numpy(np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE"]))

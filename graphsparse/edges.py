@@ -7,12 +7,14 @@ from torch import Tensor
 
 from .adjacency.arguments import check_mirrorable, generator_on
 from .adjacency.containers import Adjacency
+from .adjacency.eager import eager
 from .adjacency.patterns import entries
 from .adjacency.view import view
 
 __all__ = ["dropout_edges", "has_edges", "remove_edges"]
 
 
+@eager
 def has_edges(adj: Adjacency, pairs: Tensor) -> Tensor:
     """Whether each of the `[2, B]` pairs is stored, as bool `[B]`. One binary search each.
 
@@ -23,6 +25,7 @@ def has_edges(adj: Adjacency, pairs: Tensor) -> Tensor:
     return graph.backend.find(graph.pattern, *graph.pairs(pairs, "pairs")) >= 0
 
 
+@eager
 def remove_edges(adj: Adjacency, pairs: Tensor, *, undirected: bool = True) -> Adjacency:
     """`adj` without the `[2, K]` pairs and, if `undirected`, their reverses.
 
@@ -39,6 +42,7 @@ def remove_edges(adj: Adjacency, pairs: Tensor, *, undirected: bool = True) -> A
     return graph.without(graph.hidden(pairs, undirected, "pairs"), graph.values())
 
 
+@eager
 def dropout_edges(
     adj: Adjacency,
     p: float,

@@ -16,6 +16,7 @@ from torch import Tensor
 from .adjacency import patterns
 from .adjacency.arguments import as_count, as_pairs, as_rows
 from .adjacency.containers import Adjacency
+from .adjacency.eager import eager
 from .adjacency.view import view
 from .kernels import Pattern, backend_for
 
@@ -33,6 +34,7 @@ class Candidates(NamedTuple):
     scores: Tensor
 
 
+@eager
 def link_scores(
     adj: Adjacency,
     pairs: Tensor,
@@ -92,6 +94,7 @@ def link_scores(
     return scores[0] if isinstance(method, str) else torch.stack(scores, dim=1)
 
 
+@eager
 def top_k_links(
     adj: Adjacency, k: int, *, method: str = "resource_allocation", sources: Tensor | None = None
 ) -> Candidates:

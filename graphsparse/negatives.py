@@ -14,6 +14,7 @@ from torch import Tensor
 from .adjacency import patterns
 from .adjacency.arguments import UNLIMITED, as_count, as_rows, check_mirrorable, generator_on
 from .adjacency.containers import Adjacency
+from .adjacency.eager import eager
 from .adjacency.view import View, view
 from .heuristics import best_targets
 from .kernels import Pattern, backend_for
@@ -24,6 +25,7 @@ __all__ = ["corrupt_targets", "hard_negatives", "sample_negatives"]
 _GROUP = 1 << 20
 
 
+@eager
 def sample_negatives(
     adj: Adjacency,
     num_samples: int,
@@ -58,6 +60,7 @@ def sample_negatives(
     return torch.stack([row, keys - row * n])
 
 
+@eager
 def corrupt_targets(
     adj: Adjacency,
     sources: Tensor,
@@ -80,6 +83,7 @@ def corrupt_targets(
     return _uniform_targets(_Rules.of(graph, undirected, bipartite), sources, k, generator)
 
 
+@eager
 def hard_negatives(
     adj: Adjacency,
     sources: Tensor,

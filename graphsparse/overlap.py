@@ -1,8 +1,8 @@
 """Common and residual neighbour sets.
 
 Sets are about the stored pattern: repeated entries count once, stored values are ignored, and
-self-loops are ordinary entries. Results have the input's container, sorted columns and float32
-values.
+self-loops are ordinary entries. Results have the input's container, sorted columns, and values of
+torch's default dtype.
 """
 
 from typing import NamedTuple
@@ -12,8 +12,10 @@ from torch import Tensor
 
 from .adjacency.arguments import UNLIMITED, as_count, as_pairs, check_device, draw_seed
 from .adjacency.containers import Adjacency
+from .adjacency.eager import eager
 from .adjacency.patterns import visible_rows
-from .adjacency.view import view
+from .adjacency.view import View, view
+from .kernels import Rows
 
 __all__ = ["Overlap", "common_neighbors", "difference", "intersection", "neighbor_overlap"]
 
@@ -28,6 +30,7 @@ class Overlap(NamedTuple):
     target_only: Adjacency
 
 
+@eager
 def common_neighbors(
     adj: Adjacency,
     pairs: Tensor,
@@ -61,6 +64,7 @@ def common_neighbors(
     return _of_pairs(adj, pairs, other, exclude, undirected, caps, generator)[0]
 
 
+@eager
 def neighbor_overlap(
     adj: Adjacency,
     pairs: Tensor,
@@ -87,6 +91,7 @@ def neighbor_overlap(
     return Overlap(*_of_pairs(adj, pairs, other, exclude, undirected, caps, generator))
 
 
+@eager
 def intersection(a: Adjacency, b: Adjacency) -> Adjacency:
     """The entries stored in both `a` and `b`, which have one shape, in `a`'s container.
 
@@ -97,6 +102,7 @@ def intersection(a: Adjacency, b: Adjacency) -> Adjacency:
     return _row_by_row(a, b, (UNLIMITED, None, None))
 
 
+@eager
 def difference(a: Adjacency, b: Adjacency) -> Adjacency:
     """The entries stored in `a` but not in `b`, which have one shape, in `a`'s container.
 
@@ -109,6 +115,12 @@ def difference(a: Adjacency, b: Adjacency) -> Adjacency:
 
 def _as_cap(cap: int | None, name: str) -> int:
     return UNLIMITED if cap is None else as_count(cap, name)
+
+
+def _wrap(graph: View, rows: Rows) -> Adjacency:
+    if rows.values is not None and torch.get_default_dtype() != torch.float32:
+        rows = rows._replace(values=rows.values.to(torch.get_default_dtype()))
+    return graph.wrap(rows)
 
 
 def _of_pairs(
@@ -137,7 +149,7 @@ def _of_pairs(
         b, target = visible_rows(b, target, right.hidden(exclude, undirected))
     # A call without caps leaves the generator alone.
     seed = 0 if set(caps) <= {None, UNLIMITED} else draw_seed(generator)
-    return [left.wrap(rows) for rows in left.backend.overlap(a, source, b, target, caps, seed)]
+    return [_wrap(left, rows) for rows in left.backend.overlap(a, source, b, target, caps, seed)]
 
 
 def _row_by_row(a: Adjacency, b: Adjacency, caps: _Caps) -> Adjacency:
@@ -148,4 +160,4 @@ def _row_by_row(a: Adjacency, b: Adjacency, caps: _Caps) -> Adjacency:
             f"a and b must have the same shape, got {list(left.shape)} and {list(right.shape)}"
         )
     rows = torch.arange(left.shape[0], device=left.device)
-    return left.wrap(left.backend.overlap(left.pattern, rows, right.pattern, rows, caps, 0)[0])
+    return _wrap(left, left.backend.overlap(left.pattern, rows, right.pattern, rows, caps, 0)[0])

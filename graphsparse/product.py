@@ -7,6 +7,7 @@ from torch import Tensor
 
 from .adjacency.arguments import check_device
 from .adjacency.containers import Adjacency
+from .adjacency.eager import eager
 from .adjacency.patterns import entries
 from .adjacency.view import view
 from .kernels import Pattern, backend_for
@@ -17,6 +18,7 @@ __all__ = ["spmm"]
 _GATHER = 1 << 20
 
 
+@eager
 def spmm(adj: Adjacency, x: Tensor) -> Tensor:
     """`adj @ x` for `[M, N]` and dense `[N, ...]`: each row's weighted sum of its neighbours.
 

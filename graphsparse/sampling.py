@@ -1,10 +1,13 @@
 """Sampling each row's neighbours."""
 
+from typing import cast
+
 import torch
 from torch import Tensor
 
 from .adjacency.arguments import UNLIMITED, as_count, as_rows, draw_seed
 from .adjacency.containers import Adjacency
+from .adjacency.eager import eager
 from .adjacency.view import View, view
 from .kernels import Draw, Pattern
 
@@ -14,6 +17,7 @@ __all__ = ["sample_neighbors"]
 _MAX_DRAWS = 2**31
 
 
+@eager
 def sample_neighbors(
     adj: Adjacency,
     num_neighbors: int,
@@ -50,17 +54,19 @@ def sample_neighbors(
     else:
         rows = as_rows(rows, "rows", graph.shape[0], graph.device)
 
-    pattern, values, weights = graph.pattern, graph.values(), None
-    if weighted and values is not None:
-        pattern, values, weights = _positive_part(graph, values, None if every_row else rows)
+    kind = graph.values(rows[:0])
+    pattern, values, weights = graph.pattern, None, None
+    if weighted and kind is not None:
+        pattern, values, weights = _positive_part(graph, None if every_row else rows)
         rows = torch.arange(len(rows), device=graph.device)
     replace = replace and count != UNLIMITED
-    draw = Draw(count, replace, reweight=reweight, weights=weights, positions=values is not None)
+    draw = Draw(count, replace, reweight=reweight, weights=weights, positions=kind is not None)
     if replace or reweight:
-        draw = draw._replace(factor_dtype=factor_dtype(values))
+        draw = draw._replace(factor_dtype=factor_dtype(kind))
     sample, positions = graph.backend.sample(pattern, rows, draw, draw_seed(generator))
-    values = scaled_values(values, positions, sample.values, reweight)
-    return graph.wrap(sample._replace(values=values))
+    if positions is not None:
+        values = graph.values(positions) if values is None else values.index_select(0, positions)
+    return graph.wrap(sample._replace(values=scaled(values, sample.values, reweight)))
 
 
 def as_draws(value: int, name: str, replace: bool) -> int:
@@ -72,19 +78,14 @@ def as_draws(value: int, name: str, replace: bool) -> int:
 
 def factor_dtype(values: Tensor | None) -> torch.dtype:
     """float32 where that is all the precision that the scaled values will have."""
-    single = values is None or (values.is_floating_point() and values.itemsize <= 4)
-    return torch.float32 if single else torch.float64
+    dtype = torch.get_default_dtype() if values is None else values.dtype
+    return torch.float32 if dtype.is_floating_point and dtype.itemsize <= 4 else torch.float64
 
 
-def scaled_values(
-    values: Tensor | None, positions: Tensor | None, factors: Tensor | None, reweight: bool
-) -> Tensor | None:
-    """`values[positions] * factors`, where None stands for ones. Counts keep integers whole."""
-    if values is None or positions is None:
-        return factors
-    values = values.index_select(0, positions)
-    if factors is None:
-        return values
+def scaled(values: Tensor | None, factors: Tensor | None, reweight: bool) -> Tensor | None:
+    """`values * factors`, where None stands for ones. Counts of draws keep integers whole."""
+    if values is None or factors is None:
+        return factors if values is None else values
     dtype = values.dtype
     if not (dtype.is_floating_point or dtype.is_complex):
         dtype = torch.get_default_dtype() if reweight else torch.int64
@@ -92,22 +93,19 @@ def scaled_values(
     return (values * factors.view(-1, *[1] * (values.dim() - 1))).to(dtype)
 
 
-def _positive_part(
-    graph: View, values: Tensor, rows: Tensor | None
-) -> tuple[Pattern, Tensor, Tensor]:
+def _positive_part(graph: View, rows: Tensor | None) -> tuple[Pattern, Tensor, Tensor]:
     """The given rows' entries of positive weight: their pattern, values and float64 weights."""
+    pattern, backend, positions = graph.pattern, graph.backend, None
+    if rows is not None:
+        taken, positions = backend.sample(pattern, rows, Draw(UNLIMITED), 0)
+        shape = len(rows), graph.shape[1]
+        pattern = Pattern(taken.rowptr, taken.col.to(pattern.col.dtype), shape)
+    values = cast(Tensor, graph.values(positions))
     if values.dim() != 1 or values.is_complex():
         raise ValueError(
             "weighted sampling needs one real number in each entry, "
             f"got {values.dtype} values of shape {list(values.shape)}"
         )
-    pattern, backend = graph.pattern, graph.backend
-    if rows is not None:
-        taken, positions = backend.sample(pattern, rows, Draw(UNLIMITED), 0)
-        pattern = Pattern(
-            taken.rowptr, taken.col.to(pattern.col.dtype), (len(rows), graph.shape[1])
-        )
-        values = values[positions]
 
     weights = values.detach().to(torch.float64, copy=True)
     lowest, highest = weights.aminmax() if len(weights) else (1, 1)

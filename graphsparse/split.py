@@ -19,6 +19,7 @@ from .adjacency.arguments import (
     generator_on,
 )
 from .adjacency.containers import wrap
+from .adjacency.eager import eager
 from .atomic import atomic_write
 from .kernels import backend_for
 from .negatives import sample_negatives
@@ -86,6 +87,7 @@ class LinkSplit:
         return cls(**{field.name: saved[field.name] for field in fields(cls)})
 
 
+@eager
 def split_links(
     edge_index: Tensor,
     size: Size,
@@ -136,13 +138,13 @@ def split_links(
     if sum(held_out) > len(keys) or sum(x for x in (valid, test) if isinstance(x, float)) > 1:
         raise ValueError(f"valid={valid} and test={test} exceed the {len(keys)} pairs to split")
     train, valid_keys, test_keys = keys.split([len(keys) - sum(held_out), *held_out])
-    negatives = sample_negatives(
-        wrap("csr", *patterns.split_keys(distinct, shape), None, shape),
-        sum(held_out),
-        undirected=undirected,
-        bipartite=bipartite,
-        generator=generator,
-    )
+    adj = wrap("csr", *patterns.split_keys(distinct, shape), None, shape)
+    try:
+        negatives = sample_negatives(
+            adj, sum(held_out), undirected=undirected, bipartite=bipartite, generator=generator
+        )
+    except ValueError as error:
+        raise ValueError(f"each held-out edge needs a negative: {error}") from None
     if undirected:  # or a model could tell the negatives by their orientation
         negatives = torch.stack(negatives.aminmax(dim=0))
     train, valid_edges, test_edges = (

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from .adjacency.arguments import UNLIMITED, as_rows, draw_seed
 from .adjacency.containers import Adjacency
+from .adjacency.eager import eager
 from .adjacency.view import view
 from .kernels import Draw, Rows
-from .sampling import as_draws, factor_dtype, scaled_values
+from .sampling import as_draws, factor_dtype, scaled
 
 __all__ = ["Subgraph", "sample_subgraph"]
 
@@ -34,6 +36,7 @@ class Subgraph:
     num_sampled_nodes: list[int]
 
 
+@eager
 def sample_subgraph(
     adj: Adjacency,
     seeds: Tensor,
@@ -64,7 +67,7 @@ def sample_subgraph(
     graph = view(adj)
     if graph.shape[0] != graph.shape[1]:
         raise ValueError(f"adj must be square to follow several hops, got {list(graph.shape)}")
-    if not isinstance(num_neighbors, Sequence):
+    if not isinstance(num_neighbors, Sequence) and getattr(num_neighbors, "ndim", 0) != 1:
         raise TypeError(
             f"num_neighbors must be a list with a count for each hop, got {num_neighbors!r}"
         )
@@ -72,12 +75,12 @@ def sample_subgraph(
         as_draws(count, f"num_neighbors[{hop}]", replace) for hop, count in enumerate(num_neighbors)
     ]
     n_id = frontier = as_rows(seeds, "seeds", graph.shape[0], graph.device).clone()
-    hidden, values, backend = graph.hidden(exclude, undirected), graph.values(), graph.backend
+    hidden, backend = graph.hidden(exclude, undirected), graph.backend
+    dtype = factor_dtype(graph.values(n_id[:0])) if replace else None
 
     num_nodes, hops = [len(n_id)], []
     for count in counts or [0]:
-        draw = Draw(count, replace and count != UNLIMITED, hidden=hidden)
-        draw = draw._replace(factor_dtype=factor_dtype(values)) if replace else draw
+        draw = Draw(count, replace and count != UNLIMITED, hidden=hidden, factor_dtype=dtype)
         sample, positions = backend.sample(graph.pattern, frontier, draw, draw_seed(generator))
         labels, first = backend.relabel(n_id, sample.col, graph.shape[0])
         labels, order = backend.sort_rows(sample.rowptr, labels)
@@ -89,10 +92,10 @@ def sample_subgraph(
 
     sizes, col, positions, *factors = (torch.cat(arrays) for arrays in zip(*hops, strict=True))
     rowptr = torch.nn.functional.pad(sizes, (1, len(frontier))).cumsum(0)
-    values = scaled_values(values, positions, factors[0] if replace else None, reweight=False)
+    values = scaled(graph.values(positions), factors[0] if replace else None, reweight=False)
     return Subgraph(
         adj=graph.wrap(Rows(rowptr, col, values), len(n_id)),
         n_id=n_id,
-        e_id=positions if graph.first is None else graph.first[positions],
+        e_id=cast(Tensor, graph.entries(positions)),
         num_sampled_nodes=num_nodes[: len(counts) + 1],
     )

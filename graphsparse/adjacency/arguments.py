@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..kernels import backend_for
+from ..kernels import backend_for, borrowed
 
 #: A graph keeps 8 bytes for each row, so a mistaken size would exhaust memory before it failed.
 MAX_ROWS = 2**31
@@ -14,16 +14,6 @@ MAX_ROWS = 2**31
 UNLIMITED = 2**62
 
 Size = int | tuple[int, int]
-
-_INTEGERS = (
-    torch.int64,
-    torch.int32,
-    torch.int16,
-    torch.int8,
-    torch.uint8,
-    torch.uint16,
-    torch.uint32,
-)
 
 
 def as_count(value: Any, name: str, minimum: int = 0) -> int:
@@ -57,14 +47,14 @@ def as_integers(ids: Any, name: str, device: torch.device | None = None) -> Tens
         ids = ids.as_tensor()
     if ids.layout != torch.strided:
         raise TypeError(f"{name} must be a dense integer tensor, got layout {ids.layout}")
-    if ids.dtype not in _INTEGERS:
+    if ids.is_floating_point() or ids.is_complex() or ids.dtype == torch.bool:
         hint = "; pass mask.nonzero().flatten()" if ids.dtype == torch.bool else ""
         raise TypeError(f"{name} must be an integer tensor, got {ids.dtype}{hint}")
     if ids.is_meta:
         raise ValueError(f"{name} is on the meta device, which holds no data")
     if device is not None:
         check_device(ids, name, device)
-    return ids.long().contiguous()
+    return borrowed(ids.long().contiguous())
 
 
 def check_device(tensor: Tensor, name: str, device: torch.device) -> None:

@@ -6,9 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 # Only when this module makes the tensor: the caller did not choose the layout.
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module=__name__)
+
+_sources = WeakIdKeyDictionary()
 
 
 def csr_tensor(rowptr: Tensor, col: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
@@ -17,10 +20,22 @@ def csr_tensor(rowptr: Tensor, col: Tensor, values: Tensor, shape: Sequence[int]
     `shape` includes the trailing dimensions of `values`.
     """
     if values.requires_grad and torch.is_grad_enabled():
-        return _BuildCsr.apply(values, rowptr, col, tuple(shape))
+        matrix = _BuildCsr.apply(values, rowptr, col, tuple(shape))
+        _sources[matrix] = values, matrix._version
+        return matrix
     return torch.sparse_csr_tensor(
         rowptr, col, values, tuple(shape), device=values.device, check_invariants=False
     )
+
+
+def csr_values(matrix: Tensor) -> Tensor:
+    """`matrix.values()`; for a `csr_tensor`, the very values that it was built from.
+
+    Gradients then bypass the matrix. Torch cannot add two CSR gradients of half precision or with
+    vector entries, and it drops second derivatives through `values()`.
+    """
+    values, version = _sources.get(matrix, (None, None)) if matrix.grad_fn else (None, None)
+    return values if values is not None and version == matrix._version else matrix.values()
 
 
 def row_ids(rowptr: Tensor, num_entries: int) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 
-from .autograd import csr_tensor, row_ids
+from .autograd import csr_tensor, csr_values, row_ids
 
 #: A `torch_sparse.SparseTensor`, or a 2-d torch tensor in CSR or COO layout.
 Adjacency: TypeAlias = Any
@@ -55,7 +55,9 @@ def stored_values(adj: Adjacency) -> Tensor | None:
     """The values in stored order, with their gradient; None for a SparseTensor that has none."""
     if is_sparse_tensor(adj):
         return adj.storage.value()
-    if adj.layout == torch.sparse_csr or adj.is_coalesced():
+    if adj.layout == torch.sparse_csr:
+        return csr_values(adj)
+    if adj.is_coalesced():
         return adj.values()
     return _UncoalescedValues.apply(adj) if adj.requires_grad else adj._values()
 

@@ -14,13 +14,17 @@ from .autograd import row_ids
 from .containers import Adjacency, Layout, Stored, stored_values, unwrap, wrap
 
 
+class _Order(NamedTuple):
+    """How unsorted or repeated entries map to a pattern's positions."""
+
+    stored: Tensor  # the stored entries, by position and then in stored order
+    starts: Tensor  # where each position's entries start in `stored`, and where the last ones end
+
+
 class _Checked(NamedTuple):
     stamp: tuple
     pattern: Pattern
-    # For unsorted or repeated entries only: each stored entry's position in the pattern, and
-    # each position's first stored entry.
-    slot: Tensor | None = None
-    first: Tensor | None = None
+    order: _Order | None = None  # None if the stored entries are the pattern
 
 
 # Kept beside the containers, not on them, so that copies and pickles never carry it along.
@@ -34,8 +38,7 @@ class View:
     layout: Layout
     backend: Backend
     pattern: Pattern
-    slot: Tensor | None
-    first: Tensor | None
+    order: _Order | None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -45,21 +48,35 @@ class View:
     def device(self) -> torch.device:
         return self.pattern.col.device
 
-    def values(self) -> Tensor | None:
-        """One value for each position, repeats summed; None where every entry is an implicit 1."""
+    def values(self, positions: Tensor | None = None) -> Tensor | None:
+        """The values at these positions or all, repeats summed; None if each is an implicit 1."""
         values, size = stored_values(self.adj), len(self.pattern.col)
-        stored = size if self.slot is None else len(self.slot)
+        stored = size if self.order is None else len(self.order.stored)
         if values is not None:
             check_device(values, f"{self.name}'s values", self.device)
             if values.shape[:1] != (stored,):
                 raise ValueError(
                     f"{self.name} has {stored} entries, but values of shape {list(values.shape)}"
                 )
-        if self.slot is None or (values is None and stored == size):
-            return values
+        if self.order is None or stored == size:
+            at = self.entries(positions)
+            return values if values is None or at is None else values.index_select(0, at)
+
+        starts = self.order.starts
+        positions = torch.arange(size, device=self.device) if positions is None else positions
+        repeats = starts[positions + 1] - starts[positions]
         if values is None:
-            values = torch.ones(stored, device=self.device)
-        return values.new_zeros(size, *values.shape[1:]).index_add(0, self.slot, values)
+            return repeats.to(torch.get_default_dtype())
+        owner = torch.repeat_interleave(repeats)
+        shift = (starts[positions] + repeats - repeats.cumsum(0))[owner]
+        copies = values[self.order.stored[shift + torch.arange(len(owner), device=self.device)]]
+        return values.new_zeros(len(positions), *values.shape[1:]).index_add(0, owner, copies)
+
+    def entries(self, positions: Tensor | None) -> Tensor | None:
+        """The first stored entry of each of these positions or all."""
+        if self.order is None:
+            return positions
+        return self.order.stored[self.order.starts[slice(-1) if positions is None else positions]]
 
     def pairs(self, pairs: Tensor, name: str, undirected: bool = False) -> tuple[Tensor, Tensor]:
         """Checked (row, column) pairs."""
@@ -130,12 +147,9 @@ def _check(stored: Stored, name: str, backend: Backend, stamp: tuple) -> _Checke
         rows = row_ids(rows, len(col))
     check_range(col, n, f"the column of {name}'s entry {{}}", f"{name} has {n} columns")
     keys, order = (rows * n + col).sort(stable=True)
-    keys, slot, repeats = keys.unique_consecutive(return_inverse=True, return_counts=True)
-    slot, first = (
-        torch.empty_like(slot).scatter_(0, order, slot),
-        order[repeats.cumsum(0) - repeats],
-    )
-    return _Checked(stamp, patterns.from_keys(keys, shape), slot, first)
+    keys, repeats = keys.unique_consecutive(return_counts=True)
+    starts = torch.nn.functional.pad(repeats, (1, 0)).cumsum(0)
+    return _Checked(stamp, patterns.from_keys(keys, shape), _Order(order, starts))
 
 
 def _check_rowptr(rowptr: Tensor, num_entries: int, name: str) -> None:

@@ -6,9 +6,9 @@ from typing import cast
 
 import torch
 
-from .interface import Backend, Draw, Pattern, Rows, column_dtype
+from .interface import Backend, Draw, Pattern, Rows, borrowed, column_dtype
 
-__all__ = ["Backend", "Draw", "Pattern", "Rows", "backend_for", "column_dtype"]
+__all__ = ["Backend", "Draw", "Pattern", "Rows", "backend_for", "borrowed", "column_dtype"]
 
 _PACKAGES = {"numba": "cpu", "portable": "portable", "triton": "cuda"}
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack, to_dlpack
 
 T = TypeVar("T")
 
@@ -32,6 +33,14 @@ class Pattern:
 def column_dtype(num_columns: int) -> torch.dtype:
     """Narrow ids halve the memory that kernels read and double what one vector holds."""
     return torch.int32 if num_columns < 2**31 else torch.int64
+
+
+def borrowed(tensor: Tensor) -> Tensor:
+    """An alias of a caller's tensor, for kernels to read.
+
+    `.numpy()` on the tensor itself would forbid resizing it for good, and so `adj += other`.
+    """
+    return from_dlpack(to_dlpack(tensor)) if tensor.is_cpu else tensor
 
 
 class Rows(NamedTuple):

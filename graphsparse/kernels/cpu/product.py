@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..interface import Pattern
+from ..interface import Pattern, borrowed
 from .blocks import LANES, add_scaled, load, store
 from .jit import Array, kernel
 from .memory import allocate
@@ -15,8 +15,9 @@ _TILE = 2 * LANES
 
 
 def spmm(pattern: Pattern, values: Tensor | None, x: Tensor, transpose: bool) -> Tensor:
-    rowptr, col, dense = pattern.rowptr.numpy(), pattern.col.numpy(), x.contiguous().numpy()
-    factors = np.empty(0, dense.dtype) if values is None else values.contiguous().numpy()
+    rowptr, col = pattern.rowptr.numpy(), pattern.col.numpy()
+    dense = borrowed(x.contiguous()).numpy()
+    factors = np.empty(0, dense.dtype) if values is None else borrowed(values.contiguous()).numpy()
     width = dense.shape[1]
     out = allocate((pattern.shape[transpose], width), dense.dtype)
     tiles = -(-width // _TILE)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..interface import Pattern, Rows, column_dtype
+from ..interface import Pattern, Rows, borrowed, column_dtype
 from .arrays import accumulate, copy, lower_bound
 from .jit import Array, kernel, primitive
 from .memory import allocate
@@ -35,8 +35,9 @@ def delete(pattern: Pattern, hidden: Tensor, values: Tensor | None) -> tuple[Pat
     narrow, wide = _without(col, gaps, col.dtype), _without(col, gaps, np.dtype(np.int64))
     if values is not None:
         if values.dim() == 1 and values.itemsize in _SAME_SIZE and not values.requires_grad:
-            raw = values.resolve_conj().resolve_neg().contiguous().view(_SAME_SIZE[values.itemsize])
-            values = _without(raw.numpy(), gaps, raw.numpy().dtype).view(values.dtype)
+            plain = values.resolve_conj().resolve_neg().contiguous()
+            raw = borrowed(plain.view(_SAME_SIZE[values.itemsize])).numpy()
+            values = _without(raw, gaps, raw.dtype).view(values.dtype)
         else:
             values = values[
                 hidden.new_ones(len(col), dtype=torch.bool).index_fill_(0, hidden, False)
