@@ -8,6 +8,7 @@ import statistics
 
 import torch
 from torch.nn.functional import softplus
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch_geometric.datasets import Planetoid
 
 import graphsparse as gs
@@ -28,26 +29,27 @@ def run(data, seed, epochs):
             {"params": predictor.parameters(), "lr": 0.0024},
         ]
     )
+    # A running average of the weights is what gets scored: it varies less from epoch to epoch.
+    average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(0.9)).eval()
 
-    def logits(graph, pos, neg):
+    def logits(encoder, predictor, graph, pos, neg):
         both = predictor(encoder(x, graph), graph, torch.cat([pos, neg], dim=1))
         return both.split([pos.size(1), neg.size(1)])
 
     @torch.no_grad()
     def hits(pos, neg, k):
-        model.eval()
-        return gs.metrics.hits_at_k(*logits(adj, pos, neg), k)
+        return gs.metrics.hits_at_k(*logits(*average.module, adj, pos, neg), k)
 
     best_valid, test = -1.0, 0.0
     for _ in range(epochs):
-        model.train()
         for batch in gs.PermIterator("cpu", split.train.size(1), 528):
             links = split.train[:, batch]
             visible = gs.remove_edges(adj, links)  # the model must not see what it predicts
-            pos, neg = logits(visible, links, gs.sample_negatives(adj, len(batch)))
+            pos, neg = logits(*model, visible, links, gs.sample_negatives(adj, len(batch)))
             optimizer.zero_grad()
             (softplus(-pos).mean() + softplus(neg).mean()).backward()
             optimizer.step()
+        average.update_parameters(model)
         # Validation has half as many negatives, so its Hits@50 is as hard as the test's Hits@100.
         if (valid := hits(split.valid, split.valid_neg, 50)) > best_valid:
             best_valid, test = valid, hits(split.test, split.test_neg, 100)
@@ -59,7 +61,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--root", default="data", help="the folder for Planetoid's files")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--epochs", type=int, default=80)
+    parser.add_argument("--epochs", type=int, default=100)
     args = parser.parse_args()
     cora = Planetoid(args.root, "Cora")[0]
     scores = [run(cora, seed, args.epochs) for seed in args.seeds]
