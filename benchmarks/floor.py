@@ -7,10 +7,10 @@ and their allocator.
 import numpy as np
 
 from graphsparse.adjacency.view import view
+from graphsparse.kernels.cpu.chunks import Chunks
 from graphsparse.kernels.cpu.graph import graph_of, prefetch_rows, row_of
 from graphsparse.kernels.cpu.jit import kernel
 from graphsparse.kernels.cpu.memory import allocate
-from graphsparse.kernels.cpu.pool import Chunks
 
 
 def read_and_write(adj, rows: np.ndarray, sizes: list[int], most: int = 2**31) -> list[np.ndarray]:

@@ -69,6 +69,7 @@ def community_graph(num_nodes: int, num_draws: int, community: int, seed: int = 
     start = first // community * community
     low, high = before[start], before[np.minimum(start + community, num_nodes)]
     second = before.searchsorted(low + rng.random(num_draws) * (high - low), "right") - 1
+    del start, low, high  # a gigabyte each at 100M edges
     far = rng.random(num_draws) >= 0.7
     anywhere = np.repeat(np.arange(num_nodes), rng.multinomial(far.sum(), weights / before[-1]))
     second[far] = rng.permutation(anywhere)

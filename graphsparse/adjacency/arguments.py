@@ -87,7 +87,7 @@ def as_pairs(
 ) -> tuple[Tensor, Tensor]:
     """The two rows of `pairs`, each checked against its bound."""
     pairs = as_integers(pairs, name, device)
-    if pairs.dim() != 2 or len(pairs) != 2:
+    if pairs.dim() != 2 or pairs.size(0) != 2:
         hint = f"; pass {name}.t()" if pairs.dim() == 2 and pairs.size(1) == 2 else ""
         raise ValueError(f"{name} must have shape [2, B], got {list(pairs.shape)}{hint}")
     first, second = pairs.unbind()

@@ -1,6 +1,7 @@
 """Private: loops over CSR arrays, one sub-package for each back end."""
 
 import os
+from functools import cache
 from importlib import import_module
 from typing import cast
 
@@ -22,4 +23,9 @@ def backend_for(device: torch.device) -> Backend:
         name = "numba"
     if name == "numba" and device.type != "cpu":
         name = "portable"
+    return _load(name)
+
+
+@cache
+def _load(name: str) -> Backend:
     return cast(Backend, import_module(f"{__name__}.{_PACKAGES[name]}"))

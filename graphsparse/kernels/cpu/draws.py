@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .blocks import LANES, SLACK, append_bits, lanes_below, load
+from .chunks import Chunks
 from .jit import Array, primitive
-from .pool import Chunks
 from .words import choose, count_ones, high_product
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..interface import Pattern
+from .chunks import Chunks
 from .jit import Array, kernel, primitive
-from .pool import Chunks
 from .words import between, prefetch
 
 #: A row this dense gets a bit set, which is then no larger than the row itself.

@@ -7,18 +7,17 @@ from torch import Tensor
 from ..interface import Pattern
 from .arrays import GROUP, lower_bounds
 from .blocks import LANES, lanes_below, load
+from .chunks import Chunks
 from .draws import random_word
 from .jit import Array, kernel, primitive
 from .memory import allocate
-from .pool import Chunks
 from .words import choose, count_ones, prefetch
 
 _AHEAD = 16
 
 
 def in_range(ids: Tensor, bound: int) -> bool:
-    # Read as unsigned, negative ids are huge.
-    return len(ids) == 0 or bool(ids.numpy().view(np.uint64).max() < bound)
+    return _in_range(ids.numpy(), bound)
 
 
 def find(pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
@@ -63,6 +62,14 @@ def sort_rows(rowptr: Tensor, col: Tensor) -> tuple[Tensor, Tensor]:
 
 #: Counting each entry's smaller ones is quadratic, yet up to here quicker than calling a sort.
 _SHORT = 192
+
+
+@kernel
+def _in_range(ids: Array, bound: int) -> bool:
+    outside = 0
+    for i in range(len(ids)):
+        outside |= ids[i] | (bound - 1 - ids[i])  # negative if either is
+    return outside >= 0
 
 
 @kernel

@@ -31,6 +31,7 @@ def allocate(shape: int | tuple[int, ...], dtype: Any) -> Array:
             break
     else:
         block = np.empty(size + size // 8, np.uint8)  # room for a slightly larger batch
+        block = block[-block.ctypes.data % 64 :]  # from the start of a cache line
     # Through a memoryview, so that every later view keeps `lease` alive, and not just the block.
     lease = np.frombuffer(block.data, dtype, count)
     weakref.finalize(lease, _give_back, block)

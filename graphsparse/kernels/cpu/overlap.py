@@ -9,11 +9,11 @@ from torch import Tensor
 from ..interface import Pattern, Rows
 from .arrays import accumulate, copy
 from .blocks import SLACK
+from .chunks import Chunks
 from .draws import Picks, allocate_picks, draw_distinct, random_word
 from .graph import Graph, graph_of, prefetch_rows, row_of
 from .jit import Array, kernel
 from .memory import allocate
-from .pool import Chunks
 from .sets import SHARED, UNSHARED, count_shared_bits, select, should_swap
 from .words import between
 
@@ -38,7 +38,7 @@ class _Out(NamedTuple):
 
 
 def pair_chunks(left: Pattern, right: Pattern, num_pairs: int) -> Chunks:
-    mean_degrees = sum(len(side.col) / max(side.shape[0], 1) for side in (left, right))
+    mean_degrees = sum(side.col.numel() / max(side.shape[0], 1) for side in (left, right))
     return Chunks(num_pairs, num_pairs * (20 + mean_degrees))
 
 
@@ -50,7 +50,7 @@ def overlap(
     caps: tuple[int | None, int | None, int | None],
     seed: int,
 ) -> list[Rows]:
-    a, b, count = left.cached(graph_of), right.cached(graph_of), len(source)
+    a, b, count = left.cached(graph_of), right.cached(graph_of), source.numel()
     pairs = a, source.numpy(), b, target.numpy()
     limits = tuple(_SKIP if cap is None else cap for cap in caps)
     longest, chunks = max(a.longest, b.longest), pair_chunks(left, right, count)

@@ -6,10 +6,10 @@ from torch import Tensor
 
 from ..interface import Pattern, borrowed
 from .blocks import LANES, add_scaled, load, store
+from .chunks import Chunks
 from .jit import Array, kernel
 from .memory import allocate
-from .pool import Chunks
-from .words import prefetch
+from .words import between, prefetch
 
 _TILE = 2 * LANES
 
@@ -23,7 +23,9 @@ def spmm(pattern: Pattern, values: Tensor | None, x: Tensor, transpose: bool) ->
     tiles = -(-width // _TILE)
     work = 2 * tiles * (len(col) + len(out))
     if transpose:  # rows would collide in the result, so threads share out the tiles instead
-        Chunks(tiles, work).run(_scatter, rowptr, col, factors, dense, out)
+        chunks = Chunks(tiles, work)
+        sums = allocate((chunks.threads, len(out), _TILE), dense.dtype)
+        chunks.run(_scatter, rowptr, col, factors, dense, sums, out)
     else:
         Chunks(len(out), work, rowptr).run(_collect, rowptr, col, factors, dense, out)
     return torch.from_numpy(out)
@@ -44,10 +46,11 @@ def _collect(
         for u in range(start, stop):
             low = high = load(values[:0], 0, 0)
             for e in range(rowptr[u], rowptr[u + 1]):
-                ahead = col[min(e + 8, len(col) - 1)] * x.shape[1] + at
+                ahead = col[np.uint64(min(e + 8, len(col) - 1))] * x.shape[1] + at
                 prefetch(x, ahead)
                 prefetch(x, ahead + LANES)
-                value, row = values[e] if len(values) else x.dtype.type(1), x[col[e]]
+                value = values[np.uint64(e)] if len(values) else x.dtype.type(1)
+                row = x[np.uint64(col[np.uint64(e)])]
                 low = add_scaled(low, value, load(row, at, 0))
                 high = add_scaled(high, value, load(row, at + LANES, 0))
             store(out[u], at, low)
@@ -63,16 +66,22 @@ def _scatter(
     col: Array,
     values: Array,
     x: Array,
+    all_sums: Array,
     out: Array,
 ) -> None:
-    zeros = load(values[:0], 0, 0)
+    """Sums a tile apart from `out`, where neighbouring tiles would fight over cache lines."""
+    sums, zeros = all_sums[thread], load(values[:0], 0, 0)
     for at in range(start * _TILE, stop * _TILE, _TILE):
         for v in range(len(out)):
-            store(out[v], at, zeros)
-            store(out[v], at + LANES, zeros)
+            store(sums[v], 0, zeros)
+            store(sums[v], LANES, zeros)
         for u in range(len(x)):
             low, high = load(x[u], at, 0), load(x[u], at + LANES, 0)
             for e in range(rowptr[u], rowptr[u + 1]):
-                value, row = values[e] if len(values) else x.dtype.type(1), out[col[e]]
-                store(row, at, add_scaled(load(row, at, 0), value, low))
-                store(row, at + LANES, add_scaled(load(row, at + LANES, 0), value, high))
+                value = values[np.uint64(e)] if len(values) else x.dtype.type(1)
+                row = between(sums[np.uint64(col[np.uint64(e)])], 0, _TILE)
+                store(row, 0, add_scaled(load(row, 0, 0), value, low))
+                store(row, LANES, add_scaled(load(row, LANES, 0), value, high))
+        for v in range(len(out)):
+            store(out[v], at, load(sums[v], 0, 0))
+            store(out[v], at + LANES, load(sums[v], LANES, 0))

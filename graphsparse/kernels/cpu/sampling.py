@@ -9,12 +9,12 @@ from torch import Tensor
 
 from ..interface import Draw, Pattern, Rows
 from .arrays import NO_IDS, accumulate, lower_bound
+from .chunks import Chunks
 from .draws import Picks, allocate_picks, draw_distinct, put_in_order, random_fraction, random_word
 from .graph import longest_row
 from .heap import offer
 from .jit import Array, kernel, primitive
 from .memory import allocate
-from .pool import Chunks
 from .structure import gaps_between
 from .words import high_product, prefetch
 

@@ -6,9 +6,9 @@ from torch import Tensor
 
 from ..interface import Pattern, Rows, borrowed, column_dtype
 from .arrays import accumulate, copy, lower_bound
+from .chunks import Chunks
 from .jit import Array, kernel, primitive
 from .memory import allocate
-from .pool import Chunks
 
 _NUMPY = {torch.int32: np.int32, torch.int64: np.int64}
 #: Values are moved as integers of their size, so `_delete` needs no versions for them.
@@ -30,8 +30,10 @@ def adopt(rowptr: Tensor, col: Tensor, shape: tuple[int, int]) -> Pattern | None
 
 def delete(pattern: Pattern, hidden: Tensor, values: Tensor | None) -> tuple[Pattern, Rows]:
     gaps, col = hidden.numpy(), pattern.col.numpy()
-    rowptr = allocate(len(pattern.rowptr), np.int64)
-    _shift_pointers(pattern.rowptr.numpy(), gaps, rowptr)
+    pointers = pattern.rowptr.numpy()
+    rowptr, twin = (allocate(len(pointers), np.int64) for _ in range(2))
+    chunks = Chunks(len(pointers), 3 * (len(pointers) + len(gaps)))
+    chunks.run(_shift_pointers, pointers, gaps, rowptr, twin)
     narrow, wide = _without(col, gaps, col.dtype), _without(col, gaps, np.dtype(np.int64))
     if values is not None:
         if values.dim() == 1 and values.itemsize in _SAME_SIZE and not values.requires_grad:
@@ -42,7 +44,7 @@ def delete(pattern: Pattern, hidden: Tensor, values: Tensor | None) -> tuple[Pat
             values = values[
                 hidden.new_ones(len(col), dtype=torch.bool).index_fill_(0, hidden, False)
             ]
-    private = Pattern(torch.from_numpy(rowptr.copy()), narrow, pattern.shape)
+    private = Pattern(torch.from_numpy(twin), narrow, pattern.shape)
     return private, Rows(torch.from_numpy(rowptr), wide, values)
 
 
@@ -101,12 +103,14 @@ def _adopt(
 
 
 @kernel
-def _shift_pointers(rowptr: Array, gaps: Array, out: Array) -> None:
-    passed = 0
-    for u in range(len(rowptr)):
-        while passed < len(gaps) and gaps[passed] < rowptr[u]:
-            passed += 1
-        out[u] = rowptr[u] - passed
+def _shift_pointers(
+    thread: int, start: int, stop: int, rowptr: Array, gaps: Array, out: Array, twin: Array
+) -> None:
+    u, passed = start, lower_bound(gaps, np.int64(0), len(gaps), rowptr[start])
+    while u < stop:  # a merge without branches: each step passes a gap or a row
+        is_before = passed < len(gaps) and gaps[passed] < rowptr[u]
+        out[u] = twin[u] = rowptr[u] - passed
+        u, passed = u + 1 - is_before, passed + is_before
 
 
 @kernel

@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from ..interface import Pattern
+from .chunks import Chunks
 from .heap import offer, sort_best_first
 from .jit import Array, kernel, primitive
 from .memory import allocate
-from .pool import Chunks
 from .words import between, prefetch
 
 #: How a sum over common neighbours and the two degrees make a score.
