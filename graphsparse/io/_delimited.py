@@ -194,7 +194,8 @@ def _tightened(text: pa.Array, separator: str, width: int, quoted: bool) -> pa.A
         return pc.binary_join(pc.ascii_split_whitespace(text), pa.scalar(" ", pa.large_string()))
     mark = re.escape(separator)
     if quoted and pc.any(pc.match_substring(text, ' "')).as_py():
-        text = pc.replace_substring_regex(text, f'({mark}) *("(?:[^"]|"")*")', r"\1\2")
+        # A quoted first cell is matched too, so that no match can start inside one.
+        text = pc.replace_substring_regex(text, f'(^|{mark}) *("(?:[^"]|"")*")', r"\1\2")
     if pc.any(pc.ends_with(text, separator)).as_py():
         cell = f'(?:"(?:[^"]|"")*"|[^"{mark}]*)'
         if width <= 1000:  # The most that a pattern can repeat.

@@ -49,7 +49,8 @@ class Dropout(nn.Module):
         return x * mask
 
     def _draws_own_mask(self, x: Tensor) -> bool:
-        return self.training and self.p > 0 and x.is_cpu and x.dtype.itemsize >= 4
+        eager_on_cpu = x.is_cpu and not torch.compiler.is_compiling()
+        return self.training and self.p > 0 and eager_on_cpu and x.dtype.itemsize >= 4
 
 
 class DropoutReLU(Dropout):

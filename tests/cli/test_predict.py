@@ -56,7 +56,7 @@ def test_reading_flags_reach_the_reader(cli, tmp_path):
     assert found == {"é": {"c": 0.5}, "c": {"é": 0.5}}
 
 
-NAMES = ["=SUM(A1)", "[red]x", "@a", "-2+3", "-5", 'a, b "c"', "c;=d", "\x1b[31mé", ":smile:"]
+NAMES = ["=SUM(A1)", "[red]x", "@a", "-2+3", "-5", 'a, "b"', "c;=d", "\x1b[31mé", ":smile:"]
 
 
 def test_names_stay_text_in_the_csv(cli, write_edges):

@@ -225,3 +225,9 @@ def test_broken_files(write, text, message):
 def test_bad_options(write, options, error, message):
     with pytest.raises(error, match=message):
         read_edges(write("from,to\na,b\n"), **options)
+
+
+def test_a_quoted_name_keeps_the_space_before_an_inner_quote(write):
+    name = '"a, ""b"""'
+    edges = read_edges(write(f"source,target\nu,{name}\nu,v\n{name},v\n"))
+    assert edges.names == ["u", 'a, "b"', "v"]
