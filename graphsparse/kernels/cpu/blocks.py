@@ -85,17 +85,24 @@ def lanes_in(typing: Any, a: Any, b: Any) -> Any:
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # Rotating b within its quarters and a by whole quarters brings every two lanes together
-        # in 6 shuffles, where rotating only b would take 15.
-        lanes, found = range(LANES), []
+        # in 9 shuffles, where rotating only b would take 15. Lanes are equal if their XOR is 0:
+        # a minimum of XORs stays in vector registers, where LLVM would narrow each comparison.
+        lanes, vector, nearest = range(LANES), args[0].type, []
+
+        def rotated(block: Any, by: int) -> Any:
+            return _shuffle(builder, block, [(i + by) % LANES for i in lanes])
+
+        def least(x: Any, y: Any) -> Any:
+            return call_llvm(builder, f"llvm.umin.{_suffix(vector)}", vector, x, y)
+
         others = [
             _shuffle(builder, args[1], [i & ~3 | (i + r) & 3 for i in lanes]) for r in range(4)
         ]
         for r in range(0, LANES, 4):
-            own = _shuffle(builder, args[0], [(i + r) % LANES for i in lanes])
-            equal = reduce(builder.or_, [builder.icmp_signed("==", own, other) for other in others])
-            mask = builder.bitcast(equal, _MASK)
-            found.append(call_llvm(builder, "llvm.fshl.i16", _MASK, mask, mask, _MASK(r)))
-        return builder.zext(reduce(builder.or_, found), I64)
+            own = rotated(args[0], r)
+            nearest.append(rotated(reduce(least, [builder.xor(own, x) for x in others]), -r))
+        found = builder.icmp_unsigned("==", reduce(least, nearest), vector(None))
+        return builder.zext(builder.bitcast(found, _MASK), I64)
 
     return types.int64(a, b), codegen
 
@@ -127,7 +134,7 @@ def append_lanes(typing: Any, out: Any, size: Any, block: Any, mask: Any) -> Any
     """Appends the masked lanes to `out[:size]` and returns the new size."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _append(context, builder, out, *args)
+        return _append(context, builder, out, *args, _permute)
 
     return types.int64(out, types.int64, block, types.int64), codegen
 
@@ -140,9 +147,8 @@ def append_bits(typing: Any, out: Any, size: Any, base: Any, word: Any) -> Any:
         size, bases = args[1], _splat(builder, args[2])
         for start in range(0, 64, LANES):
             ids = builder.add(bases, bases.type(list(range(start, start + LANES))))
-            size = _append(
-                context, builder, out, args[0], size, ids, builder.lshr(args[3], I64(start))
-            )
+            mask = builder.lshr(args[3], I64(start))
+            size = _append(context, builder, out, args[0], size, ids, mask, _count_on)
         return size
 
     return types.int64(out, types.int64, out.dtype, types.int64), codegen
@@ -155,7 +161,7 @@ _SET_BITS = b"".join(
 
 
 def _append(
-    context: Any, builder: Any, out_type: Any, out: Any, size: Any, block: Any, mask: Any
+    context: Any, builder: Any, out_type: Any, out: Any, size: Any, block: Any, mask: Any, pick: Any
 ) -> Any:
     """Moves the masked lanes to the front, then writes whole vectors: no masked store is quick."""
     native = "+avx512f" in _features(context) and block.type.element == I32
@@ -168,7 +174,9 @@ def _append(
             name = "llvm.x86.avx512.mask.compress.v16i32"
             packed = call_llvm(builder, name, lanes.type, lanes, lanes, flags)
         else:
-            packed = _pack_by_table(context, builder, lanes, bits)
+            packed = pick(
+                builder, lanes, builder.zext(_set_bits(context, builder, bits), lanes.type)
+            )
         pointer, room = _window(context, builder, out_type, out, size, lanes.type)
         if context.enable_boundscheck:
             cgutils.do_boundscheck(context, builder, I64(width - 1), room)
@@ -177,17 +185,26 @@ def _append(
     return size
 
 
-def _pack_by_table(context: Any, builder: Any, lanes: Any, bits: Any) -> Any:
+def _set_bits(context: Any, builder: Any, byte: Any) -> Any:
     table = context.insert_unique_const(
         builder.module, ".set_bits", cgutils.make_bytearray(_SET_BITS)
     )
     table = builder.bitcast(table, ir.VectorType(I8, 8).as_pointer())
-    order = builder.zext(builder.load(builder.gep(table, [bits]), align=1), lanes.type)
+    return builder.load(builder.gep(table, [byte]), align=1)
+
+
+def _permute(builder: Any, lanes: Any, order: Any) -> Any:
+    """`lanes[order]`, which LLVM turns into one instruction."""
     packed = lanes
-    for lane in map(I32, range(8)):  # LLVM turns this into one permutation
+    for lane in map(I32, range(8)):
         value = builder.extract_element(lanes, builder.extract_element(order, lane))
         packed = builder.insert_element(packed, value, lane)
     return packed
+
+
+def _count_on(builder: Any, lanes: Any, order: Any) -> Any:
+    """`lanes[order]` for consecutive numbers."""
+    return builder.add(_shuffle(builder, lanes, [0] * 8), order)
 
 
 def _features(context: Any) -> list[str]:
