@@ -62,21 +62,25 @@ def load(name: str, data_dir: Path | None = None) -> Workload:
 def community_graph(num_nodes: int, num_draws: int, community: int, seed: int = 0) -> Tensor:
     """Both ends of an edge are drawn by log-normal weight, the second 70% of the time from the
     first's community. Ids are shuffled, and repeats and self-loops dropped."""
+    return _symmetric(_draw_edges(num_nodes, num_draws, community, seed), num_nodes)
+
+
+def _draw_edges(num_nodes: int, num_draws: int, community: int, seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
     weights = rng.lognormal(0, 1, num_nodes)
-    before = np.concatenate([[0], weights.cumsum()])
-    first = np.repeat(np.arange(num_nodes), rng.multinomial(num_draws, weights / before[-1]))
-    start = first // community * community
+    before, nodes = np.concatenate([[0], weights.cumsum()]), np.arange(num_nodes, dtype=np.int32)
+    counts, start = rng.multinomial(num_draws, weights / before[-1]), nodes // community * community
     low, high = before[start], before[np.minimum(start + community, num_nodes)]
-    second = before.searchsorted(low + rng.random(num_draws) * (high - low), "right") - 1
-    del start, low, high  # a gigabyte each at 100M edges
+    second = before.searchsorted(
+        rng.random(num_draws) * (high - low).repeat(counts) + low.repeat(counts), "right"
+    )
+    second = (second - 1).clip(max=num_nodes - 1)
     far = rng.random(num_draws) >= 0.7
-    anywhere = np.repeat(np.arange(num_nodes), rng.multinomial(far.sum(), weights / before[-1]))
-    second[far] = rng.permutation(anywhere)
-    ids = rng.permutation(num_nodes)
-    return _symmetric(np.stack([ids[first], ids[second.clip(max=num_nodes - 1)]]), num_nodes)
+    second[far] = rng.permutation(nodes.repeat(rng.multinomial(far.sum(), weights / before[-1])))
+    ids = rng.permutation(nodes)
+    return np.stack([ids.repeat(counts), ids[second]])
 
 
 def _symmetric(edges: np.ndarray, num_nodes: int) -> Tensor:
-    edge_index = torch.from_numpy(edges[:, edges[0] != edges[1]]).long()
+    edge_index = torch.from_numpy(edges[:, edges[0] != edges[1]])
     return gs.from_edge_index(edge_index, num_nodes, undirected=True)
