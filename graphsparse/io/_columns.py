@@ -1,7 +1,8 @@
 """Recognise an edge table's header, and choose its source, target, weight and time columns."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -41,17 +42,20 @@ class EdgeHeader:
         return all(_matching(cells, _USUAL_NAMES[end]) for end in _ENDS)
 
     def is_header(self, table: Table) -> bool | None:
+        table = replace(table, cells=table.cells.select(range(_margin(table), table.width)))
         cells = table.row(0)
         # pandas and R leave the column of row numbers unnamed.
         if self.recognises(list(cells)) or (not cells[0] and table.width > 2 and not table.header):
             return True
-        if any(map(is_value, cells)):
-            return False
         rest = table.below_header()
         if _share_names(pa.array(cells[:2]), *rest.cells.columns[:2]):
             return False
         below = [column[:_SAMPLE_ROWS].to_pylist() for column in rest.cells.columns]
         pairs = [(cell, column) for cell, column in zip(cells, below, strict=True) if column]
+        if any(map(is_value, cells)):
+            # A word over numbers, or a number over words, may be "Friends, 2024" or pandas' "0,1".
+            fits = all(is_value(cell) in map(is_value, column) for cell, column in pairs[:2])
+            return False if fits or len(rest) < 2 else None
         if any(cell and all(map(is_value, column)) for cell, column in pairs[:2]):
             return True
         if any(_shape(cell) in set(map(_shape, column)) - {None} for cell, column in pairs[:2]):
@@ -93,20 +97,30 @@ def choose_columns(table: Table, asked: dict[str, Column]) -> dict[str, int]:
             chosen[role] = found[0]
 
     missing = [end for end in _ENDS if end not in chosen]
-    spare = [c for c in free(range(table.width)) if c not in usual["weight"] + usual["time"]]
+    spare = free(range(_margin(table), table.width))
+    spare = [column for column in spare if column not in usual["weight"] + usual["time"]]
     unnumbered = [column for column in spare if column not in _matching(names, _ROW_NUMBER)]
-    spare = unnumbered if len(unnumbered) >= len(missing) else spare
-    if len(spare) < len(missing):
+    ends = unnumbered if len(unnumbered) >= len(missing) else spare
+    if len(ends) < len(missing):
         raise ContentError(
             f"found no two columns of nodes among {list(names)}; set the source and target options"
         )
-    chosen.update(zip(missing, spare, strict=False))
+    chosen.update(zip(missing, ends, strict=False))
     if len(missing) == 2:
-        _refuse_third_end(table, spare)
+        _refuse_third_end(table, ends[:2], spare)
+    elif asked["source"] is None and asked["target"] is None and len(unnumbered) >= 2:
+        _refuse_period(table, chosen["source"], unnumbered)
     if not names:
         after_ends = range(max(chosen["source"], chosen["target"]), table.width)
         _add_unnamed(table, asked, chosen, free(after_ends))
     return {role: chosen[role] for role in _USUAL_NAMES if role in chosen}
+
+
+def _margin(table: Table) -> int:
+    """The number of empty columns to the left of a spreadsheet's table."""
+    unnamed = [not name for name in table.header] or [True] * table.width
+    blank = (unnamed[column] and table.is_blank(column) for column in range(table.width - 2))
+    return sum(takewhile(bool, blank))
 
 
 def _share_names(names: pa.Array | pa.ChunkedArray, *columns: pa.ChunkedArray) -> bool:
@@ -130,17 +144,46 @@ def _add_unnamed(
             chosen.setdefault(role, column)
 
 
-def _refuse_third_end(table: Table, spare: list[int]) -> None:
-    """In ``alice likes bob``, the first two columns are not the ends."""
-    for column in spare[2:]:
-        stored = table.cells.column(column)
-        if not isinstance(stored[0].as_py(), str) or is_value(stored[0].as_py()):
-            continue
-        source, target = table.text(spare[0]), table.text(spare[1])
-        if _share_names(table.text(column), source, target) and not _share_names(source, target):
+def _refuse_third_end(table: Table, ends: list[int], spare: list[int]) -> None:
+    """In ``alice likes bob``, ``no,a,b`` and ``id,friend,since``, position picks the wrong ends."""
+    names = table.header or table.commented_header
+    others = [c for c in spare if c > ends[1] or (c not in ends and c in _called(names, "id"))]
+    others = [column for column in others if not pa.types.is_nested(table.cells[column].type)]
+    if not others:
+        return
+    source, target = map(table.text, ends)
+    linked = _share_names(source, target)
+    numbered = bool(names) and (_counts_rows(source) or (not linked and _is_key(source)))
+    for column in others:
+        cells = table.text(column)
+        if column < ends[1]:  # "id" may number the rows, or be the node whose row it is.
+            rival = not (linked and _is_key(cells)) and _share_names(cells, source)
+        elif is_value(cells[0].as_py()):  # Weights and the like often equal names by chance.
+            rival = numbered and _share_names(cells, target)
+        else:
+            rival = not linked and _share_names(cells, source, target)
+        if rival:
             raise ContentError(
                 f"{table.label(column)} holds node names too; set the source and target options"
             )
+
+
+def _refuse_period(table: Table, source: int, spare: list[int]) -> None:
+    """After two other columns, "from" and "to" may say when a link held."""
+    sample = table.slice(0, _SAMPLE_ROWS).text(source).to_pylist()
+    if spare[1] < source and all(is_date(c) or re.fullmatch(r"(19|20)\d\d", c) for c in sample):
+        raise ContentError(
+            f"{table.label(source)} seems to hold times; set the source and target options"
+        )
+
+
+def _is_key(cells: pa.ChunkedArray) -> bool:
+    return len(pc.unique(cells)) == len(cells)
+
+
+def _counts_rows(cells: pa.ChunkedArray) -> bool:
+    sample = cells[:_SAMPLE_ROWS].to_pylist()
+    return any(sample == [str(start + row) for row in range(len(sample))] for start in (0, 1))
 
 
 def _position(table: Table, names: tuple[str, ...], role: str, column: str | int) -> int:

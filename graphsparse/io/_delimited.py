@@ -98,8 +98,8 @@ def read_delimited(
     if has_header and header is None and len(table) > 2 and rules.is_header(table):
         raise table.error(
             0,
-            "this looks like a second header; set the skip option to start here, or the header "
-            "option to read it as data",
+            "this looks like a second header; set the skip option to start here or, if it is data, "
+            "set the header option",
         )
     return table
 

@@ -10,7 +10,13 @@ from torch import Tensor
 
 from graphsparse.io._columns import EdgeHeader, choose_columns
 from graphsparse.io._delimited import read_delimited
-from graphsparse.io._formats import is_matrix_market, load, matrix_market, reading
+from graphsparse.io._formats import (
+    is_konect_bipartite,
+    is_matrix_market,
+    load,
+    matrix_market,
+    reading,
+)
 from graphsparse.io._values import read_numbers, read_times
 
 _ADVICE = "; set the {} option to another column, or to 'none'"
@@ -88,7 +94,7 @@ def read_edges(
         time: The column of times, as numbers or dates, or "none" to read none.
         directed: Whether (u, v) and (v, u) count as different edges.
         bipartite: Whether sources and targets are different nodes even when their names are equal.
-            By default, only for a rectangular Matrix Market file.
+            By default, only for a rectangular Matrix Market file or a KONECT file that says so.
         separator: One character, "tab", or "space" for any run of spaces and tabs.
         header: Whether the table's first row names its columns.
         encoding: The text's encoding.
@@ -113,6 +119,7 @@ def read_edges(
             table, rectangular = matrix_market(table, mirror=directed or bool(bipartite))
             bipartite = rectangular if bipartite is None else bipartite
         elif isinstance(table, str):
+            bipartite = is_konect_bipartite(table) if bipartite is None else bipartite
             rules = EdgeHeader(asked)
             table = read_delimited(
                 table, rules, separator=separator, header=header, comment=comment, skip=skip

@@ -54,11 +54,11 @@ def read_features(
         columns = [
             column
             for column in range(1, table.width)
-            if (table.header and table.header[column])
-            or pc.any(pc.not_equal(table.text(column), "")).as_py()
+            if (table.header and table.header[column]) or not table.is_blank(column)
         ]
         if not columns:
             raise ContentError("expected columns of numbers after the column of names, found none")
+        _refuse_row_numbers(wanted, table)
         values = read_numbers(table.take(_rows_of(wanted, table)), columns, decimal)
     return torch.from_numpy(np.ascontiguousarray(values.T))
 
@@ -91,6 +91,17 @@ def _checked_names(names: Sequence[str]) -> pa.Array:
             f"names must be distinct to tell whose features a row holds, got {name!r} {count} times"
         )
     return pa.array(names, pa.large_string())
+
+
+def _refuse_row_numbers(names: pa.Array, table: Table) -> None:
+    """pandas and R put row numbers first, under no name, and they can pass for nodes."""
+    if table.header and not table.header[0]:
+        second = table.text(1)
+        if len(pc.unique(second)) == len(table) and pc.all(pc.is_in(names, second)).as_py():
+            raise ContentError(
+                f"the nodes must come first, but {table.label(1)} holds them; save the table "
+                "without row numbers or, if the nodes do come first, give that column a name"
+            )
 
 
 def _rows_of(names: pa.Array, table: Table) -> np.ndarray:

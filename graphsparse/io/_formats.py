@@ -22,7 +22,7 @@ MAX_BYTES = 4 * 2**30
 def reading(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Report whatever is wrong with the file's content as a ValueError that names the file."""
     try:
-        yield Path(path).expanduser()
+        yield Path(os.path.expanduser(path))
     except ContentError as error:
         raise ValueError(f"{path}{error}") from None
 
@@ -47,7 +47,7 @@ def load(path: Path, encoding: str) -> Table | str:
             raise ValueError(f"encoding must name a text encoding, got {encoding!r}") from None
         except UnicodeError:
             raise _not_text(encoding) from None
-    text = "".join(blocks).removeprefix("\ufeff")
+    text = "".join(blocks).replace("\ufeff", "")  # Files joined end to end have several marks.
     if "\0" in text:
         raise _not_text(encoding)
     return text
@@ -57,6 +57,11 @@ def is_matrix_market(path: Path, text: str) -> bool:
     # Without its banner a .mtx file is refused, or its size line would pass for an edge.
     banner = text[:100].lstrip().lower().startswith(("%%matrixmarket", "%matrixmarket"))
     return banner or path.name.lower().endswith((".mtx", ".mtx.gz"))
+
+
+def is_konect_bipartite(text: str) -> bool:
+    """KONECT numbers both sides from 1, and only its first line tells them apart."""
+    return text.startswith("% bip ")
 
 
 def matrix_market(text: str, *, mirror: bool) -> tuple[Table, bool]:

@@ -9,7 +9,11 @@ WHITESPACE = " "  # Stands for any run of spaces and tabs.
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE}
 _CANDIDATES = "\t;,|"  # The less likely inside a name, the earlier.
 # What else may be the separator, unless it only occurs in prose, in numbers or as padding.
-_RIVALS = {";": (",", r"\D,\d|,[^ \d]"), "|": (WHITESPACE, r"[^| ] +[^| ]")}
+_RIVALS = {
+    ";": (",", r"\D,\d|,[^ \d]"),
+    "|": (WHITESPACE, r"[^| ] +[^| ]"),
+    ",": (WHITESPACE, r"^[^, ]+ +[^, ]+ +-?\d+,\d+$"),
+}
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -55,7 +59,7 @@ def find_separator(lines: list[str]) -> str:
         return next((mark for mark in marks if mark in lines[0]), WHITESPACE)
     best = max(present, key=agreement)
     rival, bare = _RIVALS.get(best, ("", ""))
-    if rival and agreement(rival) == agreement(best) and all(re.search(bare, row) for row in body):
+    if rival and agreement(rival) >= agreement(best) and all(re.search(bare, row) for row in body):
         raise ContentError(
             f"both {best!r} and {rival!r} could separate the columns; set the separator option"
         )

@@ -54,6 +54,11 @@ class Table:
                 f"{self.label(column)} must hold text, numbers or dates, found {cells.type}"
             ) from None
 
+    def is_blank(self, column: int) -> bool:
+        return (
+            self.text(column)[0].as_py() == "" and pc.all(pc.equal(self.text(column), "")).as_py()
+        )
+
     def names(self, column: int) -> pa.ChunkedArray:
         """A column of node names."""
         names = self.text(column)

@@ -59,6 +59,12 @@ def test_bipartite_sides_are_different_nodes(write):
     assert (edges.num_self_loops, edges.disjoint) == (0, False)
 
 
+def test_a_konect_file_that_says_it_is_bipartite(write):
+    path = write("% bip unweighted\n% 3 2 2\n1 1\n1 2\n2 1\n")
+    assert (read_edges(path).num_sources, read_edges(path).num_edges) == (2, 3)
+    assert read_edges(path, bipartite=False).num_edges == 1
+
+
 CLEAN = 'source,target,weight\nZoë,bo,1.5\nbo,"Lee, Ann",2\n007,7,3\n'
 SEMICOLONS = "source;target;weight\nZoë;bo;1.5\nbo;Lee, Ann;2\n007;7;3\n"
 BODY = CLEAN.partition("\n")[2]
@@ -79,6 +85,9 @@ FORMS = {
     "header case": " SOURCE ,Target,Weight\n" + BODY,
     "commented header": "# src,dst,weight\n" + BODY,
     "repeated header": CLEAN.replace("007", "source,target,weight\n007"),
+    "joined exports": "\ufeff" + CLEAN.replace("007", "\ufeffsource,target,weight\n007"),
+    "empty columns on the left": "".join(f",,{row}" for row in CLEAN.splitlines(True)),
+    "empty column and no header": "".join(f",{row}" for row in BODY.splitlines(True)),
     "semicolons": SEMICOLONS,
     "decimal comma": SEMICOLONS.replace(".", ","),
     "tabs": SEMICOLONS.replace(";", "\t"),
@@ -121,6 +130,12 @@ def test_saved_forms_give_the_clean_result(write, form):
         ("1\t2\n2 3\n3\t4\n4\t5\n", "1>2 2>3 3>4 4>5"),
         ("1 2\n#3 4\n#old rows\n2 3\n", "1>2 2>3"),
         ("a,b,friend\nb,c,foe\n", "a>b b>c"),
+        (",1,2\n,2,3\n", "1>2 2>3"),
+        (",node1,node2\n,ann,bo\n", "ann>bo"),
+        ("id,p,q\n1,2,3\n2,3,1\n", "2>3 3>1"),
+        (",user,item\n0,1,tea\n1,0,jam\n", "1>tea 0>jam"),
+        ("user,film,stars\n1,2,3\n1,3,2\n", "1>2 1>3"),
+        ("month,day,origin,dest\n1,1,JFK,LAX\n", "JFK>LAX"),
     ],
 )
 def test_header_and_ends_are_found(write, text, expected):
@@ -168,6 +183,16 @@ def test_columns(write, text, options, columns):
         ("#DIV/0!,2\n1,2\n", {"comment": "#"}, "1>2"),
         ("from,to\n#py,ann\n", {"comment": ""}, "#py>ann"),
         ("a likes b\nb likes c\n", {"source": 1, "target": 3}, "a>b b>c"),
+        ("No.,p,q\n1,2,3\n2,3,1\n3,2,1\n", {"source": "p", "target": "q"}, "2>3 3>1 2>1"),
+        ("#Pair\tP\tQ\n70\t1\t2\n90\t2\t3\n", {"source": 2, "target": 3}, "1>2 2>3"),
+        ("id,friend,since\n1,2,2020\n2,3,2021\n", {"source": 1, "target": 2}, "1>2 2>3"),
+        ("id,friend,kind\n1,2,1\n1,3,2\n2,3,1\n", {"source": 1, "target": 2}, "1>2 1>3 2>3"),
+        ("p,q,start,end\nann,bo,2020,2021\n", {"source": "p", "target": "q"}, "ann>bo"),
+        ("p,q,from,to\n1,2,2020-01-31,2021-01-31\n", {"source": "p", "target": "q"}, "1>2"),
+        ("0,1\nann,bo\nbo,cy\n", {"header": True}, "ann>bo bo>cy"),
+        ("Friends, 2024\n1,2\n2,3\n", {"skip": 1}, "1>2 2>3"),
+        ("Friends, 2024\nperson1,person2\nann,bo\n", {"skip": 1}, "ann>bo"),
+        ("ann bo 1,5\nbo cy 2,5\n", {"separator": "space"}, "ann>bo bo>cy"),
         ("from,to,score,count\na,b,1,2\n", {"weight": "count"}, "a>b"),
         ("from,to,weight\na,b,high\n", {"weight": "none"}, "a>b"),
         ("from,to\né,b\n".encode("cp1252"), {"encoding": "cp1252"}, "é>b"),

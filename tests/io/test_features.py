@@ -29,6 +29,14 @@ def test_rows_follow_the_names(write, text):
     assert features.is_contiguous()
 
 
+def test_row_numbers_do_not_pass_for_nodes(write):
+    frame = pd.DataFrame({"node": [2, 0, 1], "age": [20, 0, 10]})
+    with pytest.raises(ValueError, match="column 'node' holds them; save the table without row"):
+        read_features(write(frame.to_csv()), ["0", "1", "2"])
+    ages = read_features(write(frame.to_csv(index=False)), ["0", "1", "2"])
+    assert ages.tolist() == [[0], [10], [20]]
+
+
 def test_parquet_with_the_names_as_its_index(tmp_path):
     pd.DataFrame(EXPECTED.numpy(), index=NAMES)[::-1].to_parquet(tmp_path / "x.parquet")
     torch.testing.assert_close(read_features(tmp_path / "x.parquet", NAMES), EXPECTED)
