@@ -59,8 +59,11 @@ def predict(
         Path | None, Option(metavar="RUN_DIR", help="Re-rank with the model that train left here.")
     ] = None,
     candidates: Annotated[
-        int, Option(min=1, help="The number of links for each node that a model re-ranks.")
-    ] = 100,
+        int | None,
+        Option(
+            min=1, help="The number of links for each node that a model re-ranks; by default 100."
+        ),
+    ] = None,
     node: Annotated[
         list[str] | None, Option(metavar="NAME", help="Predict for this node only. Repeatable.")
     ] = None,
@@ -74,15 +77,16 @@ def predict(
     """List each node's likeliest new links: a table on a terminal, otherwise CSV."""
     if model is not None and method is not None:
         raise ValueError("pass either --method or --model, not both")
-    if model is None and features is not None:
-        raise ValueError("only a model reads --features; pass --model too")
+    if model is None and (idle := given({"--features": features, "--candidates": candidates})):
+        raise ValueError(f"{min(idle)} applies only to a model; pass --model too")
 
     from ..pipeline.config import DataConfig
     from ..pipeline.config_file import parse_assignments, validate
     from ..pipeline.data import load_graph
-    from ..pipeline.prediction import Recommender
+    from ..pipeline.prediction import CANDIDATES, Recommender
     from ..pipeline.ranks import join_ranks
     from ..pipeline.reranking import SavedModel
+    from ..pipeline.run_folder import FILES
     from ..pipeline.scoring import HEURISTICS
 
     if method not in (None, *HEURISTICS):
@@ -90,11 +94,12 @@ def predict(
     with join_ranks(device) as ranks:
         terminal = Terminal(quiet=not ranks.is_leader)
         saved = None if model is None else SavedModel(model)
-        settings = {} if saved is None else saved.data_settings(features)
-        if feature_option:
-            settings["feature_options"] = parse_assignments(feature_option)
+        settings = {} if saved is None else saved.data_settings(edges, features)
+        carried = settings.get("feature_options", {})
+        settings["feature_options"] = carried | parse_assignments(feature_option or ())
         config = validate(DataConfig, {**settings, **reading, "edges": edges})
-        ranks.from_leader(lambda: _check_output(output, edges, config.features))
+        run_files = [] if model is None else [model / name for name in FILES]
+        ranks.from_leader(lambda: _check_output(output, edges, config.features, *run_files))
         graph = load_graph(config, terminal)
         recommender = Recommender(
             graph,
@@ -102,7 +107,7 @@ def predict(
             top_k,
             method=method or "resource_allocation",
             model=saved,
-            candidates=candidates,
+            candidates=candidates or CANDIDATES,
             nodes=node or (),
         )
         recommender.deliver(output, ranks, terminal)
@@ -113,7 +118,7 @@ def _check_output(output: Path | None, *inputs: Path | None) -> None:
         return
     if not output.is_file():
         raise ValueError(f"--output {output} is a folder or a device; name a file")
-    if any(path is not None and output.samefile(path) for path in inputs):
+    if any(path is not None and path.exists() and output.samefile(path) for path in inputs):
         raise ValueError(f"--output {output} would replace the input; choose another file")
 
 
@@ -170,7 +175,9 @@ def train(
     """Train a model, select it on validation edges, and compare it with the heuristics."""
     from ..pipeline.config_file import load_config, parse_assignments
 
-    if config is None and edges is None and resume and output is not None:
+    if config is None and edges is None and resume:
+        if output is None:
+            raise ValueError("pass the run folder to resume as --output DIR")
         config = output / "config.yaml"
     if (named_after := config or edges) is None:
         raise ValueError("pass a config file, or --edges FILE")

@@ -69,6 +69,8 @@ class DataConfig(EdgeOptions):
             raise ValueError(f"needs either dataset or edges (--edges FILE), got {found}")
         if self.valid + self.test >= 1:
             raise ValueError(f"valid={self.valid} and test={self.test} leave no edges to train on")
+        if self.features is None and self.feature_options != TableOptions():
+            raise ValueError("has feature_options (--feature-option) but no features (--features)")
         if self.dataset is not None:
             applicable = {"dataset", "root"} | (set() if self.is_ogb else {"valid", "test"})
             if idle := self.model_dump(exclude_defaults=True, exclude=applicable):
@@ -84,7 +86,10 @@ class DataConfig(EdgeOptions):
         return str(self.dataset) if self.edges is None else self.edges.name
 
     def edge_options(self) -> dict[str, Any]:
-        return self.model_dump(include=set(EdgeOptions.model_fields))
+        """For `read_edges`. A column that the job does not use cannot spoil it, unless named."""
+        options = self.model_dump(include=set(EdgeOptions.model_fields))
+        time = self.time or (None if self.by_time else "none")
+        return options | {"weight": self.weight or "none", "time": time}
 
 
 class EncoderConfig(Section):

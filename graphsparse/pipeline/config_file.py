@@ -1,6 +1,7 @@
 """Reads and writes configs as YAML, and words what is wrong with one."""
 
 import difflib
+import os
 import re
 import reprlib
 from collections.abc import Iterable, Mapping
@@ -15,6 +16,13 @@ from .config import Config, Section
 MAX_BYTES = 1 << 16
 _PATH_KEYS = ("root", "edges", "features")
 _EDGE_FILE_HINT = "an edge file goes after --edges"
+_SYNTAX_ADVICE = {
+    r"'\t'": "use spaces, not tabs",
+    "expected ':'": "write `key: value`, with a space after the colon",
+    "cannot start any token": "put the value in quotes",
+    "expected the node content": "put the value in quotes",
+    "escape": "put a path with backslashes in single quotes",
+}
 _S = TypeVar("_S", bound=Section)
 
 
@@ -89,8 +97,7 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         settings = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ValueError(f"{path}, line {line}: {error.problem}") from None
+        raise ValueError(f"{path}, {_describe_syntax(error)}") from None
     except yaml.reader.ReaderError as error:
         raise ValueError(f"{path}: expected UTF-8 text, but {error.reason}") from None
     except RecursionError:
@@ -115,7 +122,7 @@ def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
     if isinstance(data := settings.get("data"), dict):
         for key in _PATH_KEYS:
             if isinstance(data.get(key), str | Path):
-                data[key] = (folder / Path(data[key]).expanduser()).absolute()
+                data[key] = (folder / os.path.expanduser(data[key])).absolute()
 
 
 def _sections(schema: type[Section]) -> dict[str, type[Section]]:
@@ -130,17 +137,27 @@ def _keys(schema: type[Section]) -> list[str]:
     return [*schema.model_fields, *nested]
 
 
+def _describe_syntax(error: yaml.MarkedYAMLError) -> str:
+    # The scanner notices a key without its colon, or an open quote, only further down.
+    scanning = isinstance(error, yaml.scanner.ScannerError)
+    mark = (error.context_mark if scanning else None) or error.problem_mark
+    advice = [text for sign, text in _SYNTAX_ADVICE.items() if sign in str(error.problem)]
+    return "; ".join([f"line {mark.line + 1 if mark else 1}: {error.problem}", *advice[:1]])
+
+
 def _describe(schema: type[Section], problem: Any) -> str:
     key, found = ".".join(map(str, problem["loc"])), reprlib.repr(problem["input"])
     if problem["type"] == "extra_forbidden":
         known, name = _keys(schema), key.lower().rpartition(".")[2]
+        if key in known:
+            return f"unknown key {key} (write each part on its own line, indented below the last)"
         misplaced = [other for other in known if other.rpartition(".")[2] == name]
         close = difflib.get_close_matches(
             key.lower(), misplaced or known, 1, 0 if misplaced else 0.6
         )
         return f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else "")
     if problem["type"] == "value_error":
-        return f"{key}: {problem['ctx']['error']}"
+        return f"{key or 'data'}: {problem['ctx']['error']}"
     if problem["type"] == "model_type":
         return f"{key} must hold indented lines of `key: value`, got {found}"
     if problem["type"] == "string_pattern_mismatch":

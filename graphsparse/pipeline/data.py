@@ -1,6 +1,7 @@
 """Loads a user's file, a Planetoid graph or an OGB data set into one form."""
 
 import hashlib
+import re
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
@@ -13,10 +14,12 @@ from torch import Tensor
 
 import graphsparse as gs
 
-from .config import DataConfig, TableOptions
-from .terminal import Terminal
+from .config import DataConfig, EdgeOptions, TableOptions
+from .terminal import Terminal, counted
 
 _PLANETOID = {"cora": "Cora", "citeseer": "CiteSeer", "pubmed": "PubMed"}
+#: How the readers' messages speak of an option.
+_OPTION = re.compile(r"\bthe (\w+)(?: and (\w+))? options?\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class Graph:
     metric: str = "auc"
     #: Negatives are `[2, M]`, shared by all links, or `[2, B, M]`, for each link its own.
     official_split: gs.LinkSplit | None = None
+    #: If read as bipartite, the size of the source side, whose names the other side may repeat.
+    num_sources: int | None = None
 
     def adjacency(self, edges: Tensor) -> Tensor:
         return gs.from_edge_index(edges, self.num_nodes, undirected=self.undirected)
@@ -41,7 +46,7 @@ class Graph:
         if self.official_split is not None:
             return self.official_split
         if config.by_time and self.time is None:
-            raise ValueError(f"{config.name} has no time column to split by; set the time option")
+            raise ValueError(f"{config.name} has no time column to split by; set --time")
         generator = torch.Generator().manual_seed(seed)
         try:
             split = gs.split_links(
@@ -58,8 +63,8 @@ class Graph:
         sizes = [part.size(1) for part in (split.train, split.valid, split.test)]
         if 0 in sizes:
             raise ValueError(
-                f"{config.name} has {sum(sizes)} edges, too few to hold out {config.valid:.0%} "
-                f"for validation and {config.test:.0%} for testing"
+                f"{config.name} has {counted(sum(sizes), 'edge')}, too few to hold out "
+                f"{config.valid:.0%} for validation and {config.test:.0%} for testing"
             )
         return self._with_equal_negatives(split, generator)
 
@@ -103,12 +108,19 @@ def load_graph(config: DataConfig, terminal: Terminal) -> Graph:
 
 
 def _from_file(path: Path, config: DataConfig, terminal: Terminal) -> Graph:
-    edges = gs.io.read_edges(path, **config.edge_options())
+    try:
+        edges = gs.io.read_edges(path, **config.edge_options())
+    except ValueError as error:
+        raise ValueError(_OPTION.sub(_as_flags, str(error))) from None
+    source, target = edges.columns["source"], edges.columns["target"]
     terminal.say(
-        f"{path.name}: {edges.num_nodes:,} nodes, {edges.num_edges:,} "
-        f"{'directed ' * edges.directed}edges; dropped {edges.num_repeats:,} repeats and "
-        f"{edges.num_self_loops:,} self-loops"
-        + ("" if edges.weight is None else "; weights are not used")
+        f"{path.name}: {counted(edges.num_nodes, 'node')}, "
+        f"{counted(edges.num_edges, 'directed ' * edges.directed + 'edge')}; dropped "
+        f"{counted(edges.num_repeats, 'repeat')} and {counted(edges.num_self_loops, 'self-loop')}"
+    )
+    terminal.say(
+        f"Links run between columns {source!r} and {target!r}, without weights"
+        + (f"; times are in column {edges.columns['time']!r}" if "time" in edges.columns else "")
     )
     if edges.num_edges == 0:
         raise ValueError(f"{path}: every row joins a node to itself, so there are no edges")
@@ -121,11 +133,26 @@ def _from_file(path: Path, config: DataConfig, terminal: Terminal) -> Graph:
     x = None
     if config.features is not None:
         x = _read_features(config.features, edges.names, config.feature_options)
-        terminal.say(f"{config.features.name}: {x.size(1):,} features")
+        terminal.say(f"{config.features.name}: {counted(x.size(1), 'feature')}")
     kept = edges.edge_index[0] != edges.edge_index[1]
     time = None if edges.time is None else edges.time[kept]
     return Graph(
-        edges.edge_index[:, kept], edges.num_nodes, not edges.directed, edges.names, x, time
+        edges.edge_index[:, kept],
+        edges.num_nodes,
+        not edges.directed,
+        edges.names,
+        x,
+        time,
+        num_sources=edges.num_sources,
+    )
+
+
+def _as_flags(mention: re.Match[str]) -> str:
+    if mention[1] in ("header", "dayfirst"):
+        return f"--{mention[1]} or --no-{mention[1]}"
+    return (
+        " and ".join(f"--{name}" for name in mention.groups() if name in EdgeOptions.model_fields)
+        or mention[0]
     )
 
 
@@ -133,7 +160,7 @@ def _read_features(path: Path, names: list[str], options: TableOptions) -> Tenso
     try:
         return gs.io.read_features(path, names, **options.model_dump())
     except ValueError as error:
-        if " option" not in str(error):
+        if not _OPTION.search(str(error)):
             raise
         raise ValueError(f"{error} (for this file: --feature-option NAME=VALUE)") from None
 

@@ -21,6 +21,8 @@ from .ranks import Ranks
 from .reranking import Reranker, SavedModel
 from .terminal import Terminal
 
+#: How many links of each source a model re-ranks, by default.
+CANDIDATES = 100
 _COLUMNS = ("source", "target", "score", "num_shared", "shared_neighbors")
 #: Sources go in blocks of this size for any number of ranks, so each block has one result.
 _BLOCK = 512
@@ -47,7 +49,7 @@ class Recommender:
         *,
         method: str = "resource_allocation",
         model: SavedModel | None = None,
-        candidates: int = 100,
+        candidates: int = CANDIDATES,
         nodes: Sequence[str] = (),
     ) -> None:
         self._names, self._top_k, self._method = graph.names, top_k, method

@@ -1,18 +1,20 @@
 """A trained model, applied to a graph that may differ from the one it learned on."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .config import Config
+from .config import Config, EdgeOptions
 from .config_file import validate
 from .data import Graph
 from .model import LinkModel
 from .run_folder import BEST, RunFolder
 from .trainer import SCORING_BATCH, derive_seed
+
+#: A name, and whether it is on the target side of a bipartite graph.
+_Node = tuple[str, bool]
 
 
 class SavedModel:
@@ -26,15 +28,19 @@ class SavedModel:
         self.model = LinkModel(self.config, saved["num_nodes"], self.num_features).eval()
         self.model.load_state_dict(saved["model"])
         #: Who owns each row of the embedding. A data set's nodes are named by their ids.
-        self.names: list[str] | None = None
+        self.nodes: list[_Node] | None = None
         if self.config.encoder.embedding:
-            self.names = saved["names"] or list(map(str, range(saved["num_nodes"])))
+            names = saved["names"] or list(map(str, range(saved["num_nodes"])))
+            self.nodes = _nodes(names, saved.get("num_sources"))
 
-    def data_settings(self, features: Path | None) -> dict[str, Any]:
-        """What carries over from training: direction, and the features unless others are given."""
-        if features is not None:
-            return {"directed": self.config.data.directed, "features": features}
-        return self.config.data.model_dump(include={"directed", "features", "feature_options"})
+    def data_settings(self, edges: Path, features: Path | None) -> dict[str, Any]:
+        """What carries over from training: the kind of graph, and how to read the same files."""
+        trained, keys = self.config.data, {"directed", "bipartite"}
+        if _same_file(edges, trained.edges):
+            keys |= set(EdgeOptions.model_fields)
+        if features is None or _same_file(features, trained.features):
+            keys.add("feature_options")
+        return {**trained.model_dump(include=keys), "features": features or trained.features}
 
 
 class Reranker:
@@ -52,7 +58,7 @@ class Reranker:
                 f"got {found}; see --features"
             )
         self._model, self._adj = saved.model.to(adj.device, torch.float64), adj
-        n_id = None if saved.names is None else _rows_of(graph.names, saved.names).to(adj.device)
+        n_id = None if saved.nodes is None else _rows_of(graph, saved.nodes).to(adj.device)
         self._h = self._model.encode(self._model.prepare(graph.x), adj, n_id)
 
     @torch.no_grad()
@@ -63,11 +69,20 @@ class Reranker:
         return torch.cat([self._model.predictor(self._h, self._adj, c) for c in chunks]).float()
 
 
-def _rows_of(names: Sequence[str], known: list[str]) -> Tensor:
-    rows = {name: row for row, name in enumerate(known)}
-    if new := [name for name in names if name not in rows]:
+def _same_file(path: Path, other: Path | None) -> bool:
+    return other is not None and path.resolve() == other.resolve()
+
+
+def _nodes(names: list[str], num_sources: int | None) -> list[_Node]:
+    return [(name, node >= (num_sources or len(names))) for node, name in enumerate(names)]
+
+
+def _rows_of(graph: Graph, known: list[_Node]) -> Tensor:
+    rows = {node: row for row, node in enumerate(known)}
+    nodes = _nodes(graph.names, graph.num_sources)
+    if new := [node[0] for node in nodes if node not in rows]:
         raise ValueError(
             f"the model has an embedding, so it knows only the nodes it was trained on; "
             f"{len(new)} are new, such as {new[0]!r}"
         )
-    return torch.tensor([rows[name] for name in names])
+    return torch.tensor([rows[node] for node in nodes])

@@ -137,6 +137,7 @@ class _Job:
                     "config": self.config.model_dump(mode="json"),
                     "num_nodes": self.graph.num_nodes,
                     "names": self.graph.names if self.config.encoder.embedding else [],
+                    "num_sources": self.graph.num_sources,
                     "model": model,
                     **{key: record[key] for key in ("seed", "best_epoch", "valid", "test")},
                 },

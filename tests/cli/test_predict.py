@@ -1,4 +1,5 @@
 import csv
+import shutil
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -39,6 +40,7 @@ def test_a_heuristic_gives_networkxs_best_links(cli, edges, novel, options, orac
 def test_it_says_what_it_read_and_drops_it(cli, write_edges):
     outcome = cli("predict", write_edges(["ab", "bc", "ba", "ab", "cc", "dd"]))
     assert "4 nodes, 2 edges; dropped 2 repeats and 2 self-loops" in outcome.err
+    assert "columns 'source' and 'target'" in outcome.err
     assert "warning" not in outcome.err
     assert outcome.out.splitlines()[1:] == ["a,c,0.5,1,b", "c,a,0.5,1,b"]
 
@@ -54,6 +56,25 @@ def test_reading_flags_reach_the_reader(cli, tmp_path):
     flags = "--skip 1 --separator : --no-header --source 2 --target 3 --encoding cp1252 --directed"
     found = by_source(cli("predict", "odd.txt", *flags.split()).rows)
     assert found == {"é": {"c": 0.5}, "c": {"é": 0.5}}
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("Von;Nach\nann;bo\n", "set --header or --no-header or, if it is a title, set --skip"),
+        ("a likes b\nb likes c\n", "set --source and --target"),
+    ],
+)
+def test_an_ambiguous_file_names_the_flag(cli, text, advice):
+    Path("~odd.csv").write_text(text)  # no user's home folder
+    assert cli("predict", "~odd.csv", fails=True).error.endswith(advice)
+
+
+def test_unused_weights_and_times_spoil_nothing(cli):
+    Path("gaps.csv").write_text("from,to,weight,date\na,b,,01/02/2024\nb,c,1,01/03/2024\n")
+    assert by_source(cli("predict", "gaps.csv").rows) == {"a": {"c": 0.5}, "c": {"a": 0.5}}
+    assert "is not a number" in cli("predict", "gaps.csv", "--weight", 3, fails=True).error
+    assert "--dayfirst" in cli("evaluate", "gaps.csv", "--by-time", fails=True).error
 
 
 NAMES = ["=SUM(A1)", "[red]x", "@a", "-2+3", "-5", 'a, "b"', "c;=d", "\x1b[31mé", ":smile:"]
@@ -107,6 +128,30 @@ def test_an_embedding_follows_names_and_not_ids(cli, edges, novel, write_edges, 
     assert "1 are new, such as 'Hugo'" in cli("predict", stranger, *options, fails=True).error
 
 
+def test_an_embedding_tells_the_sides_of_a_bipartite_graph_apart(cli, novel, write_edges, quick):
+    """User 1 and item 1 must score as they do under names that differ."""
+    numbered = list(nx.convert_node_labels_to_integers(novel).edges)
+    scores = []
+    for mark in ("", "item"):
+        file = write_edges([(u, f"{mark}{v}") for u, v in numbered], f"sides{mark}.csv")
+        cli("train", "--edges", file, "--bipartite", "--set", "encoder.embedding=true", *quick)
+        copy = shutil.copy(file, "copy.csv")
+        rows = cli("predict", copy, "--model", f"runs/sides{mark}").rows
+        scores.append([row["score"] for row in rows])
+    assert scores[0] == scores[1] != []
+
+
+def test_a_model_reads_its_own_files_as_training_did(cli, edges, novel, features, quick):
+    Path("wide.csv").write_text("".join(f"x,y,{u},{v}\n" for u, v in novel.edges))
+    features.write_text(features.read_text(), encoding="utf-16")
+    flags = "--source", 3, "--target", 4, "--no-header", "--feature-option", "encoding=utf-16"
+    cli("train", "--edges", "wide.csv", "--features", features, "--output", "run", *flags, *quick)
+    expected = cli("predict", edges, "--model", "run").out
+    assert cli("predict", "wide.csv", "--model", "run", "--features", features).out == expected
+    outcome = cli("predict", edges, "--model", "run", "--output", "run/best.pt", fails=True)
+    assert "would replace the input" in outcome.error
+
+
 def test_a_model_of_the_first_format_predicts_as_it_did(cli):
     options = "--model", OLD_RUN, "--features", OLD_RUN / "features.csv", "--top-k", 1
     found = by_source(cli("predict", OLD_RUN / "edges.csv", *options).rows)
@@ -133,6 +178,8 @@ def test_a_checkpoint_that_cannot_be_read_is_refused(cli, edges, tmp_path):
         ("--method katz --output links.csv", "method must be one of"),
         ("--method katz", "method must be one of"),
         ("--method jaccard --model run", "either --method or --model"),
+        ("--candidates 5", "--candidates applies only to a model"),
+        ("--feature-option skip=1", "but no features (--features)"),
         ("--node Hugo", "'Hugo' is not a name in the file"),
         ("--output edges.csv", "would replace the input"),
         ("--output .", "is a folder"),
