@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 from .arguments import Shape
 from .autograd import coo_tensor
 from .coordinates import ravel, reshape_indices, unravel
+
+# The tensors whose coalesced flag was found to be true, each with its version at that time.
+_verified = WeakIdKeyDictionary()
 
 
 class Entries(NamedTuple):
@@ -38,6 +42,11 @@ class Entries(NamedTuple):
         """Each entry's row-major position among the sparse dimensions `dims`; read-only."""
         return ravel(self.indices, self.sparse_shape, dims)
 
+    def in_order(self) -> bool:
+        """Whether the entries are sorted and distinct, whatever the flag says."""
+        keys = self.keys(range(self.sparse_dim))
+        return bool((keys[1:] > keys[:-1]).all())
+
     def sorted_along(self, dim: int) -> bool:
         """Whether the coordinates in `dim` are known never to decrease."""
         return self.coalesced and math.prod(self.sparse_shape[:dim]) == 1
@@ -51,6 +60,21 @@ def unpack(x: Tensor, *, coalesce: bool = False) -> Entries:
         x = x.coalesce()
     values = x.values() if differentiable else x._values()
     return Entries(x._indices(), values, tuple(x.shape[: x.sparse_dim()]), x.is_coalesced())
+
+
+def with_true_flag(x: Tensor) -> Tensor:
+    """`x`, flagged as coalesced only if it is, for an operation that relies on the order.
+
+    Torch flags unsorted entries after `x.permute(0, 2, 1)` and `(csr @ csr).to_sparse_coo()`.
+    """
+    version = 0 if x.is_inference() else x._version
+    if not x.is_coalesced() or _verified.get(x) == version:
+        return x
+    entries = unpack(x)
+    if not entries.in_order():
+        return coo_tensor(entries.indices, entries.values, entries.shape, False)
+    _verified[x] = version
+    return x
 
 
 def pack(entries: Entries) -> Tensor:

@@ -54,8 +54,7 @@ def read(x: Any) -> tuple[Entries, bool]:
         values = torch.ones(len(col), device=col.device)
     entries = Entries(torch.stack([row, col]), values, stored.shape, False)
     # Neither container records whether its rows are sorted and free of duplicates.
-    keys = entries.keys((0, 1))
-    if (keys[1:] > keys[:-1]).all():
+    if entries.in_order():
         return entries._replace(coalesced=True), True
     return unpack(pack(entries), coalesce=True), False
 

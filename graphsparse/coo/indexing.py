@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .arguments import Shape, check_coo, check_result
-from .entries import Entries, make_sparse, no_entries, pack, regroup, take, unpack
+from .entries import Entries, make_sparse, no_entries, pack, regroup, take, unpack, with_true_flag
 from .keys import Key, parse_key
 from .lookup import select_along
 from .shaping import reorder
@@ -20,8 +20,9 @@ def getitem(x: Tensor, key: Any) -> Tensor:
     sparse unless it has no dimension left, when it is a dense scalar.
 
     Costs O((nnz + k) log(nnz + k) + entries of the result) at most, for k ids. An integer or slice
-    on the first dimension of a coalesced `x` reads only the rows it takes. The entries are never
-    sorted, so the result is uncoalesced if an index tensor reorders a later dimension.
+    on the first dimension of a coalesced `x` reads only the rows it takes, once a first call has
+    checked its order. The entries are never sorted, so the result is uncoalesced if an index tensor
+    reorders a later dimension.
 
     >>> x = torch.tensor([[1, 0, 2], [0, 3, 0]]).to_sparse()
     >>> getitem(x, ([1, 0, 1], slice(1, None))).to_dense().tolist()
@@ -31,7 +32,7 @@ def getitem(x: Tensor, key: Any) -> Tensor:
     """
     check_coo(x)
     parsed = parse_key(key, tuple(x.shape), x.device)
-    entries = _apply_view(unpack(x), parsed.view)
+    entries = _apply_view(unpack(with_true_flag(x)), parsed.view)
     if parsed.tensors:
         entries = _apply_tensors(entries, parsed)
     return pack(entries) if entries.shape else entries.values.sum(dtype=x.dtype)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .arguments import Shape, as_index, broadcast_shape, in_range
-from .entries import make_sparse, unpack
+from .entries import make_sparse, unpack, with_true_flag
 
 
 class Key(NamedTuple):
@@ -101,6 +101,6 @@ def _as_coordinates(item: Tensor, sizes: Shape, dim: int) -> list[Tensor]:
     if item.layout == torch.strided:
         # A lone True or False adds a dimension, and takes its one element or none.
         return list(item.nonzero(as_tuple=True))
-    mask = unpack(item.to_sparse_coo(), coalesce=True)
+    mask = unpack(with_true_flag(item.to_sparse_coo()), coalesce=True)
     mask = make_sparse(mask, len(mask.dense_shape))
     return list(mask.indices[:, mask.values])

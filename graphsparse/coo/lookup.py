@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .arguments import as_dim, as_index, check_coo, check_result, describe, in_range
 from .coordinates import find, spans
-from .entries import Entries, pack, take, unpack
+from .entries import Entries, pack, take, unpack, with_true_flag
 
 # A binary search costs about as much as filling this many slots of a table.
 _SLOTS_PER_SEARCH = 128
@@ -65,7 +65,7 @@ def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
     check_result(index.shape, index.numel())
     in_range("index", index, shape[dim], wrap=False)
 
-    entries = unpack(x, coalesce=True)
+    entries = unpack(with_true_flag(x), coalesce=True)
     values = entries.values.flatten()
     if values.numel() == 0 or index.numel() == 0:
         return values.new_zeros(index.shape).masked_scatter(index < 0, values)

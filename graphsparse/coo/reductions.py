@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .arguments import Shape, as_dims, check_coo, check_result
 from .coordinates import unravel
-from .entries import Entries, pack, regroup, unpack
+from .entries import Entries, pack, regroup, unpack, with_true_flag
 
 
 def mean(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
@@ -25,7 +25,7 @@ def mean(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = Fals
     if not _is_inexact(x):
         raise TypeError(f"x must be floating point or complex, got {x.dtype}; pass x.float()")
     dims = _reduced_dims(x, dim)
-    entries = unpack(x)
+    entries = unpack(with_true_flag(x))
     kept = [d for d in range(entries.sparse_dim) if d not in dims]
     kept_shape = tuple(x.shape[d] for d in kept)
     count, size = math.prod(x.shape[d] for d in dims), math.prod(kept_shape)
