@@ -1,13 +1,17 @@
 """Checks on arguments, and the limits on the size of a result."""
 
+import contextlib
 import itertools
 import math
 import operator
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from ..adjacency.containers import is_sparse_tensor
 
 Shape = tuple[int, ...]
 
@@ -28,6 +32,7 @@ def check_coo(x: object) -> None:
     if isinstance(x, Tensor) and x.is_sparse:
         return
     hint = "; pass x.to_sparse_coo()" if isinstance(x, Tensor) else ""
+    hint = "; pass graphsparse.to_coo(x)" if is_sparse_tensor(x) else hint
     raise TypeError(f"x must be a sparse COO tensor, got {describe(x)}{hint}")
 
 
@@ -39,10 +44,11 @@ def check_dense(name: str, tensor: object, device: torch.device | None = None) -
 
 
 def as_int(name: str, value: Any) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} takes integers, got {value!r}") from None
+    # In `mean(x, True)`, True is meant for `keepdim`.
+    if not isinstance(value, bool):
+        with contextlib.suppress(TypeError):
+            return operator.index(value)
+    raise TypeError(f"{name} takes integers, got {value!r}")
 
 
 def as_ints(name: str, values: Any) -> Shape:
@@ -77,12 +83,17 @@ def as_dims(name: str, dims: Any, ndim: int) -> Shape:
 def as_index(name: str, index: Any, device: torch.device, *, masks: bool = False) -> Tensor:
     """A tensor, array or list as an int64 tensor or, where `masks` allows it, a bool one."""
     wanted = "integers or booleans" if masks else "integers"
+    if isinstance(index, Integral) and not isinstance(index, bool):
+        index = int(index)  # a NumPy scalar of any width
     try:
         tensor = torch.as_tensor(index, device=device)
     except (TypeError, ValueError, RuntimeError) as error:
         raise TypeError(f"{name} must hold {wanted}, got {describe(index)}: {error}") from None
-    if masks and tensor.dtype in (torch.bool, torch.uint8):
-        return tensor.bool()
+    if masks and tensor.dtype == torch.bool:
+        return tensor
+    if masks and tensor.dtype == torch.uint8:
+        # Torch reads them as a mask, and NumPy as ids.
+        raise TypeError(f"{name} of dtype uint8 is ambiguous; pass a bool mask or int64 ids")
     check_dense(name, tensor)
     integral = not (tensor.is_floating_point() or tensor.is_complex() or tensor.dtype == torch.bool)
     # An empty list becomes a float tensor.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -109,6 +110,8 @@ def values_at(dense: Tensor, indices: Tensor) -> Tensor:
 
 def _broadcast(operator: Callable[..., Tensor], x: Any, dense: Operand) -> Any:
     formats.check_sparse(x)
+    if isinstance(dense, np.number | np.bool_):
+        dense = dense.item()
     if not isinstance(dense, int | float | complex):
         # As in torch, a 0-d tensor on the CPU goes with any device.
         anywhere = isinstance(dense, Tensor) and dense.ndim == 0 and dense.is_cpu

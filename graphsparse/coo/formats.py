@@ -47,8 +47,11 @@ def read(x: Any) -> tuple[Entries, bool]:
     stored, values = unwrap(x, "x"), stored_values(x)
     row, col = stored.rows, stored.col
     if stored.compressed:
-        if row[0] != 0 or row[-1] != len(col) or (row.diff() < 0).any():
-            raise ValueError(f"the row pointers of x must rise from 0 to its {len(col)} entries")
+        count = stored.shape[0] + 1
+        if len(row) != count or row[0] != 0 or row[-1] != len(col) or (row.diff() < 0).any():
+            raise ValueError(
+                f"the {count} row pointers of x must rise from 0 to its {len(col)} entries"
+            )
         row = row_ids(row, len(col))
     if values is None:
         values = torch.ones(len(col), device=col.device)

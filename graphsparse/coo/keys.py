@@ -1,6 +1,7 @@
 """Reads an indexing key by torch's rules."""
 
 import operator
+from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import torch
@@ -19,6 +20,12 @@ class Key(NamedTuple):
 
 
 def parse_key(key: Any, shape: Shape, device: torch.device) -> Key:
+    if isinstance(key, list) and any(isinstance(item, Sized) for item in key):
+        # Torch reads a short one as a tuple, and a long one, like NumPy, as an index tensor.
+        raise TypeError(
+            "key must not be a list of lists or tensors, which is ambiguous; pass a tuple with "
+            "an index for each dimension, or one index tensor"
+        )
     items = [_as_item(item, device) for item in (key if isinstance(key, tuple) else (key,))]
     view: list[int | slice | None] = []
     tensors: dict[int, Tensor] = {}

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from graphsparse import coo
-from tests.containers import build
+from tests.containers import build, require_torch_sparse
 
 X = torch.tensor([[1.0, 0.0, 2.0], [0.0, 3.0, 0.0]]).to_sparse()
 WEIGHT = torch.ones(3, 2)
@@ -32,6 +32,12 @@ def test_another_layout_is_refused(name):
     x = X.to_sparse_csc() if name in TAKE_ANY_CONTAINER else X.to_sparse_csr()
     with pytest.raises(TypeError, match=f"got a tensor of layout {x.layout}"):
         call_on(name, x)
+
+
+def test_a_sparse_tensor_is_told_how_to_convert():
+    require_torch_sparse()
+    with pytest.raises(TypeError, match=r"got SparseTensor; pass graphsparse\.to_coo\(x\)"):
+        coo.flatten(build("SparseTensor", [0], [1], (2, 2)))
 
 
 @pytest.mark.parametrize(
@@ -62,6 +68,10 @@ def test_another_layout_is_refused(name):
         (coo.getitem, [slice(0.5)], TypeError, "takes integers"),
         (coo.getitem, [1.0], TypeError, "key must hold integers or booleans, got torch.float32"),
         (coo.getitem, ["row"], TypeError, "key must hold integers or booleans, got str"),
+        (coo.getitem, [[[0, 1], [1, 0]]], TypeError, "list of lists or tensors"),
+        (coo.getitem, [[torch.tensor([0]), torch.tensor([1])]], TypeError, "list of lists or"),
+        (coo.getitem, [torch.tensor([0, 1]).byte()], TypeError, "key of dtype uint8 is ambiguous"),
+        (coo.keep, [{0: torch.tensor([0, 1]).byte()}], TypeError, "uint8 is ambiguous"),
         (coo.keep, [[0]], TypeError, "must be a dict"),
         (coo.keep, [{2: [0]}], IndexError, "a key of indices must be in"),
         (coo.keep, [{1: [3]}], IndexError, r"indices\[1\] holds 3"),
@@ -71,6 +81,7 @@ def test_another_layout_is_refused(name):
         (coo.gather, [1, torch.tensor([[-1]])], IndexError, "index holds -1"),
         (coo.gather, [1, torch.tensor([[True]])], TypeError, "must hold integers"),
         (coo.mean, [(0, 0)], ValueError, "twice"),
+        (coo.mean, [True], TypeError, "dim takes integers, got True"),
         (coo.dense_sum, [2], IndexError, "dim must be in"),
         (coo.with_values, [torch.ones(2)], ValueError, r"values must have shape \[3, ...\]"),
         (coo.with_values, [torch.ones(3, device="meta")], ValueError, "on the device of x"),
@@ -119,7 +130,8 @@ def test_batched_csr_is_refused():
         coo.broadcast_mul(torch.ones(2, 2, 2).to_sparse_csr(), 2)
 
 
-def test_falling_row_pointers_are_refused():
-    x = torch.sparse_csr_tensor([0, 1000, 2], [0, 1], [1.0, 2.0], (2, 2))
-    with pytest.raises(ValueError, match="row pointers of x must rise from 0 to its 2 entries"):
+@pytest.mark.parametrize("rowptr", [[0, 1000, 2], [0, 2], [0, 0, 0, 2]])
+def test_malformed_row_pointers_are_refused(rowptr):
+    x = torch.sparse_csr_tensor(rowptr, [0, 1], [1.0, 2.0], (2, 2))
+    with pytest.raises(ValueError, match="3 row pointers of x must rise from 0 to its 2 entries"):
         coo.broadcast_mul(x, 2)

@@ -1,5 +1,6 @@
 import operator
 
+import numpy as np
 import pytest
 import torch
 
@@ -52,6 +53,13 @@ def test_operators_take_a_python_number(ours, apply):
     for case in cases(60, dtypes=DTYPES[1:]):
         number, dense = case.rng.choice([2, 0.5]), at_stored(apply, case.stored())
         compare(case, lambda x, n=number: ours(x, n), lambda x, n=number, f=dense: f(x, n))
+
+
+@pytest.mark.parametrize("number", [np.float32(0.5), np.int64(2), np.uint8(2), np.complex64(1j)])
+def test_a_numpy_scalar_is_a_number(number):
+    dense = torch.tensor([[1, 0], [0, 3]], dtype=torch.int32)
+    result = coo.broadcast_mul(dense.to_sparse(), number)
+    torch.testing.assert_close(result.to_dense(), dense * number.item())
 
 
 @each_operator

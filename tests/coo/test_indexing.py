@@ -82,6 +82,8 @@ def test_any_index_on_the_first_dimension_keeps_the_order():
         range(2),
         False,
         np.int64(1),
+        np.uint8(2),
+        ([[0, 1], [2, 0]],),
         np.array([2, 1], dtype=np.int32),
         torch.tensor([1, 0], dtype=torch.int32),
         (torch.tensor(1), slice(None), [0, 3]),
