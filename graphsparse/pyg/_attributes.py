@@ -27,13 +27,18 @@ class Attributes(NamedTuple):
 
 def classify(data: Data, num_nodes: int, num_edges: int) -> Attributes:
     lengths = {key: _length(data, key) for key in data.to_dict() if key not in _STRUCTURE}
-    stems = [key.removesuffix("_index") for key in lengths if _lists_pairs(key, data[key])]
+    stems = [key.removesuffix("_index") for key in lengths if _lists_pairs(data, key)]
     found = Attributes([], [], [])
     for key, length in lengths.items():
         if any(f"{key}_".startswith(f"{s}_") and length == lengths[f"{s}_index"] for s in stems):
             found.pair.append(key)
         elif length == num_edges and (length != num_nodes or "edge" in key or key in E_KEYS):
             found.edge.append(key)
+        elif key in E_KEYS and length is None and getattr(data[key], "ndim", 0) > 0:
+            raise TypeError(
+                f"data.{key} must be a tensor, a NumPy array or a list, to stay aligned with the "
+                f"edges, got {type(data[key]).__name__}"
+            )
         elif key in E_KEYS and length is not None:
             hint = "; ToSparseTensor merges repeated edges, so call data.coalesce() before it"
             raise ValueError(
@@ -60,9 +65,12 @@ def take(data: Data, key: str, index: Tensor) -> Any:
     return value.index_select(dim, index.to(value.device))
 
 
-def _lists_pairs(key: str, value: Any) -> bool:
-    named = key.endswith("_index") and not key.endswith("edge_index")
-    return named and isinstance(value, Tensor) and value.shape[:-1] == (2,)
+def _lists_pairs(data: Data, key: str) -> bool:
+    stem, value = key.removesuffix("_index"), data[key]
+    if stem == key or not isinstance(value, Tensor) or value.shape[:-1] != (2,):
+        return False
+    # Without labels or scores, a name such as `original_edge_index` describes the edges.
+    return not stem.endswith("edge") or stem in data or f"{stem}_score" in data
 
 
 def _length(data: Data, key: str) -> int | None:

@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader
 from torch_geometric.data import Data
 from torch_geometric.sampler import NegativeSampling
 
-from ..adjacency.arguments import check_per_edge, generator_on
+from ..adjacency.arguments import as_integers, check_per_edge, generator_on
 from ..convert import from_edge_index
 from ..negatives import corrupt_targets, sample_negatives
 from ..subgraph import sample_subgraph
@@ -79,6 +79,12 @@ class LinkLoader(DataLoader):
         **kwargs: Any,
     ) -> None:
         graph = Graph(data, type(self).__name__)
+        if "x" in data and "x" not in graph.attributes().node:
+            raise ValueError(
+                "data.x must be a tensor, a NumPy array or a list with one row for each of the "
+                f"{graph.num_nodes} nodes, got {type(data.x).__name__} of shape "
+                f"{list(getattr(data.x, 'shape', []))}"
+            )
         for name, default in _FIXED.items():
             value = kwargs.pop(name, default)
             if getattr(value, "value", value) != default:  # PyG takes an enum or its string
@@ -138,7 +144,8 @@ class _Batches(HoldsGenerator):
         self.sample(self.pairs[0, :0], torch.Generator())
 
     def __call__(self, index: Tensor | Sequence[int] | int) -> Any:
-        input_id = torch.as_tensor(index, dtype=torch.int64, device=self.pairs.device).flatten()
+        given = torch.as_tensor(index, device=self.pairs.device).flatten()
+        input_id = as_integers(given if len(given) else given.long(), "index")
         batch = self.sample(input_id, for_this_worker(self.generator))
         return batch if self.transform is None else self.transform(batch)
 

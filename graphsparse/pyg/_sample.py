@@ -48,6 +48,8 @@ class SampleNeighbors(Transform):
 
     def forward(self, data: Data) -> Data:
         graph = Graph(data, type(self).__name__)
+        if self.replace or self.weighted or self.reweight:
+            _check_edge_weight(data.edge_weight)
         weights = _link_weights(graph) if self.weighted else None
         if weights is None:
             weights = torch.ones_like(graph.edges.keys, dtype=torch.float64)
@@ -62,6 +64,14 @@ class SampleNeighbors(Transform):
         links = graph.link_ids(sample.indices().flip(0))
         scale = sample.values() / weights[links] if self.replace or self.reweight else None
         return graph.keep(links, scale)
+
+
+def _check_edge_weight(weights: object) -> None:
+    if weights is not None and not isinstance(weights, Tensor):
+        raise TypeError(
+            "data.edge_weight must be a tensor for replace, weighted or reweight, "
+            f"got {type(weights).__name__}"
+        )
 
 
 def _link_weights(graph: Graph) -> Tensor | None:

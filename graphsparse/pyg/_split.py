@@ -59,6 +59,8 @@ class SplitLinks(Transform):
         time_attr: str | None = None,
         generator: torch.Generator | None = None,
     ) -> None:
+        if key == "edge":
+            raise ValueError("key must not be 'edge', since edge_index names the graph itself")
         self.num_val = as_share(num_val, "num_val")
         self.num_test = as_share(num_test, "num_test")
         self.is_undirected = is_undirected
@@ -176,12 +178,7 @@ class SplitLinks(Transform):
         if label is None:
             label = torch.ones(positive.size(1), device=positive.device)
         elif negative.numel():
-            if label.dtype != torch.int64:
-                raise TypeError(
-                    f"data.{self.key} must hold int64 classes, so that 0 can mark the negatives, "
-                    f"got {label.dtype}; pass neg_sampling_ratio=0 to keep it as it is"
-                )
-            label = label + 1
+            label = _raised(label, f"data.{self.key}")
         zeros = label.new_zeros(negative.size(1), *label.shape[1:])
         del out[self.key]
         if not self.split_labels:
@@ -191,6 +188,17 @@ class SplitLinks(Transform):
         out[f"pos_{self.key}"], out[f"pos_{self.key}_index"] = label, positive
         if negative.numel():
             out[f"neg_{self.key}"], out[f"neg_{self.key}_index"] = zeros, negative
+
+
+def _raised(classes: Tensor, name: str) -> Tensor:
+    """`classes + 1`, which leaves 0 to the negatives."""
+    rule = f"{name} must hold int64 classes from 0 up, so that 0 can then mark the negatives"
+    hint = "pass neg_sampling_ratio=0 to keep it as it is"
+    if classes.dtype != torch.int64:
+        raise TypeError(f"{rule}, got {classes.dtype}; {hint}")
+    if (classes < 0).any():
+        raise ValueError(f"{rule}, got {int(classes.min())}; {hint}")
+    return classes + 1
 
 
 def _distinct_pairs(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 import torch_geometric.transforms as T
+from scipy.sparse import csr_array
 from torch_geometric import EdgeIndex
 from torch_geometric.data import Data, HeteroData
 
@@ -91,14 +92,25 @@ def test_as_many_edges_as_nodes(run):
     assert torch.equal(out.y, out.n_id if "n_id" in out else data.y)
 
 
-def test_as_many_labelled_pairs_as_edges(form):
+@pytest.mark.parametrize("key", ["rating", "target_edge"])
+def test_as_many_labelled_pairs_as_edges(form, key):
     data = make(form, awkward_edges())
     count = len(data.edge_attr)
-    labelled = {"rating_index": torch.randint(30, (2, count)), "rating": torch.rand(count)}
-    labelled["rating_score"] = torch.rand(count, 2)
+    labelled = {f"{key}_index": torch.randint(30, (2, count)), key: torch.rand(count)}
+    labelled[f"{key}_score"] = torch.rand(count, 2)
     out = SampleNeighbors(1)(data.update(labelled))
     assert len(positions(out)) < count
-    assert all(out[key] is value for key, value in labelled.items())
+    assert all(out[name] is value for name, value in labelled.items())
+
+
+def test_a_second_edge_index_follows_the_edges_unless_it_is_scored():
+    data = make("edge_index", awkward_edges())
+    data.original_edge_index = data.neg_edge_index = data.edge_index + 0
+    data.neg_edge_score = torch.rand(data.num_edges)
+    out = SampleNeighbors(1)(data)
+    assert torch.equal(out.original_edge_index, out.edge_index)
+    assert out.neg_edge_index is data.neg_edge_index
+    assert out.neg_edge_score is data.neg_edge_score
 
 
 def test_sparse_features(layout):
@@ -176,6 +188,7 @@ EDGES = torch.tensor([[0, 0, 1], [1, 1, 2]])
         ({"edge_index": EDGES.float()}, TypeError, "data.edge_index must be an integer"),
         ({"edge_index": EDGES + 2}, IndexError, r"edge_index\[1, 2\] is 4, but data has 4 nodes"),
         ({"edge_index": EDGES, "edge_attr": torch.ones(4)}, ValueError, "the 3 edges, got 4$"),
+        ({"edge_index": EDGES, "edge_attr": csr_array((3, 2))}, TypeError, "got csr_array"),
         ({"edge_index": EDGES, "adj": torch.eye(4)}, ValueError, "data.adj is not supported"),
         ({"edge_index": EDGES, "adj_t": torch.eye(4).to_sparse()}, ValueError, "different edges"),
         ({"adj_t": torch.ones(4, 5).to_sparse()}, ValueError, "must be 4 x 4, .* got 4 x 5"),

@@ -4,6 +4,7 @@ import pytest
 import torch
 import torch_geometric.transforms as T
 import torch_geometric.typing
+from scipy.sparse import csr_array
 from torch_geometric.data import Data
 from torch_geometric.loader import LinkNeighborLoader
 from torch_geometric.nn import GraphConv, GraphSAGE
@@ -173,6 +174,21 @@ def test_numpy_features_become_tensors():
     x = torch.randn(30, 4)
     batch = first_batch(Data(x=x.numpy(), edge_index=awkward_edges()), [2])
     assert torch.equal(batch.x, x[batch.n_id])
+
+
+@pytest.mark.parametrize("x", [torch.ones(31, 4), torch.ones(208, 4), csr_array((30, 4))])
+def test_features_that_cannot_follow_the_nodes_are_refused(x):
+    with pytest.raises(ValueError, match=r"data\.x must be .* for each of the 30 nodes"):
+        LinkLoader(Data(x=x, edge_index=awkward_edges(), num_nodes=30), [2])
+
+
+def test_a_call_takes_positions_only():
+    loader = LinkLoader(make("edge_index", awkward_edges()), [2])
+    assert loader([]).input_id.tolist() == []
+    assert loader(torch.tensor([5, 2]).int()).input_id.tolist() == [5, 2]
+    for index in (torch.arange(208) < 2, [1.5]):
+        with pytest.raises(TypeError, match="index must be an integer tensor"):
+            loader(index)
 
 
 def test_transform_call_and_options_that_change_nothing():

@@ -123,3 +123,11 @@ def test_bad_arguments(form):
     vectors = Data(edge_index=torch.tensor([[0], [1]]), edge_weight=torch.ones(1, 2), num_nodes=2)
     with pytest.raises(ValueError, match="one real number for each edge"):
         SampleNeighbors(1, weighted=True)(vectors)
+
+
+@pytest.mark.parametrize("option", ["replace", "weighted", "reweight"])
+def test_weights_that_are_read_must_be_a_tensor(option):
+    data = Data(edge_index=torch.tensor([[0], [1]]), edge_weight=[2.0], num_nodes=2)
+    assert SampleNeighbors(1)(data).edge_weight == [2.0]
+    with pytest.raises(TypeError, match=r"data\.edge_weight must be a tensor .* got list"):
+        SampleNeighbors(1, **{option: True})(data)

@@ -98,6 +98,14 @@ def test_classes_follow_their_pairs(form):
         assert (part.edge_label[part.edge_label > 0] - 1).tolist() == first
 
 
+def test_a_class_of_minus_one_does_not_become_a_negative():
+    data = make("edge_index", awkward_edges())
+    data.edge_label = torch.arange(data.num_edges) % 2 * 2 - 1
+    with pytest.raises(ValueError, match=r"int64 classes from 0 up, .* got -1"):
+        SplitLinks()(data)
+    assert set(SplitLinks(neg_sampling_ratio=0)(data)[0].edge_label.tolist()) == {-1, 1}
+
+
 def test_by_time():
     order = torch.randperm(10)
     edges = torch.stack([order, order + 1])
@@ -155,6 +163,7 @@ def test_cora(planetoid_root):
         ({"disjoint_train_ratio": 1.0}, ValueError, "takes 7 of the 7 training pairs"),
         ({"disjoint_train_ratio": 0.01}, ValueError, "takes 0 of the 7 training pairs"),
         ({"time_attr": "time"}, ValueError, "time_attr must name a tensor .* got 'time'"),
+        ({"key": "edge"}, ValueError, "key must not be 'edge'"),
         ({"key": "x"}, ValueError, "key must name a tensor .* got 'x'"),
         ({"key": "edge_weight"}, TypeError, "must hold int64 classes"),
         ({"generator": 0}, TypeError, "generator must be a torch.Generator"),
