@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..adjacency.eager import eager
 from . import formats
 from .arguments import Shape, broadcast_shape, check_dense, check_result
 from .entries import Entries
@@ -16,6 +17,7 @@ Sparse = TypeVar("Sparse")
 Operand = Tensor | complex
 
 
+@eager
 def with_values(x: Sparse, values: Tensor) -> Sparse:
     """The pattern of `x` holding `values` `[nnz, ...]`, one for each entry in stored order.
 
@@ -36,6 +38,7 @@ def with_values(x: Sparse, values: Tensor) -> Sparse:
     return formats.replace_values(x, values)
 
 
+@eager
 def broadcast_add(x: Sparse, dense: Operand) -> Sparse:
     """`x + dense` at the stored entries of `x`; the other elements stay zero.
 
@@ -47,6 +50,7 @@ def broadcast_add(x: Sparse, dense: Operand) -> Sparse:
     return _broadcast(torch.add, x, dense)
 
 
+@eager
 def broadcast_sub(x: Sparse, dense: Operand) -> Sparse:
     """`x - dense` at the stored entries of `x`; the other elements stay zero.
 
@@ -58,6 +62,7 @@ def broadcast_sub(x: Sparse, dense: Operand) -> Sparse:
     return _broadcast(_subtract, x, dense)
 
 
+@eager
 def broadcast_mul(x: Sparse, dense: Operand) -> Sparse:
     """`x * dense` at the stored entries of `x`, in the container of `x`.
 
@@ -73,6 +78,7 @@ def broadcast_mul(x: Sparse, dense: Operand) -> Sparse:
     return _broadcast(torch.mul, x, dense)
 
 
+@eager
 def broadcast_div(x: Sparse, dense: Operand) -> Sparse:
     """`x / dense` at the stored entries of `x`; the other elements stay zero, never 0 / 0.
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..adjacency.eager import eager
 from .arguments import Shape, check_coo, check_result
 from .entries import Entries, make_sparse, no_entries, pack, regroup, take, unpack, with_true_flag
 from .keys import Key, parse_key
@@ -13,6 +14,7 @@ from .lookup import select_along
 from .shaping import reorder
 
 
+@eager
 def getitem(x: Tensor, key: Any) -> Tensor:
     """`x[key]`, with integers, slices, `None`, `...`, masks and index tensors or lists.
 

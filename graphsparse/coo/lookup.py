@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..adjacency.eager import eager
 from .arguments import as_dim, as_index, check_coo, check_result, describe, in_range
 from .coordinates import find, spans
 from .entries import Entries, pack, take, unpack, with_true_flag
@@ -17,6 +18,7 @@ _SLOTS_PER_SEARCH = 128
 _MASK_BYTES = 16
 
 
+@eager
 def keep(x: Tensor, indices: Mapping[int, Any]) -> Tensor:
     """`x` with only the entries whose coordinate along each `dim` is in `indices[dim]`.
 
@@ -42,6 +44,7 @@ def keep(x: Tensor, indices: Mapping[int, Any]) -> Tensor:
     return pack(entries)
 
 
+@eager
 def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
     """`torch.gather(x, dim, index)`, as a dense tensor of the shape of `index`.
 

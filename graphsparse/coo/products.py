@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ..adjacency.eager import eager
 from .arguments import (
     as_index,
     as_sizes,
@@ -19,6 +20,7 @@ from .entries import Entries, make_sparse, pack, regroup, unpack
 from .tiling import stretch
 
 
+@eager
 def row_product(x: Tensor, weight: Tensor) -> Tensor:
     """`x.unsqueeze(-1) * weight` for `x` `[..., f]` and a dense `weight` `[f, d]`.
 
@@ -39,6 +41,7 @@ def row_product(x: Tensor, weight: Tensor) -> Tensor:
     return pack(combine(torch.mul, regroup(entries, (*x.shape, 1)), weight))
 
 
+@eager
 def expand_rows(weight: Tensor, index: Tensor, batch_shape: int | Sequence[int]) -> Tensor:
     """Spread chosen rows of `weight` `[f, d]` over a tensor `[*batch_shape, *batch_shape, f, d]`.
 

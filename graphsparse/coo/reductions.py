@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ..adjacency.eager import eager
 from .arguments import Shape, as_dims, check_coo, check_result
 from .coordinates import unravel
 from .entries import Entries, pack, regroup, unpack, with_true_flag
 
 
+@eager
 def mean(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
     """`x.mean(dim, keepdim)`. Zeros count, and the mean over an empty dimension is NaN.
 
@@ -54,6 +56,7 @@ def mean(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = Fals
     return pack(result._replace(values=values))
 
 
+@eager
 def dense_sum(x: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
     """`x.sum(dim)` as a dense tensor. As in torch, integers and booleans sum to int64.
 

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ..adjacency.eager import eager
 from .arguments import Shape, as_dim, as_dims, as_ints, check_coo, check_result
 from .entries import Entries, make_sparse, no_entries, pack, regroup, unpack
 
 
+@eager
 def reshape(x: Tensor, shape: int | Sequence[int]) -> Tensor:
     """`x.reshape(shape)`: the same elements in row-major order. One size may be -1.
 
@@ -29,6 +31,7 @@ def reshape(x: Tensor, shape: int | Sequence[int]) -> Tensor:
     return pack(entries._replace(values=entries.values.reshape(entries.nnz, *shape[sparse_dim:])))
 
 
+@eager
 def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """`x.flatten(start_dim, end_dim)`: merge a run of dimensions, both ends included.
 
@@ -44,6 +47,7 @@ def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return reshape(x, (*x.shape[:start], math.prod(x.shape[start:stop]), *x.shape[stop:]))
 
 
+@eager
 def squeeze(x: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
     """`x.squeeze(dim)`: drop the dimensions of size 1, or those of them that `dim` names.
 
@@ -60,6 +64,7 @@ def squeeze(x: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
     return pack(entries._replace(values=entries.values.reshape(entries.nnz, *dense_shape)))
 
 
+@eager
 def permute(x: Tensor, dims: Sequence[int]) -> Tensor:
     """`x.permute(dims)`: dimension `i` of the result is dimension `dims[i]` of `x`.
 

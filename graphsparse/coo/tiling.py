@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ..adjacency.eager import eager
 from .arguments import Shape, as_ints, as_sizes, check_coo, check_result
 from .coordinates import spans
 from .entries import Entries, no_entries, pack, regroup, take, unpack
 
 
+@eager
 def repeat(x: Tensor, repeats: int | Sequence[int]) -> Tensor:
     """`x.repeat(repeats)`: tile `x`. Extra counts at the front add sparse dimensions.
 
@@ -28,6 +30,7 @@ def repeat(x: Tensor, repeats: int | Sequence[int]) -> Tensor:
     return pack(tile(unpack(x), repeats))
 
 
+@eager
 def broadcast_to(x: Tensor, shape: int | Sequence[int]) -> Tensor:
     """`x.broadcast_to(shape)`: stretch dimensions of size 1, and add new ones at the front.
 

@@ -63,3 +63,36 @@ def test_second_derivatives():
 
     inputs = [(torch.rand(n).double() + 1).requires_grad_() for n in (4, 3)]
     assert torch.autograd.gradgradcheck(scaled, inputs)
+
+
+ARGUMENTS = {
+    "broadcast_to": [(2, *SHAPE)],
+    "gather": [1, torch.ones(2, 1, 2, dtype=torch.long)],
+    "getitem": [slice(1, None)],
+    "keep": [{0: 1}],
+    "permute": [(2, 0, 1)],
+    "repeat": [(1, 2, 1)],
+    "reshape": [(4, 3)],
+    "row_product": [WEIGHTS[0].t()],
+    **{f"broadcast_{op}": [WEIGHTS + 1] for op in ("add", "sub", "mul", "div")},
+}
+
+
+@pytest.mark.parametrize("name", coo.__all__)
+def test_torch_compile_steps_over_each_function(name):
+    pattern, function = torch.sparse_coo_tensor(INDICES, torch.zeros(4), SHAPE), getattr(coo, name)
+
+    def loss(values):
+        if name == "expand_rows":
+            result = function(values.view(2, 2) * 2, INDICES[::2].t(), 2)
+        elif name == "with_values":
+            result = function(pattern, values * 2)
+        else:
+            result = function(coo.with_values(pattern, values * 2), *ARGUMENTS.get(name, []))
+        return result.to_dense().square().sum()
+
+    torch.compiler.reset()
+    values = torch.arange(1.0, 5.0, requires_grad=True)
+    compiled, expected = torch.compile(loss, backend="eager")(values), loss(values)
+    torch.testing.assert_close(compiled, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(out, values) for out in (compiled, expected)))
