@@ -134,7 +134,7 @@ def append_lanes(typing: Any, out: Any, size: Any, block: Any, mask: Any) -> Any
     """Appends the masked lanes to `out[:size]` and returns the new size."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _append(context, builder, out, *args, _permute)
+        return _append(context, builder, out, args[0], args[1], args[2], args[3], _permute)
 
     return types.int64(out, types.int64, block, types.int64), codegen
 
