@@ -16,7 +16,7 @@ import torch
 from . import coo, link_data, operators, report, scaling, startup, training, workloads
 from .measure import table
 
-PARTS = ("operators", "link-data", "resources", "training", "growth", "startup", "coo")
+PARTS = ("operators", "link-data", "resources", "training", "growth", "footprint", "startup", "coo")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -70,6 +70,8 @@ def main() -> None:
             write("## A whole NCN training step", training.run(reference, args.data))
         if "growth" in args.parts:
             write("## Larger graphs (synthetic)", f"{scaling.growth()}\n\n{scaling.endurance()}")
+        if "footprint" in args.parts:
+            write("## Memory for each edge (synthetic)", scaling.footprint())
         if "startup" in args.parts:
             write("## The first call", startup.run())
         if "coo" in args.parts:

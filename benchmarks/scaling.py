@@ -12,7 +12,7 @@ from graphsparse.kernels.cpu.graph import graph_of
 
 from .measure import ms, peak_bytes, settled, table, timed
 from .operators import array_bytes
-from .workloads import Workload, community_graph
+from .workloads import Workload, community_graph, load
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "common_neighbors": gs.common_neighbors,
@@ -83,6 +83,27 @@ def growth() -> str:
     header = ["Nodes", "Undirected edges", "First call (ms)", "common_neighbors (ns per pair)"]
     header += ["remove_edges (ms)", "Graph (bytes per edge)", "Index", "Peak of the first call"]
     return table(header, rows)
+
+
+def footprint() -> str:
+    """Bytes for each undirected edge of the ppa-like graph, step by step from its edge list."""
+    workload = load("ppa-like")
+    nodes, pairs, edges = len(workload.adj), workload.batch(), gs.to_edge_index(workload.adj)[0]
+    edges, rows = edges[:, edges[0] < edges[1]], []
+    del workload
+
+    def step(name: str, call: Callable[[], Any]) -> Any:
+        before = settled()
+        peak, result = peak_bytes(call)
+        rows.append([name, *(f"{size / edges.size(1):.0f}" for size in (settled() - before, peak))])
+        return result
+
+    step("split_links", lambda: gs.split_links(edges, nodes))
+    adj = step("from_edge_index", lambda: gs.from_edge_index(edges, nodes, undirected=True))
+    step("the first operation on a graph", lambda: gs.common_neighbors(adj, pairs))
+    step("remove_edges", lambda: gs.remove_edges(adj, pairs))
+    step("dropout_edges, p=0.3", lambda: gs.dropout_edges(adj, 0.3))
+    return table(["Step", "Kept (bytes per edge)", "Peak"], rows)
 
 
 def endurance(batches: int = 10_000) -> str:
