@@ -180,7 +180,9 @@ def _from_ogb(config: DataConfig) -> Graph:
     except ImportError as error:
         raise ValueError(f"{config.name} needs ogb ({error}); run `pip install ogb`") from None
 
-    with torch.serialization.safe_globals(_types_in_ogb_files()):
+    # On leaving, torch forgets all that the block names, even what others had allowed before.
+    missing = _types_in_ogb_files() - set(torch.serialization.get_safe_globals())
+    with torch.serialization.safe_globals(list(missing)):
         dataset = PygLinkPropPredDataset(config.name, str(config.root))
         data, parts = dataset[0], dataset.get_edge_split()
     size, x = int(data.num_nodes), None if data.x is None else data.x.float()
@@ -194,7 +196,7 @@ def _from_ogb(config: DataConfig) -> Graph:
     return Graph(train, size, x=x, metric=dataset.eval_metric, official_split=split)
 
 
-def _types_in_ogb_files() -> list[Any]:
+def _types_in_ogb_files() -> set[Any]:
     """ogb calls `torch.load` on NumPy arrays and PyG graphs, which it refuses by default."""
     from torch_geometric.data.data import Data, DataEdgeAttr, DataTensorAttr
     from torch_geometric.data.storage import GlobalStorage
@@ -202,7 +204,7 @@ def _types_in_ogb_files() -> list[Any]:
     rebuild = np.empty(0).__reduce__()[0]
     dtypes = [type(np.dtype(name)) for name in ("int32", "int64", "float32", "float64")]
     numpy = [rebuild, (rebuild, "numpy.core.multiarray._reconstruct"), np.ndarray, np.dtype]
-    return [*numpy, *dtypes, Data, DataEdgeAttr, DataTensorAttr, GlobalStorage]
+    return {*numpy, *dtypes, Data, DataEdgeAttr, DataTensorAttr, GlobalStorage}
 
 
 def _ogb_links(part: dict[str, Tensor]) -> Tensor:

@@ -2,8 +2,10 @@ import importlib.util
 import shutil
 
 import networkx as nx
+import numpy as np
 import pytest
 import torch
+from torch_geometric.data import Data
 
 from graphsparse.pipeline.config import DataConfig
 from graphsparse.pipeline.data import Graph, load_graph
@@ -27,6 +29,9 @@ def test_ddi_has_its_official_split_and_the_published_baselines(data_dir, tmp_pa
     (tmp_path / "ogb/ogbl_ddi").chmod(0o755)
     config = DataConfig(dataset="ogbl-ddi", root=tmp_path / "ogb")
     graph = load_graph(config, Terminal(quiet=True))
+    allowed = torch.serialization.get_safe_globals()
+    assert Data in allowed  # PyG's own entry stays
+    assert np.ndarray not in allowed
     split = graph.split(config, 0)
     assert (graph.metric, split.train.size(1)) == ("hits@20", 1_067_911)
     scores = measure_heuristics(
