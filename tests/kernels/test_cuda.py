@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -108,13 +109,10 @@ def test_cpu_graphs_still_work_where_triton_compiles():
     assert done.stdout.split("\n") == ["tensor([1.])", "tensor([0, 1])", ""], done.stderr
 
 
-def test_asking_for_triton_without_it_says_how_to_get_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "triton", None)
-    monkeypatch.delitem(sys.modules, "graphsparse.kernels.cuda", raising=False)
-    monkeypatch.setenv("GRAPHSPARSE_BACKEND", "triton")
-    monkeypatch.setenv("TRITON_INTERPRET", "1")
-    with pytest.raises(ImportError, match=r"BACKEND=triton needs .*pip install triton"):
-        gs.intersection(torch.eye(2).to_sparse(), torch.eye(2).to_sparse())
+def test_asking_for_triton_without_it_says_how_to_get_it():
+    hidden = "import sys; sys.modules['triton'] = None"
+    done = python(hidden + USE, GRAPHSPARSE_BACKEND="triton", TRITON_INTERPRET="1")
+    assert re.search(r"ImportError: .*BACKEND=triton needs .*pip install triton", done.stderr)
 
 
 @pytest.mark.parametrize("target", targets_of("portable") + targets_of("triton"))
