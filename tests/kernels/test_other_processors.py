@@ -31,15 +31,20 @@ print(run.inspect_llvm(run.signatures[0]))
 """
 
 
-def checked_llvm(cpu, features):
+def checked_llvm(cpu, features, prelude=""):
     env = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features}
-    return subprocess.check_output([sys.executable, "-c", PROGRAM], env=env, text=True)
+    return subprocess.check_output([sys.executable, "-c", prelude + PROGRAM], env=env, text=True)
 
 
 def test_avx2():
     if platform.machine() != "x86_64" or not llvm.get_host_cpu_features().get("avx2"):
         pytest.skip("needs a processor with AVX2")
     assert "avx512" not in checked_llvm("haswell", "+avx,+avx2")
+
+
+def test_the_merge_is_right_in_the_wider_steps_of_avx512():
+    widen = "from graphsparse.kernels.cpu import blocks, sets; blocks.STEP = sets.STEP = 16"
+    assert "llvm.umin.v16i32" in checked_llvm("generic", "", widen)
 
 
 def test_the_plain_version_is_right_and_compiles_for_arm():

@@ -1,4 +1,4 @@
-"""Vectors of 16 numbers, in LLVM's generic form: it maps them to AVX-512, AVX2, SSE or NEON.
+"""Vectors of 16 or 8 numbers, in LLVM's generic form: it maps them to AVX-512, AVX2, SSE or NEON.
 
 A *mask* is an integer with one bit for each lane. `load` and `store` never leave their array.
 The two `append` functions may write up to SLACK elements past what they append.
@@ -10,54 +10,67 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import models, register_model
 
 from .jit import intrinsic
 from .words import I1, I8, I32, I64, call_llvm
 
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
 LANES = 16
 SLACK = LANES
-_MASK = ir.IntType(LANES)
+#: A merge compares all pairs of lanes, so a step wider than one register adds more than it saves.
+STEP = 16 if "+avx512f" in _FEATURES else 8
 
 
 class _BlockType(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Block({dtype})")
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Block({dtype}, {lanes})")
 
 
 @register_model(_BlockType)
 class _BlockModel(models.PrimitiveModel):
     def __init__(self, manager: Any, block: _BlockType) -> None:
         element = manager.lookup(block.dtype).get_value_type()
-        super().__init__(manager, block, ir.VectorType(element, LANES))
+        super().__init__(manager, block, ir.VectorType(element, block.lanes))
 
 
 @intrinsic
 def load(typing: Any, array: Any, at: Any, fill: Any) -> Any:
     """`array[at : at + 16]` for `at >= 0`, with `fill` in the lanes past the array's end."""
+    return _load(array, LANES)
 
+
+@intrinsic
+def load_step(typing: Any, array: Any, at: Any, fill: Any) -> Any:
+    """`load` for STEP lanes."""
+    return _load(array, STEP)
+
+
+def _load(array: Any, width: int) -> Any:
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        padding = _splat(builder, args[2])
+        padding = _splat(builder, args[2], width)
         pointer, room = _window(context, builder, array, args[0], args[1], padding.type)
 
         def masked() -> Any:
             name = f"llvm.masked.load.{_suffix(padding.type)}.p0"
-            lanes = _first_lanes(builder, room)
+            lanes = _first_lanes(builder, room, width)
             return call_llvm(builder, name, padding.type, pointer, I32(1), lanes, padding)
 
-        if "+avx" in _features(context):
+        if "+avx" in _FEATURES:
             return masked()
         # Other processors emulate a masked load lane by lane, so keep it for the last block.
         block = cgutils.alloca_once(builder, padding.type)
-        with builder.if_else(builder.icmp_signed(">=", room, I64(LANES))) as (whole, partial):
+        with builder.if_else(builder.icmp_signed(">=", room, I64(width))) as (whole, partial):
             with whole:
                 builder.store(builder.load(pointer, align=1), block)
             with partial:
                 builder.store(masked(), block)
         return builder.load(block)
 
-    return _BlockType(array.dtype)(array, types.int64, array.dtype), codegen
+    return _BlockType(array.dtype, width)(array, types.int64, array.dtype), codegen
 
 
 @intrinsic
@@ -84,13 +97,13 @@ def lanes_in(typing: Any, a: Any, b: Any) -> Any:
     """The mask of the lanes of `a` that equal some lane of `b`."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        # Rotating b within its quarters and a by whole quarters brings every two lanes together
-        # in 9 shuffles, where rotating only b would take 15. Lanes are equal if their XOR is 0:
+        # Rotating b within groups of four and a by whole groups brings every two of 16 lanes
+        # together in 9 shuffles; rotating only b takes 15. Lanes are equal if their XOR is 0:
         # a minimum of XORs stays in vector registers, where LLVM would narrow each comparison.
-        lanes, vector, nearest = range(LANES), args[0].type, []
+        lanes, vector, nearest = range(a.lanes), args[0].type, []
 
         def rotated(block: Any, by: int) -> Any:
-            return _shuffle(builder, block, [(i + by) % LANES for i in lanes])
+            return _shuffle(builder, block, [(i + by) % a.lanes for i in lanes])
 
         def least(x: Any, y: Any) -> Any:
             return call_llvm(builder, f"llvm.umin.{_suffix(vector)}", vector, x, y)
@@ -98,11 +111,11 @@ def lanes_in(typing: Any, a: Any, b: Any) -> Any:
         others = [
             _shuffle(builder, args[1], [i & ~3 | (i + r) & 3 for i in lanes]) for r in range(4)
         ]
-        for r in range(0, LANES, 4):
+        for r in lanes[::4]:
             own = rotated(args[0], r)
             nearest.append(rotated(reduce(least, [builder.xor(own, x) for x in others]), -r))
         found = builder.icmp_unsigned("==", reduce(least, nearest), vector(None))
-        return builder.zext(builder.bitcast(found, _MASK), I64)
+        return _as_mask(builder, found)
 
     return types.int64(a, b), codegen
 
@@ -112,8 +125,7 @@ def lanes_below(typing: Any, block: Any, bound: Any) -> Any:
     """The mask of the lanes that are less than `bound`."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        below = builder.icmp_signed("<", args[0], _splat(builder, args[1]))
-        return builder.zext(builder.bitcast(below, _MASK), I64)
+        return _as_mask(builder, builder.icmp_signed("<", args[0], _splat(builder, args[1])))
 
     return types.int64(block, block.dtype), codegen
 
@@ -164,13 +176,13 @@ def _append(
     context: Any, builder: Any, out_type: Any, out: Any, size: Any, block: Any, mask: Any, pick: Any
 ) -> Any:
     """Moves the masked lanes to the front, then writes whole vectors: no masked store is quick."""
-    native = "+avx512f" in _features(context) and block.type.element == I32
+    native = "+avx512f" in _FEATURES and block.type.element == I32
     width = LANES if native else 8
-    for start in range(0, LANES, width):
+    for start in range(0, block.type.count, width):
         bits = builder.and_(builder.lshr(mask, I64(start)), I64(2**width - 1))
         lanes = _shuffle(builder, block, range(start, start + width))
         if native:
-            flags = builder.bitcast(builder.trunc(bits, _MASK), ir.VectorType(I1, LANES))
+            flags = builder.bitcast(builder.trunc(bits, ir.IntType(16)), ir.VectorType(I1, 16))
             name = "llvm.x86.avx512.mask.compress.v16i32"
             packed = call_llvm(builder, name, lanes.type, lanes, lanes, flags)
         else:
@@ -207,8 +219,8 @@ def _count_on(builder: Any, lanes: Any, order: Any) -> Any:
     return builder.add(_shuffle(builder, lanes, [0] * 8), order)
 
 
-def _features(context: Any) -> list[str]:
-    return context.codegen().magic_tuple()[2].split(",")
+def _as_mask(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), I64)
 
 
 def _window(context: Any, builder: Any, array_type: Any, array: Any, at: Any, vector: Any) -> Any:
@@ -220,19 +232,19 @@ def _window(context: Any, builder: Any, array_type: Any, array: Any, at: Any, ve
     return pointer, builder.sub(array.nitems, at)
 
 
-def _first_lanes(builder: Any, count: Any) -> Any:
-    count = call_llvm(builder, "llvm.smin.i64", I64, count, I64(LANES))
-    counts = _splat(builder, builder.trunc(count, I32))
-    return builder.icmp_signed("<", counts.type(list(range(LANES))), counts)
+def _first_lanes(builder: Any, count: Any, width: int = LANES) -> Any:
+    count = call_llvm(builder, "llvm.smin.i64", I64, count, I64(width))
+    counts = _splat(builder, builder.trunc(count, I32), width)
+    return builder.icmp_signed("<", counts.type(list(range(width))), counts)
 
 
 def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(I32, len(lanes))(list(lanes)))
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    vector = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, I32(0))
-    return _shuffle(builder, vector, [0] * LANES)
+def _splat(builder: Any, value: Any, width: int = LANES) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, width)(None), value, I32(0))
+    return _shuffle(builder, vector, [0] * width)
 
 
 def _suffix(vector: Any) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import copy, lower_bound
-from .blocks import LANES, append_bits, append_lanes, lanes_in, load
+from .blocks import STEP, append_bits, append_lanes, lanes_in, load_step
 from .jit import Array, primitive
 from .words import choose, count_ones
 
@@ -26,7 +26,7 @@ def select(a: Array, a_bits: Array, b: Array, b_bits: Array, keep: int, out: Arr
         return _by_lookup(a, b_bits, keep, out)
     if len(b) > _SKEW * (len(a) + 1):
         return _by_search(a, b, keep, out)
-    return _by_blocks(a, b, keep, out)
+    return _merge_shared(a, b, out) if keep == SHARED else _merge_unshared(a, b, out)
 
 
 @primitive
@@ -70,17 +70,32 @@ def _by_search(a: Array, b: Array, keep: int, out: Array) -> int:
 
 
 @primitive
-def _by_blocks(a: Array, b: Array, keep: int, out: Array) -> int:
-    """A merge in steps of 16 that compares all 16 x 16 entries at once and never branches."""
+def _merge_shared(a: Array, b: Array, out: Array) -> int:
+    """A merge that compares all of a block of a with all of a block of b, and never branches."""
+    size = i = j = 0
+    while (i < len(a)) & (j < len(b)):
+        block = load_step(a, i, -1)
+        size = append_lanes(out, size, block, lanes_in(block, load_step(b, j, -2)))
+        done = _last(a, i) <= _last(b, j)
+        i, j = choose(done, i + STEP, i), choose(done, j, j + STEP)
+    return size
+
+
+@primitive
+def _merge_unshared(a: Array, b: Array, out: Array) -> int:
+    """The same merge, but a block of a waits until no later block of b can hold any of it."""
     size = i = j = found = 0
     while i < len(a):
-        block = load(a, i, -1)
-        found |= lanes_in(block, load(b, j, -2))
-        width = min(len(a) - i, LANES)
-        # A block of a is done once no later block of b can hold any of its entries.
-        done = (j + LANES >= len(b)) | (
-            a[np.uint64(i + width - 1)] <= b[np.uint64(min(j + LANES, len(b)) - 1)]
-        )
-        size = append_lanes(out, size, block, choose(done, (found ^ keep) & ((1 << width) - 1), 0))
-        i, j, found = choose(done, i + LANES, i), choose(done, j, j + LANES), choose(done, 0, found)
+        block = load_step(a, i, -1)
+        found |= lanes_in(block, load_step(b, j, -2))
+        done = (j + STEP >= len(b)) | (_last(a, i) <= _last(b, j))
+        missing = ~found & ((1 << min(len(a) - i, STEP)) - 1)
+        size = append_lanes(out, size, block, choose(done, missing, 0))
+        i, j, found = choose(done, i + STEP, i), choose(done, j, j + STEP), choose(done, 0, found)
     return size
+
+
+@primitive
+def _last(row: Array, at: int) -> int:
+    """The largest entry of the block that starts at `at`."""
+    return row[np.uint64(min(at + STEP, len(row)) - 1)]
