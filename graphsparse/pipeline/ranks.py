@@ -74,10 +74,14 @@ def join_ranks(device_name: str) -> Iterator[Ranks]:
         yield Ranks(device)
         return
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    # In torch 2.7 a group holds the GIL while it stops its back end's threads, which need the GIL
+    # to free the last collective's tensors. A back end that outlives its group releases the GIL.
+    backend = distributed.distributed_c10d._get_default_group()._get_backend(device)
     try:
         yield Ranks(device, distributed.get_rank(), size, local_rank)
     finally:
         distributed.destroy_process_group()
+        del backend
 
 
 def choose_device(name: str, local_rank: int = 0) -> torch.device:
