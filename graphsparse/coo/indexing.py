@@ -13,6 +13,9 @@ from .keys import Key, parse_key
 from .lookup import select_along
 from .shaping import reorder
 
+# Slices that take under one element in this many are expected to keep few entries.
+_RARE = 64
+
 
 @eager
 def getitem(x: Tensor, key: Any) -> Tensor:
@@ -42,6 +45,10 @@ def getitem(x: Tensor, key: Any) -> Tensor:
 
 def _apply_view(entries: Entries, view: list[int | slice | None]) -> Entries:
     """Index with integers, slices and `None`."""
+    while entries.coalesced and entries.sparse_dim > 1 and isinstance(view[0], int):
+        run = _run_of(entries.indices[0], view[0], view[0] + 1)
+        indices, values = entries.indices[1:, run], entries.values[run]
+        entries, view = Entries(indices, values, entries.sparse_shape[1:], True), view[1:]
     used = [place for place, item in enumerate(view) if item is not None]
     split = used[entries.sparse_dim] if entries.dense_shape else len(view)
     sparse_items, dense_items = view[:split], view[split:]
@@ -50,7 +57,8 @@ def _apply_view(entries: Entries, view: list[int | slice | None]) -> Entries:
         for item in sparse_items
         if item is not None
     ]
-    entries = entries._replace(values=entries.values[(slice(None), *dense_items)])
+    if dense_items:
+        entries = entries._replace(values=entries.values[(slice(None), *dense_items)])
     entries = _slice(entries, bounds)
     shape = tuple(
         1 if item is None else _length(item) for item in sparse_items if not isinstance(item, int)
@@ -62,6 +70,11 @@ def _length(bounds: slice) -> int:
     return len(range(bounds.start, bounds.stop, bounds.step))
 
 
+def _run_of(row: Tensor, start: int, stop: int) -> slice:
+    """Where the sorted `row` holds coordinates in `[start, stop)`."""
+    return slice(*torch.searchsorted(row.contiguous(), row.new_tensor([start, stop])).tolist())
+
+
 def _slice(entries: Entries, bounds: list[slice]) -> Entries:
     """Apply a slice to each sparse dimension."""
     shape = tuple(map(_length, bounds))
@@ -70,18 +83,16 @@ def _slice(entries: Entries, bounds: list[slice]) -> Entries:
     inside, bisect = None, entries.coalesced
     for dim, (item, size) in enumerate(zip(bounds, entries.sparse_shape, strict=True)):
         if bisect and item.stop - item.start < size:
-            limits = entries.indices.new_tensor([item.start, item.stop])
-            first, last = torch.searchsorted(entries.indices[dim].contiguous(), limits).tolist()
-            entries = entries._replace(
-                indices=entries.indices[:, first:last], values=entries.values[first:last]
-            )
+            run = _run_of(entries.indices[dim], item.start, item.stop)
+            entries = entries._replace(indices=entries.indices[:, run], values=entries.values[run])
         for test in _tests(entries.indices[dim], item, size, in_bounds=bisect):
             inside = test if inside is None else inside.logical_and_(test)
         # The next row is sorted only while this one is constant.
         bisect = bisect and shape[dim] == 1
 
     if inside is not None:
-        entries = take(entries, inside.nonzero()[:, 0])
+        rare = _RARE * math.prod(shape) < math.prod(entries.sparse_shape)
+        entries = take(entries, _rare_positions(inside) if rare else inside.nonzero()[:, 0])
     starts = entries.indices.new_tensor([item.start for item in bounds])[:, None]
     # `take` made a copy; without it, these are still the caller's indices.
     indices = entries.indices - starts if inside is None else entries.indices.sub_(starts)
@@ -105,6 +116,15 @@ def _tests(row: Tensor, bounds: slice, size: int, *, in_bounds: bool) -> list[Te
     if bounds.stop < size:
         tests.append(row < bounds.stop)
     return tests
+
+
+def _rare_positions(mask: Tensor) -> Tensor:
+    """Where `mask` is true. It passes over eight false elements at a time, as one int64."""
+    words = mask.new_zeros(len(mask) // 8 + 1, 8)
+    words.view(-1)[: len(mask)] = mask
+    busy = words.view(torch.int64).nonzero()[:, 0]
+    word, byte = words.index_select(0, busy).nonzero(as_tuple=True)
+    return torch.add(byte, busy.index_select(0, word), alpha=8)
 
 
 def _apply_tensors(entries: Entries, key: Key) -> Entries:

@@ -129,3 +129,15 @@ def test_dimensions_too_long_for_a_table():
 def test_part_of_a_lone_entry():
     x = torch.sparse_coo_tensor([[0]], [[1.0, 2.0, 3.0, 4.0]], (2, 4))
     assert coo.getitem(x, (..., slice(2))).to_dense().tolist() == [[1, 2], [0, 0]]
+
+
+@pytest.mark.parametrize("count", [0, 1, 7, 8, 9, 1003])
+@pytest.mark.parametrize("key", [(..., 5), (..., 6), (slice(2, None), slice(4, 7)), (3, ..., 5)])
+def test_a_few_columns_of_many(count, key):
+    dense = torch.zeros(max(count, 4), 300)
+    rows = torch.arange(count)
+    dense[rows, torch.where(rows % 3 == 1, 200, 5)] = rows + 1.0
+    x = dense.to_sparse()
+    backwards = torch.sparse_coo_tensor(x.indices().flip(1), x.values().flip(0), x.shape)
+    for sparse in (x, backwards):
+        assert torch.equal(coo.getitem(sparse, key).to_dense(), dense[key])
