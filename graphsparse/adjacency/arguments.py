@@ -91,8 +91,10 @@ def as_pairs(
         hint = f"; pass {name}.t()" if pairs.dim() == 2 and pairs.size(1) == 2 else ""
         raise ValueError(f"{name} must have shape [2, B], got {list(pairs.shape)}{hint}")
     first, second = pairs.unbind()
-    check_range(first, bounds[0], name + "[0, {}]", limits[0].format(bounds[0]))
-    check_range(second, bounds[1], name + "[1, {}]", limits[1].format(bounds[1]))
+    # One check serves a square graph, which on a GPU saves a wait.
+    if bounds[0] != bounds[1] or not backend_for(pairs.device).in_range(pairs.view(-1), bounds[0]):
+        check_range(first, bounds[0], name + "[0, {}]", limits[0].format(bounds[0]))
+        check_range(second, bounds[1], name + "[1, {}]", limits[1].format(bounds[1]))
     return first, second
 
 

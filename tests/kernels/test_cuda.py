@@ -17,7 +17,7 @@ from tests.backends import TARGETS, require_triton, running_on, targets_of
 from tests.containers import row_lists
 from tests.graphs import adjacency
 
-PROGRAMS = {"find_common", "write_common", "write_residual", "sum_common"}
+PROGRAMS = {"count_strips", "mark", "write", "add_up", "find"}
 
 COMPILE = """
 import json, sys, triton
@@ -78,7 +78,7 @@ def test_a_hub_is_spread_over_tiles_and_leaves_share_one(launched):
     leaves = gs.common_neighbors(adj, torch.tensor([[0, 2] * 16, [2, 1] * 16]))
     assert row_lists(hubs) == [list(range(0, 8192, 6))]
     assert row_lists(leaves) == [[6]] * 32
-    assert [grid for name, grid, *_ in launched if name == "find_common"] == [(8,), (1,)]
+    assert [grid for name, grid, *_ in launched if name == "mark"] == [(8,), (1,)]
 
 
 def test_every_launch_compiles_for_sm_80_and_sm_90(launched, tmp_path):
@@ -90,6 +90,7 @@ def test_every_launch_compiles_for_sm_80_and_sm_90(launched, tmp_path):
         gs.link_scores(adjacency("csr", rows, 5), pairs, method)
     for num_columns in (5, 2**33):  # int32 and int64 columns
         gs.neighbor_overlap(adjacency("csr", rows, num_columns), pairs)
+        gs.has_edges(adjacency("csr", rows, num_columns), pairs)
     variants = {
         json.dumps([name, [mangle_type(arg) for arg in args], constants])
         for name, _, args, constants in launched

@@ -125,6 +125,7 @@ def test_nothing_to_search(backend, rows, count):
     check(backend, "find", pattern, first, first)
 
 
+@WITH_TRITON
 @pytest.mark.usefixtures("_scale")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_find(backend, shape):

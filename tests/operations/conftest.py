@@ -2,16 +2,16 @@
 
 import pytest
 
-from tests.backends import TARGETS, running_on, targets_of
+from tests.backends import TARGETS, running_on
 
-#: The modules that reach a Triton kernel. Elsewhere that back end is the portable one.
-REACH_TRITON = ("test_overlap.py", "test_heuristics.py")
+#: Triton's interpreter is slow, so it runs only the modules that are about its kernels.
+INTERPRETED = ("test_overlap.py", "test_heuristics.py", "test_edges.py")
 
 
 def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
-        left_out = [] if metafunc.definition.path.name in REACH_TRITON else targets_of("triton")
-        metafunc.parametrize("target", [t for t in TARGETS if t not in left_out], indirect=True)
+        left_out = None if metafunc.definition.path.name in INTERPRETED else "triton_interpreted"
+        metafunc.parametrize("target", [t for t in TARGETS if t != left_out], indirect=True)
 
 
 @pytest.fixture(autouse=True)

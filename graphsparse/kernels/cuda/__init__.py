@@ -1,4 +1,4 @@
-"""The Triton back end: kernels for overlap and link scores, and the portable ones for the rest."""
+"""The Triton back end: kernels for lookups, overlaps and link scores; the rest is portable."""
 
 from importlib.util import find_spec
 
@@ -11,4 +11,5 @@ if find_spec("triton") is None:
 from ..portable import *  # noqa: F403
 from ..portable import __all__ as __all__
 from .launches import common_sums as common_sums  # type: ignore[assignment]
+from .launches import find as find  # type: ignore[assignment]
 from .launches import overlap as overlap  # type: ignore[assignment]

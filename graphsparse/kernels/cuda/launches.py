@@ -1,46 +1,28 @@
-"""Cuts rows into strips and launches the programs on them, as steps of the portable drivers."""
+"""Launches the programs. A GPU ends most of them before the host has issued the next, so the time
+of a call is mainly its number of torch calls, launches and waits.
+"""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
-import triton
 from torch import Tensor
 
 from .. import portable
 from ..interface import Pattern, Rows
-from ..portable.overlap import Steps
 from ..portable.sets import Matches
-from ..portable.spans import Spans, pointers
+from ..portable.spans import owners
 from . import programs
 
 #: A tile is HEIGHT strips of WIDTH entries. Narrow strips waste few lanes on short rows.
 HEIGHT, WIDTH = 32, 16
+#: Pairs for each program, in those that give a pair one lane.
+_PAIRS = 256
 
-#: Triton decides this at import, from TRITON_INTERPRET. Its interpreter takes CPU tensors.
-INTERPRETED = not isinstance(programs.find_common, triton.JITFunction)
 
-
-class _Strips(NamedTuple):
-    rows: Spans
-    owner: Tensor
-    stripptr: Tensor
-
-    @staticmethod
-    def of(rows: Spans) -> "_Strips":
-        stripptr = pointers((rows.length + (WIDTH - 1)) // WIDTH)
-        strips = torch.arange(int(stripptr[-1]), device=stripptr.device)
-        return _Strips(rows, torch.searchsorted(stripptr[1:], strips, right=True), stripptr)
-
-    def launch(self, program: Any, *args: Any, **constants: Any) -> None:
-        count = len(self.owner)
-        if count:
-            with torch.cuda.device_of(self.owner):  # Triton launches on the current device
-                program[(triton.cdiv(count, HEIGHT),)](
-                    *(self.owner, self.stripptr, count, *self.rows, *args),
-                    **constants,
-                    HEIGHT=HEIGHT,
-                    WIDTH=WIDTH,
-                )
+def find(pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
+    positions, count = torch.empty_like(row), row.numel()
+    _launch(programs.find, count, _PAIRS, pattern.rowptr, pattern.col, row, col, count, positions)
+    return positions
 
 
 def overlap(
@@ -51,41 +33,62 @@ def overlap(
     caps: tuple[int | None, int | None, int | None],
     seed: int,
 ) -> list[Rows]:
-    steps = Steps(_match, _without) if _within_reach(source) else Steps()
-    return portable.overlap(left, source, right, target, caps, seed, steps)
+    if any(cap is not None and cap < left.shape[1] for cap in caps):
+        return portable.overlap(left, source, right, target, caps, seed, _common)
+    a, b = (left, source), (right, target)
+    sets = (*a, *b, True), (*a, *b, False), (*b, *a, False)
+    return [_select(*args) for args, cap in zip(sets, caps, strict=True) if cap is not None]
 
 
 def common_sums(pattern: Pattern, source: Tensor, target: Tensor, weights: Tensor) -> Tensor:
-    if not _within_reach(source):
+    if torch.are_deterministic_algorithms_enabled():  # strips are added up as they finish
         return portable.common_sums(pattern, source, target, weights)
-    return portable.common_sums(pattern, source, target, weights.contiguous(), _add_sums)
+    kinds, columns = weights.shape
+    sums = weights.new_zeros(1 + kinds, source.numel())
+    strips = _Strips(pattern, source, pattern, target, shared=True)
+    strips.launch(programs.add_up, weights.contiguous(), columns, sums, KINDS=kinds)
+    return sums
 
 
-def _within_reach(tensor: Tensor) -> bool:
-    """A program that uses a GPU has CPU graphs too, and compiled kernels cannot read those."""
-    return tensor.is_cuda or INTERPRETED
+class _Strips:
+    """A batch of pairs, with the rows that are read cut into strips."""
+
+    def __init__(
+        self, left: Pattern, source: Tensor, right: Pattern, target: Tensor, shared: bool
+    ) -> None:
+        pairs = source.numel()
+        self.ptr = source.new_empty(pairs + 1)
+        self._args = left.rowptr, left.col, source, right.rowptr, right.col, target, pairs, self.ptr
+        self._constants = {"SHARED": shared, "WIDTH": WIDTH}
+        _launch(programs.count_strips, pairs, _PAIRS, *self._args, **self._constants)
+        self.count = int(self.ptr.cumsum_(0)[-1])
+
+    def launch(self, program: Any, *args: Any, **constants: Any) -> None:
+        args = *self._args, self.count, *args
+        _launch(program, self.count, HEIGHT, *args, **constants, **self._constants)
 
 
-def _match(short: Spans, long: Spans, locate: bool) -> Matches:
-    strips = _Strips.of(short)
-    ranks, tallies = short.col.new_empty(len(strips.owner), WIDTH), torch.empty_like(strips.owner)
-    strips.launch(programs.find_common, *long, ranks, tallies)
-    hitptr = pointers(tallies)
-    total = int(hitptr[-1])
-    col, here, there = (hitptr.new_empty(size) for size in (total, total * locate, total * locate))
-    strips.launch(programs.write_common, long.start, ranks, hitptr, col, here, there, LOCATE=locate)
-    return Matches(hitptr[strips.stripptr], col, (here, there) if locate else ())
+def _launch(program: Any, count: int, size: int, *args: Any, **constants: Any) -> None:
+    """One program for each `size` of `count` items, and one even for none."""
+    with torch.cuda.device_of(args[0]):  # Triton launches on the current device
+        program[(max(-(-count // size), 1),)](*args, **constants, SIZE=size)
 
 
-def _without(rows: Spans, gapptr: Tensor, gaps: Tensor) -> Tensor:
-    rowptr = pointers(rows.length) - gapptr
-    col = rowptr.new_empty(int(rowptr[-1]))
-    _Strips.of(rows).launch(programs.write_residual, gapptr, gaps, rowptr, col)
-    return col
+def _select(left: Pattern, source: Tensor, right: Pattern, target: Tensor, shared: bool) -> Rows:
+    """a & b if `shared`, else a - b."""
+    strips = _Strips(left, source, right, target, shared)
+    notes, keptptr = source.new_empty(strips.count), source.new_empty(strips.count + 1)
+    strips.launch(programs.mark, notes, keptptr)
+    rowptr = keptptr.cumsum_(0).index_select(0, strips.ptr)
+    total = int(keptptr[-1])
+    col, values = source.new_empty(total), source.new_empty(total, dtype=torch.float32)
+    strips.launch(programs.write, notes, keptptr, col, values)
+    return Rows(rowptr, col, values)
 
 
-def _add_sums(short: Spans, long: Spans, weights: Tensor, sums: Tensor) -> None:
-    strips = _Strips.of(short)
-    parts = sums.new_empty(len(sums), len(strips.owner))
-    strips.launch(programs.sum_common, *long, weights, weights.size(1), parts, KINDS=len(weights))
-    sums.index_add_(1, strips.owner, parts)
+def _common(left: Pattern, source: Tensor, right: Pattern, target: Tensor, locate: bool) -> Matches:
+    rowptr, col, _ = _select(left, source, right, target, shared=True)
+    if not locate:
+        return Matches(rowptr, col, ())
+    pair = owners(rowptr.diff(), len(col))
+    return Matches(rowptr, col, (find(left, source[pair], col), find(right, target[pair], col)))

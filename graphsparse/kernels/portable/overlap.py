@@ -5,24 +5,14 @@ the common one, so a sample of it is drawn without ever listing it.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..interface import Pattern, Rows
-from . import sets
 from .draws import generator_for, uniform_picks
-from .sets import Matches, end_to_end
+from .sets import Matches, end_to_end, match, without
 from .spans import Spans, chunks, count_from, owners, pointers, shorter_first, spans_of, step_over
-
-
-class Steps(NamedTuple):
-    match: Callable[[Spans, Spans, bool], Matches] = sets.match
-    without: Callable[[Spans, Tensor, Tensor], Tensor] = sets.without
-
-
-_IN_TORCH = Steps()
 
 
 def overlap(
@@ -32,8 +22,9 @@ def overlap(
     target: Tensor,
     caps: tuple[int | None, int | None, int | None],
     seed: int,
-    steps: Steps = _IN_TORCH,
+    common_of: Callable[[Pattern, Tensor, Pattern, Tensor, bool], Matches] | None = None,
 ) -> list[Rows]:
+    """`common_of` is another back end's way to do `_common`."""
     # No row has more entries than there are columns, so a cap of that many drops nothing.
     width = left.shape[1]
     limits = {part: min(cap, width) for part, cap in enumerate(caps) if cap is not None}
@@ -49,7 +40,10 @@ def overlap(
 
     pieces: dict[int, list[tuple[Tensor, Tensor]]] = {part: [] for part in limits}
     for chunk in chunks(work):
-        common = _common(a.part(chunk), b.part(chunk), bool(residuals), steps)
+        if common_of is None:
+            common = _common(a.part(chunk), b.part(chunk), bool(residuals))
+        else:
+            common = common_of(left, source[chunk], right, target[chunk], bool(residuals))
         shared = common.rowptr.diff()
         if 0 in limits:
             col = common.col
@@ -62,16 +56,16 @@ def overlap(
             if limits[part] < width:
                 col = _sample_without(rows, common.rowptr, gaps, limits[part], generator)
             else:
-                col = steps.without(rows, common.rowptr, gaps)
+                col = without(rows, common.rowptr, gaps)
             pieces[part].append((rows.length - shared, col))
     return [_joined(pieces.pop(part), cap, width) for part, cap in limits.items()]
 
 
-def _common(a: Spans, b: Spans, locate: bool, steps: Steps) -> Matches:
+def _common(a: Spans, b: Spans, locate: bool) -> Matches:
     """The common sets, with their positions in a and in b whichever row is the shorter."""
     swap = a.length > b.length
     if a.col is b.col:
-        common = steps.match(*shorter_first(a, b), locate)
+        common = match(*shorter_first(a, b), locate)
         if not locate:
             return common
         swap = swap.index_select(0, owners(common.rowptr.diff(), len(common.col)))
@@ -79,8 +73,8 @@ def _common(a: Spans, b: Spans, locate: bool, steps: Steps) -> Matches:
         return common._replace(positions=(there.where(swap, here), here.where(swap, there)))
 
     # A search reads one `col`, so two graphs take a pass each way, whose rows are then dealt out.
-    forth = steps.match(a._replace(length=a.length * ~swap), b, locate)
-    back = steps.match(b._replace(length=b.length * swap), a, locate)
+    forth = match(a._replace(length=a.length * ~swap), b, locate)
+    back = match(b._replace(length=b.length * swap), a, locate)
     rowptr, total = forth.rowptr + back.rowptr, len(forth.col) + len(back.col)
     start = torch.where(swap, back.rowptr[:-1] + len(forth.col), forth.rowptr[:-1])
     order = count_from(start, rowptr, owners(rowptr.diff(), total))

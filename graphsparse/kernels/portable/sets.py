@@ -1,4 +1,4 @@
-"""The two steps of an overlap that read whole rows. The Triton back end replaces just these."""
+"""The two steps of an overlap that read whole rows."""
 
 from typing import NamedTuple
 
