@@ -12,10 +12,12 @@ PROGRAM = """
 import numpy as np
 from graphsparse.kernels.cpu.jit import kernel
 from graphsparse.kernels.cpu.arrays import copy
-from graphsparse.kernels.cpu.sets import select
+from graphsparse.kernels.cpu.sets import intersect, subtract
 
 def run(a, a_bits, b, b_bits, keep, scratch, out):
-    return copy(scratch[: select(a, a_bits, b, b_bits, keep, scratch)], out, 0)
+    if keep:
+        return copy(scratch[: subtract(a, a_bits, b, b_bits, scratch)], out, 0)
+    return copy(scratch[: intersect(a, a_bits, b, b_bits, scratch)], out, 0)
 
 run, rng = kernel(run), np.random.default_rng(0)
 for trial in range(400):
@@ -44,7 +46,7 @@ def test_avx2():
 
 def test_the_merge_is_right_in_the_wider_steps_of_avx512():
     widen = "from graphsparse.kernels.cpu import blocks, sets; blocks.STEP = sets.STEP = 16"
-    assert "llvm.umin.v16i32" in checked_llvm("generic", "", widen)
+    assert "icmp ugt <16 x i32>" in checked_llvm("generic", "", widen)
 
 
 def test_the_plain_version_is_right_and_compiles_for_arm():

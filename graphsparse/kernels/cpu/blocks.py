@@ -20,7 +20,7 @@ _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 LANES = 16
 SLACK = LANES
-#: A merge compares all pairs of lanes, so a step wider than one register adds more than it saves.
+#: A merge shuffles lanes, so a step wider than one register adds more than it saves.
 STEP = 16 if "+avx512f" in _FEATURES else 8
 
 
@@ -94,30 +94,43 @@ def store(typing: Any, array: Any, at: Any, block: Any) -> Any:
 
 @intrinsic
 def lanes_in(typing: Any, a: Any, b: Any) -> Any:
-    """The mask of the lanes of `a` that equal some lane of `b`."""
+    """The mask of the lanes of `a` that are in `b`, which is sorted if read as unsigned."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        # Rotating b within groups of four and a by whole groups brings every two of 16 lanes
-        # together in 9 shuffles; rotating only b takes 15. Lanes are equal if their XOR is 0:
-        # a minimum of XORs stays in vector registers, where LLVM would narrow each comparison.
-        lanes, vector, nearest = range(a.lanes), args[0].type, []
-
-        def rotated(block: Any, by: int) -> Any:
-            return _shuffle(builder, block, [(i + by) % a.lanes for i in lanes])
-
-        def least(x: Any, y: Any) -> Any:
-            return call_llvm(builder, f"llvm.umin.{_suffix(vector)}", vector, x, y)
-
-        others = [
-            _shuffle(builder, args[1], [i & ~3 | (i + r) & 3 for i in lanes]) for r in range(4)
-        ]
-        for r in lanes[::4]:
-            own = rotated(args[0], r)
-            nearest.append(rotated(reduce(least, [builder.xor(own, x) for x in others]), -r))
-        found = builder.icmp_unsigned("==", reduce(least, nearest), vector(None))
-        return _as_mask(builder, found)
+        compare = _bisect if a.lanes == 16 and a.dtype.bitwidth == 32 else _compare_all
+        return _as_mask(builder, compare(builder, *args))
 
     return types.int64(a, b), codegen
+
+
+def _bisect(builder: Any, a: Any, b: Any) -> Any:
+    """A binary search in each lane: under half the steps of `_compare_all` on 16 lanes."""
+    at = a.type(None)
+    for step in (8, 4, 2, 1):
+        probe = builder.or_(at, a.type([step] * 16))
+        at = builder.select(builder.icmp_unsigned("<=", _permute(builder, b, probe), a), probe, at)
+    return builder.icmp_signed("==", _permute(builder, b, at), a)
+
+
+def _compare_all(builder: Any, a: Any, b: Any) -> Any:
+    """Rotating b within groups of four and a by whole groups brings every two lanes together.
+
+    Lanes are equal if their XOR is 0: a minimum of XORs stays in vector registers, where LLVM
+    would narrow each comparison.
+    """
+    lanes, nearest = range(a.type.count), []
+
+    def rotated(block: Any, by: int) -> Any:
+        return _shuffle(builder, block, [(i + by) % len(lanes) for i in lanes])
+
+    def least(x: Any, y: Any) -> Any:
+        return call_llvm(builder, f"llvm.umin.{_suffix(a.type)}", a.type, x, y)
+
+    others = [_shuffle(builder, b, [i & ~3 | (i + r) & 3 for i in lanes]) for r in range(4)]
+    for r in lanes[::4]:
+        own = rotated(a, r)
+        nearest.append(rotated(reduce(least, [builder.xor(own, x) for x in others]), -r))
+    return builder.icmp_unsigned("==", reduce(least, nearest), a.type(None))
 
 
 @intrinsic
@@ -139,6 +152,20 @@ def add_scaled(typing: Any, total: Any, factor: Any, block: Any) -> Any:
         return call_llvm(builder, name, args[0].type, factors, args[2], args[0])
 
     return total(total, total.dtype, block), codegen
+
+
+@intrinsic
+def sum_lanes(typing: Any, block: Any) -> Any:
+    """The sum of a block of floats, in the same order on every processor."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (total,) = args
+        while half := total.type.count // 2:
+            halves = (_shuffle(builder, total, range(at, at + half)) for at in (0, half))
+            total = builder.fadd(*halves)
+        return builder.extract_element(total, I32(0))
+
+    return block.dtype(block), codegen
 
 
 @intrinsic
@@ -208,7 +235,7 @@ def _set_bits(context: Any, builder: Any, byte: Any) -> Any:
 def _permute(builder: Any, lanes: Any, order: Any) -> Any:
     """`lanes[order]`, which LLVM turns into one instruction."""
     packed = lanes
-    for lane in map(I32, range(8)):
+    for lane in map(I32, range(lanes.type.count)):
         value = builder.extract_element(lanes, builder.extract_element(order, lane))
         packed = builder.insert_element(packed, value, lane)
     return packed

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..interface import Pattern
+from .blocks import STEP
 from .chunks import Chunks
 from .jit import Array, kernel, primitive
-from .words import between, prefetch
+from .words import between, prefetch, smaller
 
 #: A row this dense gets a bit set, which is then no larger than the row itself.
 _DENSE = 1 / 32
@@ -48,22 +49,26 @@ def row_of(graph: Graph, u: int) -> tuple[Array, Array]:
     """The row's sorted columns, and its bit set, which is empty if it has none."""
     row = between(graph.col, graph.rowptr[np.uint64(u)], graph.rowptr[np.uint64(u + 1)])
     if len(row) < graph.dense_from:
-        return row, graph.bits[:0]
-    return row, graph.bits[graph.bits_at[u] : graph.bits_at[u] + graph.words]
+        return row, between(graph.bits, 0, 0)
+    at = graph.bits_at[np.uint64(u)]
+    return row, between(graph.bits, at, at + graph.words)
 
 
 @primitive
 def prefetch_rows(graph: Graph, rows: Array, i: int) -> None:
     """Starts loading the rows that a loop at `rows[i]` will soon read."""
     if i + 2 * _AHEAD < len(rows):
-        prefetch(graph.rowptr, rows[i + 2 * _AHEAD])
+        prefetch(graph.rowptr, rows[np.uint64(i + 2 * _AHEAD)])
         u = rows[np.uint64(i + _AHEAD)]
         start, stop = graph.rowptr[np.uint64(u)], graph.rowptr[np.uint64(u + 1)]
+        # A block waits for its cache line even where the lanes in it are masked off.
+        last = start + ((stop - start - 1) | (STEP - 1))
         prefetch(graph.col, start)
-        prefetch(graph.col, min(start + 16, stop - 1))
-        prefetch(graph.col, stop - 1)
-        if stop - start < graph.dense_from:
-            for at in range(start + 32, min(stop, start + 512), 16):
+        prefetch(graph.col, smaller(start + 16, last))
+        prefetch(graph.col, smaller(start + 32, last))
+        prefetch(graph.col, last)
+        if 48 < stop - start < graph.dense_from:
+            for at in range(start + 48, smaller(last, start + 512), 16):
                 prefetch(graph.col, at)
 
 

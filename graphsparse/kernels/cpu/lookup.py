@@ -17,7 +17,8 @@ _AHEAD = 16
 
 
 def in_range(ids: Tensor, bound: int) -> bool:
-    return _in_range(ids.numpy(), bound)
+    """Read as unsigned, a negative id is too large."""
+    return ids.numel() == 0 or int(ids.numpy().view(np.uint64).max()) < bound
 
 
 def find(pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
@@ -62,14 +63,6 @@ def sort_rows(rowptr: Tensor, col: Tensor) -> tuple[Tensor, Tensor]:
 
 #: Counting each entry's smaller ones is quadratic, yet up to here quicker than calling a sort.
 _SHORT = 192
-
-
-@kernel
-def _in_range(ids: Array, bound: int) -> bool:
-    outside = 0
-    for i in range(len(ids)):
-        outside |= ids[i] | (bound - 1 - ids[i])  # negative if either is
-    return outside >= 0
 
 
 @kernel

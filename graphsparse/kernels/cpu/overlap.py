@@ -12,10 +12,10 @@ from .blocks import SLACK
 from .chunks import Chunks
 from .draws import Picks, allocate_picks, draw_distinct, random_word
 from .graph import Graph, graph_of, prefetch_rows, row_of
-from .jit import Array, kernel
+from .jit import Array, kernel, primitive
 from .memory import allocate
-from .sets import SHARED, UNSHARED, count_shared_bits, select, should_swap
-from .words import between
+from .sets import count_shared_bits, intersect, subtract
+from .words import between, smaller
 
 #: Each thread keeps up to this many common neighbours from the first pass for the second.
 _STASH = 1 << 20
@@ -29,6 +29,13 @@ class _Common(NamedTuple):
     at: Array  # its place in the stash, or -1 if it must be found again
     stash: Array
     free: Array  # each thread's next free place in the stash, and the end of its share
+    reserve: int  # how much of a share is always left free, as working space
+
+
+class _Sample(NamedTuple):
+    cap: int
+    seed: int
+    picks: Picks
 
 
 class _Out(NamedTuple):
@@ -55,12 +62,13 @@ def overlap(
     limits = tuple(_SKIP if cap is None else cap for cap in caps)
     longest, chunks = max(a.longest, b.longest), pair_chunks(left, right, count)
 
-    share = longest + SLACK + min(count * longest, max(_STASH, 4 * count // chunks.threads))
+    room = longest + SLACK
+    share = room + min(count * longest, max(_STASH, 4 * count // chunks.threads))
     free = chunks.scratch(2, np.int64)
     free[:, :2] = [(share * t, share * (t + 1)) for t in range(chunks.threads)]
     dtype = a.col.dtype
-    stash, scratch = allocate(share * chunks.threads, dtype), chunks.scratch(longest + SLACK, dtype)
-    common = _Common(allocate(count, np.int64), allocate(count, np.int64), stash, free)
+    stash, scratch = allocate(share * chunks.threads, dtype), chunks.scratch(room, dtype)
+    common = _Common(allocate(count, np.int64), allocate(count, np.int64), stash, free, room)
     rowptrs = tuple(allocate(1 if cap is None else count + 1, np.int64) for cap in caps)
     chunks.run(_count, *pairs, limits, common, rowptrs)
 
@@ -70,8 +78,11 @@ def overlap(
             size = accumulate(rowptr)
             out = _Out(rowptr, allocate(size, np.int64), allocate(size, np.float32))
             sides = (*pairs[2:], *pairs[:2]) if part == 2 else pairs
-            keep, picks = UNSHARED if part else SHARED, allocate_picks(chunks, longest, cap, dtype)
-            chunks.run(_fill, *sides, keep, cap, common, scratch, picks, seed + part, out)
+            sample = None
+            if cap < left.shape[1]:
+                sample = _Sample(cap, seed + part, allocate_picks(chunks, longest, cap, dtype))
+            fill = _fill_residual if part else _fill_common
+            chunks.run(fill, *sides, common, scratch, sample, out)
             results.append(Rows(*map(torch.from_numpy, out)))
     return results
 
@@ -90,33 +101,30 @@ def _count(
     rowptrs: tuple[Array, ...],
 ) -> None:
     free, end = common.free[thread, 0], common.free[thread, 1]
-    reserve = max(left.longest, right.longest) + SLACK  # always left free, as working space
     for i in range(start, stop):
         prefetch_rows(left, source, i)
         prefetch_rows(right, target, i)
         a, a_bits = row_of(left, source[i])
         b, b_bits = row_of(right, target[i])
-        lengths, at = (len(a), len(b)), -1
+        at = -1
         if len(a_bits) and len(b_bits):
             size = count_shared_bits(a_bits, b_bits)
         else:
-            if should_swap(a, a_bits, b):
-                a, a_bits, b, b_bits = b, b_bits, a, a_bits
-            size = select(a, a_bits, b, b_bits, np.int64(SHARED), between(common.stash, free, end))
-            if free + size + reserve <= end:
+            size = intersect(a, a_bits, b, b_bits, between(common.stash, free, end))
+            if free + size + common.reserve <= end:
                 at, free = free, free + size
         common.size[i], common.at[i] = size, at
         if caps[0] != _SKIP:
-            rowptrs[0][i + 1] = min(size, caps[0])
+            rowptrs[0][i + 1] = smaller(size, caps[0])
         if caps[1] != _SKIP:
-            rowptrs[1][i + 1] = min(lengths[0] - size, caps[1])
+            rowptrs[1][i + 1] = smaller(len(a) - size, caps[1])
         if caps[2] != _SKIP:
-            rowptrs[2][i + 1] = min(lengths[1] - size, caps[2])
+            rowptrs[2][i + 1] = smaller(len(b) - size, caps[2])
     common.free[thread, 0] = free
 
 
 @kernel
-def _fill(
+def _fill_common(
     thread: int,
     start: int,
     stop: int,
@@ -124,38 +132,76 @@ def _fill(
     source: Array,
     right: Graph,
     target: Array,
-    keep: int,
-    cap: int,
     common: _Common,
     scratch: Array,
-    picks: Picks,
-    seed: int,
+    sample: _Sample | None,
     out: _Out,
 ) -> None:
-    """Writes each pair's common set, or what only its source has."""
-    col, values = out.col[: out.rowptr[stop]], out.values[: out.rowptr[stop]]
-    ones = values[out.rowptr[start] :]
-    for j in range(len(ones)):
-        ones[j] = 1
-    space, stream = scratch[thread], random_word(seed, np.int64(0))
+    space, col = scratch[thread], between(out.col, 0, out.rowptr[stop])
+    _set_to_one(between(out.values, out.rowptr[start], len(col)))
     for i in range(start, stop):
         at = common.at[i]
-        found = between(common.stash, max(at, 0), max(at, 0) + common.size[i] * (at >= 0))
-        if keep == UNSHARED or at < 0:
-            prefetch_rows(left, source, i)
-            a, a_bits = row_of(left, source[i])
-            b, b_bits = found, a_bits[:0]  # a - b equals a - (a & b), which is less to read
-            if at < 0:
-                prefetch_rows(right, target, i)
-                b, b_bits = row_of(right, target[i])
-                if keep == SHARED and should_swap(a, a_bits, b):
-                    a, a_bits, b, b_bits = b, b_bits, a, a_bits
-            found = between(space, 0, select(a, a_bits, b, b_bits, keep, space))
-        at = out.rowptr[i]
-        if len(found) <= cap:
-            copy(found, col, at)
+        if at >= 0:
+            found = between(common.stash, at, at + common.size[i])
         else:
-            draw_distinct(random_word(stream, i), len(found), cap, picks, thread)
-            kept, sample, scales = picks.ordered[thread], col[at:], values[at:]
-            for j in range(cap):
-                sample[j], scales[j] = found[np.uint64(kept[j])], len(found) / cap
+            prefetch_rows(left, source, i)
+            prefetch_rows(right, target, i)
+            a, a_bits = row_of(left, source[i])
+            b, b_bits = row_of(right, target[i])
+            found = between(space, 0, intersect(a, a_bits, b, b_bits, space))
+        _write(found, i, sample, thread, col, out)
+
+
+@kernel
+def _fill_residual(
+    thread: int,
+    start: int,
+    stop: int,
+    left: Graph,
+    source: Array,
+    right: Graph,
+    target: Array,
+    common: _Common,
+    scratch: Array,
+    sample: _Sample | None,
+    out: _Out,
+) -> None:
+    """Writes what only each pair's source has."""
+    space, col = scratch[thread], between(out.col, 0, out.rowptr[stop])
+    _set_to_one(between(out.values, out.rowptr[start], len(col)))
+    for i in range(start, stop):
+        prefetch_rows(left, source, i)
+        a, a_bits = row_of(left, source[i])
+        at = common.at[i]
+        if at >= 0:  # a - b equals a - (a & b), which is less to read
+            b, b_bits = between(common.stash, at, at + common.size[i]), between(a_bits, 0, 0)
+        else:
+            prefetch_rows(right, target, i)
+            b, b_bits = row_of(right, target[i])
+        found = between(space, 0, subtract(a, a_bits, b, b_bits, space))
+        _write(found, i, sample, thread, col, out)
+
+
+@primitive
+def _set_to_one(values: Array) -> None:
+    for j in range(len(values)):
+        values[j] = 1
+
+
+@primitive
+def _write(
+    found: Array, i: int, sample: _Sample | None, thread: int, col: Array, out: _Out
+) -> None:
+    """Writes pair i's set, or a sample of it, to `col`, which ends where this chunk does.
+
+    Where `sample` is None, Numba compiles no sampling.
+    """
+    at = out.rowptr[np.uint64(i)]
+    if sample is not None and len(found) > sample.cap:
+        stream = random_word(random_word(sample.seed, np.int64(0)), i)
+        draw_distinct(stream, len(found), sample.cap, sample.picks, thread)
+        kept, chosen, scales = sample.picks.ordered[thread], col[at:], out.values[at:]
+        for j in range(sample.cap):
+            chosen[j], scales[j] = found[np.uint64(kept[j])], len(found) / sample.cap
+    else:
+        copy(found, col, at)

@@ -9,6 +9,7 @@ from .arrays import accumulate, copy, lower_bound
 from .chunks import Chunks
 from .jit import Array, kernel, primitive
 from .memory import allocate
+from .words import between
 
 _NUMPY = {torch.int32: np.int32, torch.int64: np.int64}
 #: Values are moved as integers of their size, so `_delete` needs no versions for them.
@@ -88,7 +89,8 @@ def _adopt(
 ) -> None:
     # One flat loop vectorises where a loop for each row would not. It counts every entry that does
     # not exceed the one before, and those that start a row are then taken off again.
-    given, kept = col[rowptr[start] : rowptr[stop]], out[rowptr[start] : rowptr[stop]]
+    first, last = rowptr[start], rowptr[stop]
+    given, kept = between(col, first, last), between(out, first, last)
     count = 0
     for i in range(len(given)):
         kept[i] = given[i]
@@ -97,7 +99,7 @@ def _adopt(
     for i in range(len(later)):
         count += later[i] <= kept[i]
     for u in range(start + 1, stop):
-        if rowptr[start] < rowptr[u] < rowptr[u + 1]:
+        if first < rowptr[u] < rowptr[u + 1]:
             count -= out[rowptr[u]] <= out[rowptr[u] - 1]
     faults[thread, 0] += count
 

@@ -49,6 +49,16 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
+def smaller(typing: Any, a: Any, b: Any) -> Any:
+    """`min`, which Numba would have to compile first."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return call_llvm(builder, "llvm.smin.i64", I64, *args)
+
+    return types.int64(types.int64, types.int64), codegen
+
+
+@intrinsic
 def between(typing: Any, array: Any, start: Any, stop: Any) -> Any:
     """`array[start:stop]` for 0 <= start <= stop <= len(array), without a slice's clamping."""
 
