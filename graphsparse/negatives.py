@@ -23,6 +23,9 @@ __all__ = ["corrupt_targets", "hard_negatives", "sample_negatives"]
 
 #: Sources are handled in groups of about this many candidates, which bounds working memory.
 _GROUP = 1 << 20
+#: A graph this dense keeps a byte for each cell, which is no more than its CSR tensor takes, and
+#: spares the search of its long rows.
+_CELLS_PER_ENTRY = 12
 
 
 @eager
@@ -152,12 +155,11 @@ class _Rules:
         return _Rules(graph.pattern, undirected, bipartite or graph.shape[0] != graph.shape[1])
 
     def allow(self, row: Tensor, col: Tensor) -> Tensor:
-        find = backend_for(row.device).find
-        allowed = find(self.pattern, row, col) < 0
+        allowed = _absent(self.pattern, row, col)
         if self.undirected:
-            allowed &= find(self.pattern, col, row) < 0
+            allowed &= _absent(self.pattern, col, row)
         if self.known is not None:
-            allowed &= find(self.known, row, col) < 0
+            allowed &= _absent(self.known, row, col)
         return allowed if self.bipartite else allowed & (row != col)
 
     def num_pairs(self) -> int:
@@ -174,6 +176,18 @@ class _Rules:
         m, n = self.pattern.shape
         free = max(1 - len(self.pattern.col) / max(m * n, 1), 0.1)
         return int((count + 3 * count**0.5) / free * 1.02) + 1
+
+
+def _absent(pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
+    m, n = pattern.shape
+    if m * n > _CELLS_PER_ENTRY * len(pattern.col):
+        return backend_for(row.device).find(pattern, row, col) < 0
+    return pattern.cached(_empty_cells).index_select(0, col.add(row, alpha=n))
+
+
+def _empty_cells(pattern: Pattern) -> Tensor:
+    (m, n), (row, col) = pattern.shape, patterns.entries(pattern)
+    return row.new_ones(m * n, dtype=torch.bool).index_fill_(0, col.add_(row, alpha=n), False)
 
 
 def _count_links(pattern: Pattern) -> tuple[int, int]:
