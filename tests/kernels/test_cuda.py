@@ -81,6 +81,16 @@ def test_a_hub_is_spread_over_tiles_and_leaves_share_one(launched):
     assert [grid for name, grid, *_ in launched if name == "mark"] == [(8,), (1,)]
 
 
+def test_deterministic_scores_use_no_atomic_sums(launched):
+    adj, pairs = adjacency("csr", [{2}, {2}, {0, 1}]), torch.tensor([[0], [1]])
+    torch.use_deterministic_algorithms(True)
+    try:
+        assert gs.link_scores(adj, pairs, "resource_allocation").tolist() == [0.5]
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert "add_up" not in {name for name, *_ in launched}
+
+
 def test_every_launch_compiles_for_sm_80_and_sm_90(launched, tmp_path):
     from triton.runtime.jit import mangle_type
 

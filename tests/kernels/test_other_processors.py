@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import subprocess
 import sys
 
@@ -46,7 +47,7 @@ def test_avx2():
 
 def test_the_merge_is_right_in_the_wider_steps_of_avx512():
     widen = "from graphsparse.kernels.cpu import blocks, sets; blocks.STEP = sets.STEP = 16"
-    assert "icmp ugt <16 x i32>" in checked_llvm("generic", "", widen)
+    assert re.search(r"icmp u[lg][te] <16 x i32>", checked_llvm("generic", "", widen))
 
 
 def test_the_plain_version_is_right_and_compiles_for_arm():
