@@ -21,6 +21,7 @@ from graphsparse.io._values import is_value
 
 _SAMPLE_LINES = 100
 _TITLE_LINES = 20
+_OPENS_A_CELL = re.compile(r'(?:^|[^\w"])"(?:[^"]|"")*$')
 _SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?])"
 
 
@@ -113,11 +114,24 @@ def _split_lines(text: str, markers: str, skip: int) -> tuple[_Lines, _Lines]:
     unindented = pc.ascii_ltrim_whitespace(lines.text)
     for marker in markers:
         commented |= np.asarray(pc.starts_with(unindented, marker))
+    within = _within_quotes(lines.text, commented)
+    filled, commented = filled | within, commented & ~within
     if not filled.any():
         raise ContentError(f"the file is empty{f' below line {skip}' if skip else ''}")
     if not (filled & ~commented).any():
         raise ContentError("the file has only comments; if they are data, set the comment option")
     return lines.where(filled & ~commented), lines.where(commented)
+
+
+def _within_quotes(text: pa.Array, commented: np.ndarray) -> np.ndarray:
+    """The lines that continue a quoted cell, and so are neither comments nor blank rows."""
+    within, opened = np.zeros_like(commented), None
+    for line in np.flatnonzero(pc.count_substring(text, '"').to_numpy() % 2):
+        if opened is not None:
+            within[opened + 1 : line + 1], opened = True, None
+        elif not commented[line] and _OPENS_A_CELL.search(text[line].as_py()):
+            opened = line
+    return within
 
 
 def _refuse_lookalikes(comments: _Lines, preamble: pa.Array, table: Table, separator: str) -> None:

@@ -1,5 +1,6 @@
 import random
 
+import pandas as pd
 import pytest
 import torch
 
@@ -256,3 +257,11 @@ def test_a_quoted_name_keeps_the_space_before_an_inner_quote(write):
     name = '"a, ""b"""'
     edges = read_edges(write(f"source,target\nu,{name}\nu,v\n{name},v\n"))
     assert edges.names == ["u", 'a, "b"', "v"]
+
+
+@pytest.mark.parametrize("note", ["fine day\n#sun", "a\n\n%b\nc", "a\n", 'say "hi"\n,,'])
+def test_a_quoted_cell_may_hold_what_looks_like_a_comment_or_a_blank_row(tmp_path, note):
+    notes = [note if row in (100, 900) else "plain" for row in range(1000)]
+    frame = pd.DataFrame({"source": range(1000), "target": range(1, 1001), "note": notes})
+    (tmp_path / "notes.csv").write_text('# a "stray quote\n' + frame.to_csv(index=False))
+    assert pairs(read_edges(tmp_path / "notes.csv")) == [f"{u}>{u + 1}" for u in range(1000)]
