@@ -94,6 +94,12 @@ def _parquet(path: Path) -> Table:
         raise ContentError(f"the Parquet data is truncated or damaged ({cause})") from None
     # pandas stores its index last; here it comes first, as in the same frame saved as CSV.
     index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
+    for span in index:  # An index of evenly spaced numbers is stored only as its bounds.
+        if isinstance(span, dict) and span["name"] is not None:
+            numbers = pa.array(np.arange(span["start"], span["stop"], span["step"]))
+            if len(numbers) != cells.num_rows:
+                raise ContentError(f"the index {span['name']!r} does not match the rows")
+            cells = cells.add_column(0, str(span["name"]), numbers)
     order = sorted(range(cells.num_columns), key=lambda i: cells.field(i).name not in index)
     return _numbered(cells.select(order), "row")
 

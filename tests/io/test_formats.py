@@ -92,3 +92,12 @@ def test_the_limit_holds_after_decompression(write, tmp_path, monkeypatch):
         assert path.stat().st_size < 10_000
         with pytest.raises(ValueError, match="larger than the limit"):
             read_edges(path)
+
+
+@pytest.mark.parametrize("children", [range(4), range(10, 2, -2)])
+def test_a_parquet_index_that_is_stored_as_a_range_is_a_column(tmp_path, children):
+    frame = pd.DataFrame({"parent": [7, 7, 9, 9], "k": 1}, pd.RangeIndex(children, name="child"))
+    frame.to_parquet(tmp_path / "tree.parquet")
+    edges = read_edges(tmp_path / "tree.parquet")
+    assert pairs(edges) == [f"{child}>{parent}" for child, parent in frame["parent"].items()]
+    assert edges.columns == {"source": "child", "target": "parent"}
