@@ -32,6 +32,7 @@ lint: setup
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
+	$(VENV)/bin/lint-imports --no-cache
 
 bench: setup
 	$(PYTHON) -m benchmarks $(ARGS)

@@ -6,16 +6,16 @@ and their allocator.
 
 import numpy as np
 
-from graphsparse.adjacency.view import view
-from graphsparse.kernels.cpu.chunks import Chunks
-from graphsparse.kernels.cpu.graph import graph_of, prefetch_rows, row_of
-from graphsparse.kernels.cpu.jit import kernel
-from graphsparse.kernels.cpu.memory import allocate
+from graphsparse._graph.view import view
+from graphsparse._kernels.cpu.primitives.rows import prefetch_rows, row_of, row_sets
+from graphsparse._kernels.cpu.runtime.chunks import Chunks
+from graphsparse._kernels.cpu.runtime.jit import kernel
+from graphsparse._kernels.cpu.runtime.memory import allocate
 
 
 def read_and_write(adj, rows: np.ndarray, sizes: list[int], most: int = 2**31) -> list[np.ndarray]:
     """Reads up to `most` entries of each of the rows, and fills fresh arrays of `sizes` bytes."""
-    graph = view(adj).pattern.cached(graph_of)
+    graph = view(adj).pattern.cached(row_sets)
     outs = [allocate(size // 4, np.int32) for size in sizes]
     chunks = Chunks(len(rows), 50 * len(rows) + sum(sizes) // 8)
     chunks.run(_touch, graph, rows, most, tuple(outs), chunks.scratch(1, np.int64))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphsparse.kernels.cpu import memory
+from graphsparse._kernels.cpu.runtime import memory
 
 ROUNDS, MIN_ROUNDS, SECONDS = 41, 3, 2.0
 #: A call slower than this many seconds is not repeated.

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 import graphsparse as gs
-from graphsparse.adjacency.view import view
-from graphsparse.kernels.cpu.graph import graph_of
+from graphsparse._graph.view import view
+from graphsparse._kernels.cpu.primitives.rows import row_sets
 
 from .measure import ms, peak_bytes, settled, table, timed
 from .operators import array_bytes
@@ -44,7 +44,7 @@ def resources(workload: Workload) -> list[list[str]]:
 
 def index_bytes(adj) -> int:
     """What graphsparse keeps for a graph once it has found common neighbours in it."""
-    graph = view(adj).pattern.cached(graph_of)
+    graph = view(adj).pattern.cached(row_sets)
     return sum(x.nbytes for x in (graph.rowptr, graph.col, graph.bits, graph.bits_at))
 
 

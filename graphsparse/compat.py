@@ -10,15 +10,15 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .adjacency.arguments import as_count, as_integers, as_shape, draw_seed
-from .adjacency.containers import Adjacency
-from .adjacency.eager import eager
-from .adjacency.view import view
-from .batching import PermIterator
-from .convert import from_edge_index, to_edge_index, to_sparse_tensor
-from .kernels import Draw
-from .overlap import common_neighbors, difference, intersection, neighbor_overlap
-from .sampling import as_draws, factor_dtype
+from ._graph.arguments import as_count, as_integers, as_shape, draw_seed
+from ._graph.containers import Adjacency
+from ._graph.convert import from_edge_index, to_edge_index, to_sparse_tensor
+from ._graph.eager import eager
+from ._graph.view import view
+from ._kernels import Draw
+from ._sampling.batching import PermIterator
+from ._sampling.neighbors import as_draws, factor_dtype
+from ._structure.overlap import common_neighbors, difference, intersection, neighbor_overlap
 
 __all__ = [
     "PermIterator",

@@ -3,9 +3,8 @@ from collections import Counter
 
 import pytest
 import torch
-from scipy.stats import chisquare
-
 from graphsparse.batching import PermIterator
+from scipy.stats import chisquare
 
 
 def one_pass(size, bs, training=True, seed=0, **options):

@@ -45,7 +45,7 @@ def test_unwritable_install_broken_torch_sparse_and_the_plainest_processor(tmp_p
         Path(graphsparse.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
     )
     # Root ignores permissions, but nobody can make a folder where a file is.
-    blocker = package / "kernels/cpu/__pycache__"
+    blocker = package / "_kernels/cpu/__pycache__"
     blocker.touch()
     (tmp_path / "torch_sparse.py").write_text("raise OSError('undefined symbol')")
     code = f"""{USE}

@@ -4,13 +4,13 @@ Each function gives the result of its dense counterpart without forming a dense 
 or backwards. Like a torch view, a result may share its indices or values with the input.
 """
 
-from .elementwise import broadcast_add, broadcast_div, broadcast_mul, broadcast_sub, with_values
-from .indexing import getitem
-from .lookup import gather, keep
-from .products import expand_rows, row_product
-from .reductions import dense_sum, mean
-from .shaping import flatten, permute, reshape, squeeze
-from .tiling import broadcast_to, repeat
+from ._elementwise import broadcast_add, broadcast_div, broadcast_mul, broadcast_sub, with_values
+from ._indexing import getitem
+from ._lookup import gather, keep
+from ._products import expand_rows, row_product
+from ._reductions import dense_sum, mean
+from ._shaping import flatten, permute, reshape, squeeze
+from ._tiling import broadcast_to, repeat
 
 __all__ = [
     "broadcast_add",

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from ..adjacency.arguments import as_count, as_integers, check_range
-from ..adjacency.containers import Adjacency
-from ..adjacency.view import view
-from ..edges import dropout_edges
-from ..product import spmm
+from .._graph.arguments import as_count, as_integers, check_range
+from .._graph.containers import Adjacency
+from .._graph.edges import dropout_edges
+from .._graph.product import spmm
+from .._graph.view import view
 from ._layers import Dropout, as_probability, layer
 
 

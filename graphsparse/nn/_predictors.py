@@ -5,14 +5,14 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..adjacency.arguments import as_count, as_pairs
-from ..adjacency.containers import Adjacency
-from ..adjacency.view import view
-from ..convert import to_csr, to_edge_index
+from .._graph.arguments import as_count, as_pairs
+from .._graph.containers import Adjacency
+from .._graph.convert import to_csr, to_edge_index
+from .._graph.edges import dropout_edges
+from .._graph.product import spmm
+from .._graph.view import view
+from .._structure.overlap import common_neighbors, neighbor_overlap
 from ..coo import with_values
-from ..edges import dropout_edges
-from ..overlap import common_neighbors, neighbor_overlap
-from ..product import spmm
 from ._layers import as_probability, layer
 
 

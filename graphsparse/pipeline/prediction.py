@@ -15,7 +15,7 @@ from torch import Tensor
 
 import graphsparse as gs
 
-from ..atomic import atomic_write
+from .._storage.atomic import atomic_write
 from .data import Graph
 from .ranks import Ranks
 from .reranking import Reranker, SavedModel

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ..atomic import atomic_write
+from .._storage.atomic import atomic_write
 from .config import Config
 from .config_file import dump_config, load_config
 

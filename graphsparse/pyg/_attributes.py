@@ -13,8 +13,8 @@ from torch_geometric.data import Data
 from torch_geometric.data.storage import E_KEYS
 from torch_geometric.typing import TensorFrame
 
-from ..adjacency.containers import is_sparse_tensor
-from ..sampling import sample_neighbors
+from .._graph.containers import is_sparse_tensor
+from .._sampling.neighbors import sample_neighbors
 
 _STRUCTURE = ("edge_index", "adj_t", "num_sampled_nodes", "num_sampled_edges")
 

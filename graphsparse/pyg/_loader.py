@@ -10,12 +10,12 @@ from torch.utils.data import DataLoader
 from torch_geometric.data import Data
 from torch_geometric.sampler import NegativeSampling
 
-from ..adjacency.arguments import as_integers, check_per_edge, generator_on
-from ..convert import from_edge_index
-from ..negatives import corrupt_targets, sample_negatives
-from ..subgraph import sample_subgraph
+from .._graph.arguments import as_integers, check_per_edge, generator_on
+from .._graph.convert import from_edge_index
+from .._sampling.negatives import corrupt_targets, sample_negatives
+from .._sampling.subgraph import sample_subgraph
 from ._counts import as_ratio, round_up
-from ._graph import Graph
+from ._links import Links
 from ._random import HoldsGenerator, for_this_worker
 
 #: `LinkNeighborLoader`'s options that we offer only at their defaults.
@@ -78,7 +78,7 @@ class LinkLoader(DataLoader):
         generator: torch.Generator | None = None,
         **kwargs: Any,
     ) -> None:
-        graph = Graph(data, type(self).__name__)
+        graph = Links(data, type(self).__name__)
         if "x" in data and "x" not in graph.attributes().node:
             raise ValueError(
                 "data.x must be a tensor, a NumPy array or a list with one row for each of the "
@@ -125,7 +125,7 @@ class LinkLoader(DataLoader):
 class _Batches(HoldsGenerator):
     """Turns positions into a batch. It is all that a worker gets."""
 
-    graph: Graph
+    graph: Links
     pairs: Tensor
     labels: Tensor | None
     num_neighbors: Sequence[int]

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.utils.data import get_worker_info
 
-from ..adjacency.arguments import draw_seed
+from .._graph.arguments import draw_seed
 
 
 class HoldsGenerator:

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from ..adjacency.containers import stored_values
-from ..sampling import as_draws, sample_neighbors
-from ._graph import Graph
+from .._graph.containers import stored_values
+from .._sampling.neighbors import as_draws, sample_neighbors
+from ._links import Links
 from ._random import for_this_worker
 from ._transform import Transform
 
@@ -47,7 +47,7 @@ class SampleNeighbors(Transform):
         self.generator = generator
 
     def forward(self, data: Data) -> Data:
-        graph = Graph(data, type(self).__name__)
+        graph = Links(data, type(self).__name__)
         if self.replace or self.weighted or self.reweight:
             _check_edge_weight(data.edge_weight)
         weights = _link_weights(graph) if self.weighted else None
@@ -74,7 +74,7 @@ def _check_edge_weight(weights: object) -> None:
         )
 
 
-def _link_weights(graph: Graph) -> Tensor | None:
+def _link_weights(graph: Links) -> Tensor | None:
     name, weights, listing = "data.edge_weight", graph.data.edge_weight, graph.edges
     if weights is None and graph.in_adj_t is not None:
         name, weights, listing = "data.adj_t", stored_values(graph.data.adj_t), graph.in_adj_t

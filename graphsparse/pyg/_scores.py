@@ -7,10 +7,10 @@ from typing import Any
 from torch import Tensor
 from torch_geometric.data import Data
 
-from ..convert import from_edge_index
-from ..edges import has_edges
-from ..heuristics import link_scores
-from ._graph import Graph
+from .._graph.convert import from_edge_index
+from .._graph.edges import has_edges
+from ..scorers._operations import link_scores
+from ._links import Links
 from ._transform import Transform
 
 
@@ -43,7 +43,7 @@ class AddLinkScores(Transform):
         self.is_undirected = is_undirected
 
     def forward(self, data: Data) -> Data:
-        graph = Graph(data, type(self).__name__)
+        graph = Links(data, type(self).__name__)
         targets = {
             key: graph.pairs(data[f"{key}_index"], f"data.{key}_index")
             for key in (self.key, f"pos_{self.key}", f"neg_{self.key}")

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from ..adjacency.arguments import generator_on
-from ..convert import from_edge_index
-from ..negatives import sample_negatives
-from ..split import split_links
+from .._evaluation.split import split_links
+from .._graph.arguments import generator_on
+from .._graph.convert import from_edge_index
+from .._sampling.negatives import sample_negatives
 from ._attributes import take
 from ._counts import as_ratio, as_share, count_of, round_down
-from ._graph import Graph
+from ._links import Links
 from ._random import for_this_worker
 from ._transform import Transform
 
@@ -73,7 +73,7 @@ class SplitLinks(Transform):
         self.generator = generator
 
     def forward(self, data: Data) -> tuple[Data, Data, Data]:
-        graph = Graph(data, type(self).__name__)
+        graph = Links(data, type(self).__name__)
         self._check_attributes(graph)
         edge_index, n = graph.edges.edge_index, graph.num_nodes
         generator = generator_on(for_this_worker(self.generator), edge_index.device)
@@ -91,7 +91,7 @@ class SplitLinks(Transform):
             self._label(out, positive, negative, classes)
         return parts[0], parts[1], parts[2]
 
-    def _check_attributes(self, graph: Graph) -> None:
+    def _check_attributes(self, graph: Links) -> None:
         data, edge_attributes = graph.data, graph.attributes().edge
         for taken in (f"{prefix}{self.key}_index" for prefix in ("", "pos_", "neg_")):
             if taken in data:
@@ -105,7 +105,7 @@ class SplitLinks(Transform):
                 )
 
     def _deal(
-        self, graph: Graph, pair: Tensor, targets: Tensor, generator: torch.Generator | None
+        self, graph: Links, pair: Tensor, targets: Tensor, generator: torch.Generator | None
     ) -> tuple[list[Tensor], Tensor]:
         """The pairs that are targets in training, validation and test; and each pair's part."""
         time = None if self.time_attr is None else graph.data[self.time_attr]

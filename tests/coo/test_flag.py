@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from graphsparse import coo
-from graphsparse.coo.entries import Entries
+from graphsparse.coo._entries import Entries
 from tests.coo.cases import check_invariants
 
 DENSE = torch.arange(1.0, 25.0).view(2, 3, 4) * (torch.arange(24).view(2, 3, 4) % 5 > 0)

@@ -22,7 +22,7 @@ PROGRAMS = {"count_strips", "mark", "write", "add_up", "find"}
 COMPILE = """
 import json, sys, triton
 from triton.backends.compiler import GPUTarget
-from graphsparse.kernels.cuda import programs
+from graphsparse._kernels.cuda import programs
 
 for name, types, constants in json.loads(sys.argv[1]):
     program = getattr(programs, name)
@@ -63,7 +63,7 @@ class Logged:
 def launched(request, monkeypatch):
     """Each launch of the test, as (program, grid, arguments, constants)."""
     with running_on(request.param):
-        from graphsparse.kernels.cuda import launches
+        from graphsparse._kernels.cuda import launches
 
         log, programs = [], launches.programs
         for name in PROGRAMS:

@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from graphsparse.kernels.cpu import memory
+from graphsparse._kernels.cpu.runtime import memory
 
 
 def test_a_block_is_reused_only_once_every_view_of_it_is_gone():

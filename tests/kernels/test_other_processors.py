@@ -11,9 +11,9 @@ import pytest
 
 PROGRAM = """
 import numpy as np
-from graphsparse.kernels.cpu.jit import kernel
-from graphsparse.kernels.cpu.arrays import copy
-from graphsparse.kernels.cpu.sets import intersect, subtract
+from graphsparse._kernels.cpu.runtime.jit import kernel
+from graphsparse._kernels.cpu.primitives.arrays import copy
+from graphsparse._kernels.cpu.primitives.sets import intersect, subtract
 
 def run(a, a_bits, b, b_bits, keep, scratch, out):
     if keep:
@@ -46,7 +46,11 @@ def test_avx2():
 
 
 def test_the_merge_is_right_in_the_wider_steps_of_avx512():
-    widen = "from graphsparse.kernels.cpu import blocks, sets; blocks.STEP = sets.STEP = 16"
+    widen = (
+        "from graphsparse._kernels.cpu.vector import blocks\n"
+        "from graphsparse._kernels.cpu.primitives import sets\n"
+        "blocks.STEP = sets.STEP = 16"
+    )
     assert re.search(r"icmp u[lg][te] <16 x i32>", checked_llvm("generic", "", widen))
 
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from graphsparse.kernels import Draw, Pattern, backend_for, column_dtype, cpu, portable
-from graphsparse.kernels.portable import spans
+from graphsparse._kernels import Draw, Pattern, backend_for, column_dtype, cpu, portable
+from graphsparse._kernels.portable import spans
 from tests.backends import TARGETS, running_on, targets_of
 from tests.distributions import follows, uniform
 from tests.graphs import SHAPES, random_pairs, random_rows

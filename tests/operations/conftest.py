@@ -19,5 +19,5 @@ def target(request, monkeypatch):
     with running_on(request.param):
         if request.param == "triton_interpreted":
             # The interpreter's time goes by the tile. tests/kernels keeps the real height.
-            monkeypatch.setattr("graphsparse.kernels.cuda.launches.HEIGHT", 1024)
+            monkeypatch.setattr("graphsparse._kernels.cuda.launches.HEIGHT", 1024)
         yield request.param

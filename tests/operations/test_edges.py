@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import graphsparse as gs
-from graphsparse.adjacency.autograd import csr_tensor
+from graphsparse._graph.autograd import csr_tensor
 from tests.containers import build, entries, from_dense, layout_of, row_lists, to_dense
 from tests.distributions import unbiased
 from tests.graphs import SHAPES, adjacency, random_pairs, random_rows, sorted_rows, without

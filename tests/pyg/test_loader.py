@@ -11,7 +11,7 @@ from torch_geometric.nn import GraphConv, GraphSAGE
 from torch_geometric.sampler import NegativeSampling
 from torch_geometric.utils import erdos_renyi_graph
 
-from graphsparse.adjacency import view
+from graphsparse._graph import view
 from graphsparse.pyg import LinkLoader, SampleNeighbors, SplitLinks
 from tests.pyg.graphs import awkward_edges, copies_of, listed, make, mirrored, positions, read
 

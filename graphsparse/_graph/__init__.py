@@ -1,0 +1,1 @@
+"""The one layer that knows the container types. It unwraps, checks once, and wraps."""

@@ -1,0 +1,79 @@
+"""Testing for edges and taking them out of a graph."""
+
+from numbers import Real
+
+import torch
+from torch import Tensor
+
+from .arguments import check_mirrorable, generator_on
+from .containers import Adjacency
+from .eager import eager
+from .patterns import entries
+from .view import view
+
+__all__ = ["dropout_edges", "has_edges", "remove_edges"]
+
+
+@eager
+def has_edges(adj: Adjacency, pairs: Tensor) -> Tensor:
+    """Whether each of the `[2, B]` pairs is stored, as bool `[B]`. One binary search each.
+
+    >>> has_edges(torch.eye(2).to_sparse(), torch.tensor([[0, 0], [0, 1]]))
+    tensor([ True, False])
+    """
+    graph = view(adj)
+    return graph.backend.find(graph.pattern, *graph.pairs(pairs, "pairs")) >= 0
+
+
+@eager
+def remove_edges(adj: Adjacency, pairs: Tensor, *, undirected: bool = True) -> Adjacency:
+    """`adj` without the `[2, K]` pairs and, if `undirected`, their reverses.
+
+    Absent pairs are ignored, and the other entries keep their values. It costs one copy of the
+    graph, with no sort.
+
+    >>> remove_edges(torch.ones(2, 2).to_sparse(), torch.tensor([[0], [1]])).to_dense()
+    tensor([[1., 0.],
+            [0., 1.]])
+    """
+    graph = view(adj)
+    if pairs is None:
+        raise TypeError("pairs must be an integer tensor, got None")
+    return graph.without(graph.hidden(pairs, undirected, "pairs"), graph.values())
+
+
+@eager
+def dropout_edges(
+    adj: Adjacency,
+    p: float,
+    *,
+    undirected: bool = False,
+    rescale: bool = True,
+    generator: torch.Generator | None = None,
+) -> Adjacency:
+    """`adj` with each entry dropped with probability `p`. Linear in the graph.
+
+    Args:
+        undirected: (u, v) and (v, u) share one fate.
+        rescale: divide the remaining values by 1 - p, so that the expected result is `adj`.
+
+    >>> dropout_edges(torch.ones(9, 9).to_sparse(), 0.5).values().unique()
+    tensor([2.])
+    """
+    graph = view(adj)
+    check_mirrorable(graph.shape, undirected)
+    if isinstance(p, bool) or not isinstance(p, Real):
+        raise TypeError(f"p must be a number, got {p!r}")
+    if not 0 <= p <= 1:
+        raise ValueError(f"p must be between 0 and 1, got {p}")
+
+    size, generator = len(graph.pattern.col), generator_on(generator, graph.device)
+    dropped = torch.rand(size, generator=generator, device=graph.device, dtype=torch.float32) < p
+    if undirected:
+        row, col = entries(graph.pattern)
+        reverse = graph.backend.find(graph.pattern, col, row)
+        dropped = torch.where((row > col) & (reverse >= 0), dropped[reverse], dropped)
+    values = graph.values()
+    if rescale and 0 < p < 1:
+        values = (torch.ones(size, device=graph.device) if values is None else values) / (1 - p)
+    return graph.without(dropped.nonzero().flatten(), values)

@@ -1,0 +1,59 @@
+"""Builds patterns from checked ids, and derives one pattern from another.
+
+A *key* is `row * columns + col`; keys sort as the entries of a CSR matrix do.
+"""
+
+import torch
+from torch import Tensor
+
+from .._kernels import Pattern, backend_for, column_dtype
+from .autograd import row_ids
+
+
+def split_keys(keys: Tensor, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
+    """(rowptr, col) of sorted keys."""
+    starts = torch.arange(shape[0] + 1, device=keys.device) * shape[1]
+    return torch.searchsorted(keys, starts), keys % max(shape[1], 1)
+
+
+def from_keys(keys: Tensor, shape: tuple[int, int]) -> Pattern:
+    """The pattern of sorted, distinct keys."""
+    rowptr, col = split_keys(keys, shape)
+    return Pattern(rowptr, col.to(column_dtype(shape[1])), shape)
+
+
+def from_pairs(row: Tensor, col: Tensor, shape: tuple[int, int]) -> Pattern:
+    return from_keys(backend_for(row.device).distinct(row * shape[1] + col), shape)
+
+
+def entries(pattern: Pattern) -> tuple[Tensor, Tensor]:
+    """(row, col) as int64, sharing no memory with the pattern."""
+    return row_ids(pattern.rowptr, len(pattern.col)), pattern.col.to(torch.int64, copy=True)
+
+
+def degrees(pattern: Pattern, rows: Tensor) -> Tensor:
+    return pattern.rowptr[1:].index_select(0, rows) - pattern.rowptr.index_select(0, rows)
+
+
+def transposed(pattern: Pattern) -> Pattern:
+    row, col = entries(pattern)
+    return from_pairs(col, row, pattern.shape[::-1])
+
+
+def locate(pattern: Pattern, row: Tensor, col: Tensor, undirected: bool) -> Tensor:
+    """The sorted, distinct positions of those pairs that are stored."""
+    if undirected:
+        row, col = torch.cat([row, col]), torch.cat([col, row])
+    backend = backend_for(row.device)
+    positions = backend.distinct(backend.find(pattern, row, col))
+    return positions[1:] if len(positions) and positions[0] < 0 else positions
+
+
+def visible_rows(pattern: Pattern, rows: Tensor, hidden: Tensor) -> tuple[Pattern, Tensor]:
+    """A pattern of just these rows, less the hidden positions, and each row's index in it."""
+    if len(hidden) == 0:
+        return pattern, rows
+    backend = backend_for(rows.device)
+    needed = backend.distinct(rows)
+    index, _ = backend.relabel(needed, rows, pattern.shape[0])
+    return backend.take_rows(pattern, needed, hidden), index

@@ -1,0 +1,1 @@
+"""Small compiled steps that several kernels combine."""

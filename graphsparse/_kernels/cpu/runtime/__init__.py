@@ -1,0 +1,1 @@
+"""How kernels are compiled, given memory and shared among threads. No algorithm lives here."""

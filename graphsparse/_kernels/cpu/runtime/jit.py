@@ -1,0 +1,46 @@
+"""How kernels are compiled: at first use, without the GIL, and cached on disk.
+
+Kernels allocate nothing, which lets Numba drop reference counting. None uses `parallel=True`:
+Numba's OpenMP layer aborts a forked DataLoader worker once its parent has used it.
+"""
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias, cast
+
+import numba
+import numba.extending
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, Any]
+
+_njit = partial(cast(Any, numba.njit), _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+
+# Numba keys its cache on a kernel's own file, not on the primitives that it inlines from others,
+# nor on bounds checking. It does key it on the kernel's name, so the name carries those.
+_REVISION = zlib.crc32(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))),
+    bool(numba.config.BOUNDSCHECK),  # type: ignore[attr-defined]
+)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A loop that Python calls."""
+    function.__qualname__ += f"_{_REVISION:08x}"
+    compiled = _njit(function, nogil=True)
+    with suppress(RuntimeError):  # neither the package nor the home folder is writable
+        compiled.enable_caching()
+    return compiled
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A step written in LLVM. It is called without `function`'s first parameter."""
+    return numba.extending.intrinsic(function)
+
+
+def primitive(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A step that only kernels call, inlined into them."""
+    return _njit(function, forceinline=True, no_cpython_wrapper=True)

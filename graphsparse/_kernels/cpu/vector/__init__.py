@@ -1,0 +1,1 @@
+"""Machine instructions that Numba does not expose, written in LLVM."""

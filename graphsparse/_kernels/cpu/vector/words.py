@@ -1,0 +1,90 @@
+"""Machine instructions on 64-bit words that Numba does not expose."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from ..runtime.jit import intrinsic
+
+I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+
+
+def call_llvm(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(returns, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+@intrinsic
+def count_ones(typing: Any, word: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), codegen
+
+
+@intrinsic
+def high_product(typing: Any, a: Any, b: Any) -> Any:
+    """The upper word of the unsigned `a * b`. For a uniform word a, it is uniform in [0, b)."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(arg, wide) for arg in args))
+        return builder.trunc(builder.lshr(product, wide(64)), I64)
+
+    return types.int64(types.int64, types.int64), codegen
+
+
+@intrinsic
+def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional move, for conditions that a branch predictor cannot learn."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), codegen
+
+
+@intrinsic
+def smaller(typing: Any, a: Any, b: Any) -> Any:
+    """`min`, which Numba would have to compile first."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return call_llvm(builder, "llvm.smin.i64", I64, *args)
+
+    return types.int64(types.int64, types.int64), codegen
+
+
+@intrinsic
+def between(typing: Any, array: Any, start: Any, stop: Any) -> Any:
+    """`array[start:stop]` for 0 <= start <= stop <= len(array), without a slice's clamping."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        view = context.make_array(array)(context, builder, args[0])
+        if context.enable_boundscheck:
+            for low, high in ((args[1], args[2]), (args[2], view.nitems)):
+                cgutils.do_boundscheck(context, builder, low, builder.add(high, I64(1)))
+        view.data, view.nitems = builder.gep(view.data, [args[1]]), builder.sub(args[2], args[1])
+        view.shape = cgutils.pack_array(builder, [view.nitems])
+        return view._getvalue()
+
+    return array(array, types.int64, types.int64), codegen
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Starts loading `array.flat[index]` into the cache. Harmless past the end."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), I8.as_pointer())
+        call = call_llvm(
+            builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1)
+        )
+        call.attributes.add("convergent")  # unrolling a short loop of these only adds branches
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), codegen

@@ -1,0 +1,1 @@
+"""Random neighbours, subgraphs, negatives and batches."""

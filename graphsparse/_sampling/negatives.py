@@ -1,0 +1,256 @@
+"""Negative samples: exactly as many as asked for, and never an edge or a self-loop.
+
+With `undirected`, a pair is an edge if it is stored in either direction. With `bipartite`, or a
+shape that is not square, rows and columns are different nodes: (i, i) is an ordinary pair and
+nothing is mirrored.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from .._graph import patterns
+from .._graph.arguments import UNLIMITED, as_count, as_rows, check_mirrorable, generator_on
+from .._graph.containers import Adjacency
+from .._graph.eager import eager
+from .._graph.view import View, view
+from .._kernels import Pattern, backend_for
+from ..scorers._operations import best_targets
+
+__all__ = ["corrupt_targets", "hard_negatives", "sample_negatives"]
+
+#: Sources are handled in groups of about this many candidates, which bounds working memory.
+_GROUP = 1 << 20
+#: A graph this dense keeps a byte for each cell, which is no more than its CSR tensor takes, and
+#: spares the search of its long rows.
+_CELLS_PER_ENTRY = 12
+
+
+@eager
+def sample_negatives(
+    adj: Adjacency,
+    num_samples: int,
+    *,
+    undirected: bool = True,
+    bipartite: bool = False,
+    generator: torch.Generator | None = None,
+) -> Tensor:
+    """`[2, num_samples]` distinct non-edges, uniformly and in random order.
+
+    If `undirected` they are distinct as unordered pairs. If there are too few, the ValueError
+    says how many exist. Time follows `num_samples` unless the graph is nearly complete.
+
+    >>> sample_negatives(torch.tensor([[0, 1], [0, 0]]).to_sparse(), 1, undirected=False)
+    tensor([[1],
+            [0]])
+    """
+    graph, count = view(adj), as_count(num_samples, "num_samples")
+    rules, (m, n) = _Rules.of(graph, undirected, bipartite), graph.shape
+    if count + len(graph.pattern.col) > rules.num_pairs() and count > (free := rules.num_free()):
+        raise ValueError(f"asked for {count} negatives, but the graph has only {free} non-edges")
+
+    def judge(_: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+        row = keys // n
+        col = keys - row * n
+        identity = torch.minimum(keys, col * n + row) if rules.undirected else keys
+        return rules.allow(row, col), identity
+
+    one_group = graph.pattern.rowptr[:1]
+    keys = _draw_distinct(one_group, count, m * n, rules.width(count), judge, generator)[0]
+    row = keys // max(n, 1)
+    return torch.stack([row, keys - row * n])
+
+
+@eager
+def corrupt_targets(
+    adj: Adjacency,
+    sources: Tensor,
+    k: int,
+    *,
+    undirected: bool = True,
+    bipartite: bool = False,
+    generator: torch.Generator | None = None,
+) -> Tensor:
+    """`[B, k]`: for each source, `k` distinct uniform non-neighbours, in random order.
+
+    Time follows `B * k` unless a source is linked to most nodes.
+
+    >>> corrupt_targets(torch.tensor([[0, 1, 0]]).to_sparse(), torch.tensor([0]), 2,
+    ...                 bipartite=True).sort().values
+    tensor([[0, 2]])
+    """
+    graph, k = view(adj), as_count(k, "k")
+    sources = as_rows(sources, "sources", graph.shape[0], graph.device)
+    return _uniform_targets(_Rules.of(graph, undirected, bipartite), sources, k, generator)
+
+
+@eager
+def hard_negatives(
+    adj: Adjacency,
+    sources: Tensor,
+    k: int,
+    *,
+    method: str = "resource_allocation",
+    known: Tensor | None = None,
+    undirected: bool = True,
+    generator: torch.Generator | None = None,
+) -> Tensor:
+    """`[B, k]`: each source's best-scoring non-neighbours, best first, filled up uniformly.
+
+    The ranking and its cost are those of `top_k_links`.
+
+    Args:
+        known: `[2, K]` true links outside `adj`, such as the held-out ones. They are never
+            returned, and play no part in the scores.
+
+    >>> import graphsparse as gs
+    >>> path = gs.from_edge_index(torch.tensor([[0, 1, 2], [1, 2, 3]]), 4, undirected=True)
+    >>> hard_negatives(path, torch.tensor([0]), 2)
+    tensor([[2, 3]])
+    """
+    graph, k = view(adj), as_count(k, "k")
+    if graph.shape[0] != graph.shape[1]:
+        raise ValueError(
+            f"adj must be square, got {list(graph.shape)}: the two sides of a bipartite graph "
+            "share no neighbours to rank by; use corrupt_targets"
+        )
+    sources = as_rows(sources, "sources", graph.shape[0], graph.device)
+    barred = None
+    if known is not None:
+        row, col = graph.pairs(known, "known")
+        both_ways = torch.cat([row, col]), torch.cat([col, row])
+        barred = patterns.from_pairs(*(both_ways if undirected else (row, col)), graph.shape)
+    counts, best, _ = best_targets(graph.pattern, sources, k, method, undirected, barred)
+
+    # k uniform targets leave enough once the ones already ranked are struck out.
+    short = counts < k
+    spare = _uniform_targets(
+        _Rules(graph.pattern, undirected, False, barred), sources[short], k, generator
+    )
+    ranked = torch.arange(k, device=graph.device) < counts[:, None]
+    targets = torch.full(ranked.shape, graph.shape[1], device=graph.device).masked_scatter_(
+        ranked, best
+    )
+    both = torch.cat([targets[short], spare], dim=1)
+    usable = _is_first(both, graph.shape[1] + 1) & (both < graph.shape[1])
+    targets[short] = both[usable & (usable.cumsum(1) <= k)].view_as(spare)
+    return targets
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """Which pairs are negatives."""
+
+    pattern: Pattern
+    undirected: bool
+    bipartite: bool
+    known: Pattern | None = None
+
+    @staticmethod
+    def of(graph: View, undirected: bool, bipartite: bool) -> "_Rules":
+        undirected = undirected and not bipartite
+        check_mirrorable(graph.shape, undirected)
+        return _Rules(graph.pattern, undirected, bipartite or graph.shape[0] != graph.shape[1])
+
+    def allow(self, row: Tensor, col: Tensor) -> Tensor:
+        allowed = _absent(self.pattern, row, col)
+        if self.undirected:
+            allowed &= _absent(self.pattern, col, row)
+        if self.known is not None:
+            allowed &= _absent(self.known, row, col)
+        return allowed if self.bipartite else allowed & (row != col)
+
+    def num_pairs(self) -> int:
+        m, n = self.pattern.shape
+        return m * n if self.bipartite else n * (n - 1) // (2 if self.undirected else 1)
+
+    def num_free(self) -> int:
+        if self.bipartite:
+            return self.num_pairs() - len(self.pattern.col)
+        return self.num_pairs() - self.pattern.cached(_count_links)[bool(self.undirected)]
+
+    def width(self, count: int) -> int:
+        """How many candidates usually hold `count` negatives."""
+        m, n = self.pattern.shape
+        free = max(1 - len(self.pattern.col) / max(m * n, 1), 0.1)
+        return int((count + 3 * count**0.5) / free * 1.02) + 1
+
+
+def _absent(pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
+    m, n = pattern.shape
+    if m * n > _CELLS_PER_ENTRY * len(pattern.col):
+        return backend_for(row.device).find(pattern, row, col) < 0
+    return pattern.cached(_empty_cells).index_select(0, col.add(row, alpha=n))
+
+
+def _empty_cells(pattern: Pattern) -> Tensor:
+    (m, n), (row, col) = pattern.shape, patterns.entries(pattern)
+    return row.new_ones(m * n, dtype=torch.bool).index_fill_(0, col.add_(row, alpha=n), False)
+
+
+def _count_links(pattern: Pattern) -> tuple[int, int]:
+    """The stored pairs of two different nodes, as ordered and as unordered pairs."""
+    row, col = patterns.entries(pattern)
+    mirrored = backend_for(row.device).find(pattern, col, row) >= 0
+    links = int((row != col).sum())
+    return links, links - int((mirrored & (row < col)).sum())
+
+
+def _uniform_targets(
+    rules: _Rules, sources: Tensor, k: int, generator: torch.Generator | None
+) -> Tensor:
+    def judge(source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+        return rules.allow(source.contiguous(), target), target
+
+    return _draw_distinct(sources, k, rules.pattern.shape[1], rules.width(k), judge, generator)
+
+
+def _draw_distinct(
+    sources: Tensor,
+    k: int,
+    space: int,
+    width: int,
+    judge: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]],
+    generator: torch.Generator | None,
+) -> Tensor:
+    """For each source, the first `k` allowed and distinct of `width` candidates from [0, space).
+
+    `judge(source, candidate)` says which are allowed, and gives equal identities to those that
+    count as one. A source that falls short starts afresh with twice as many, and at last with a
+    permutation of the whole space. No step favours a candidate, so the result is uniform.
+    """
+    device = sources.device
+    generator = generator_on(generator, device)
+    if k == 0 or len(sources) == 0:
+        return sources.new_empty(len(sources), k)
+    width = min(width, space)
+    results = []
+    for group in sources.split(max(1, min(_GROUP // max(width, 1), UNLIMITED // max(space, 1)))):
+        # Words of 62 bits: below 2**32, torch's own reduction to a range is visibly biased.
+        words = torch.randint(UNLIMITED, (len(group), width), generator=generator, device=device)
+        candidates = words.argsort(dim=1) if width == space else words.remainder_(space)
+        allowed, identity = judge(group[:, None].expand(-1, width).flatten(), candidates.flatten())
+        usable = allowed.view_as(candidates) & _is_first(identity.view_as(candidates), space)
+        found = usable.sum(1)
+        short = found < k
+        if width == space and short.any():
+            raise ValueError(
+                f"asked for {k} negatives for each source, but node {int(group[short][0])} "
+                f"has only {int(found[short][0])} non-edges"
+            )
+        chosen = candidates.masked_select(usable & (usable.cumsum(1) <= k) & ~short[:, None])
+        result = chosen.view(-1, k)
+        if short.any():
+            result = group.new_empty(len(group), k).masked_scatter_(~short[:, None], chosen)
+            result[short] = _draw_distinct(group[short], k, space, 2 * width, judge, generator)
+        results.append(result)
+    return torch.cat(results)
+
+
+def _is_first(ids: Tensor, bound: int) -> Tensor:
+    """Which ids of a matrix have no equal earlier in their row."""
+    keys = (ids + bound * torch.arange(len(ids), device=ids.device)[:, None]).flatten()
+    first = backend_for(ids.device).relabel(keys[:0], keys, bound * len(ids))[1]
+    return torch.zeros_like(keys, dtype=torch.bool).index_fill_(0, first, True).view_as(ids)

@@ -1,0 +1,124 @@
+"""Sampling each row's neighbours."""
+
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from .._graph.arguments import UNLIMITED, as_count, as_rows, draw_seed
+from .._graph.containers import Adjacency
+from .._graph.eager import eager
+from .._graph.view import View, view
+from .._kernels import Draw, Pattern
+
+__all__ = ["sample_neighbors"]
+
+#: Draws with replacement are made one by one, so a stray huge count would never return.
+_MAX_DRAWS = 2**31
+
+
+@eager
+def sample_neighbors(
+    adj: Adjacency,
+    num_neighbors: int,
+    *,
+    rows: Tensor | None = None,
+    replace: bool = False,
+    weighted: bool = False,
+    reweight: bool = False,
+    generator: torch.Generator | None = None,
+) -> Adjacency:
+    """A random `num_neighbors` entries of each row, with their column ids, values and gradients.
+
+    The result has the shape of `adj`, or `[len(rows), N]`. Uniform sampling costs time in
+    proportion to the result; weighted sampling reads the rows.
+
+    Args:
+        num_neighbors: without replacement, shorter rows stay whole, and -1 takes all.
+        rows: `[B]` rows to sample, in order; a repeated row is sampled anew.
+        replace: every non-empty row gets `num_neighbors` draws, and an entry holds its value
+            times the number of its draws.
+        weighted: draw by value, as `torch.multinomial` does. Zero weights are never kept;
+            negative, infinite and NaN ones raise.
+        reweight: scale the values so that the expected result is `adj`, entry by entry. The
+            scale carries no gradient.
+
+    >>> sample_neighbors(torch.ones(1, 10).to_sparse(), 4, reweight=True).values()
+    tensor([2.5000, 2.5000, 2.5000, 2.5000])
+    """
+    graph = view(adj)
+    count = as_draws(num_neighbors, "num_neighbors", replace)
+    every_row = rows is None
+    if rows is None:
+        rows = torch.arange(graph.shape[0], device=graph.device)
+    else:
+        rows = as_rows(rows, "rows", graph.shape[0], graph.device)
+
+    kind = graph.values(rows[:0])
+    pattern, values, weights = graph.pattern, None, None
+    if weighted and kind is not None:
+        pattern, values, weights = _positive_part(graph, None if every_row else rows)
+        rows = torch.arange(len(rows), device=graph.device)
+    replace = replace and count != UNLIMITED
+    draw = Draw(count, replace, reweight=reweight, weights=weights, positions=kind is not None)
+    if replace or reweight:
+        draw = draw._replace(factor_dtype=factor_dtype(kind))
+    sample, positions = graph.backend.sample(pattern, rows, draw, draw_seed(generator))
+    if positions is not None:
+        values = graph.values(positions) if values is None else values.index_select(0, positions)
+    return graph.wrap(sample._replace(values=scaled(values, sample.values, reweight)))
+
+
+def as_draws(value: int, name: str, replace: bool) -> int:
+    count = as_count(value, name, minimum=-1)
+    if replace and count > _MAX_DRAWS:
+        raise ValueError(f"{name} must be at most 2**31 with replacement, got {value}")
+    return UNLIMITED if count == -1 else count
+
+
+def factor_dtype(values: Tensor | None) -> torch.dtype:
+    """float32 where that is all the precision that the scaled values will have."""
+    dtype = torch.get_default_dtype() if values is None else values.dtype
+    return torch.float32 if dtype.is_floating_point and dtype.itemsize <= 4 else torch.float64
+
+
+def scaled(values: Tensor | None, factors: Tensor | None, reweight: bool) -> Tensor | None:
+    """`values * factors`, where None stands for ones. Counts of draws keep integers whole."""
+    if values is None or factors is None:
+        return factors if values is None else values
+    dtype = values.dtype
+    if not (dtype.is_floating_point or dtype.is_complex):
+        dtype = torch.get_default_dtype() if reweight else torch.int64
+        factors = factors if reweight else factors.long()
+    return (values * factors.view(-1, *[1] * (values.dim() - 1))).to(dtype)
+
+
+def _positive_part(graph: View, rows: Tensor | None) -> tuple[Pattern, Tensor, Tensor]:
+    """The given rows' entries of positive weight: their pattern, values and float64 weights."""
+    pattern, backend, positions = graph.pattern, graph.backend, None
+    if rows is not None:
+        taken, positions = backend.sample(pattern, rows, Draw(UNLIMITED), 0)
+        shape = len(rows), graph.shape[1]
+        pattern = Pattern(taken.rowptr, taken.col.to(pattern.col.dtype), shape)
+    values = cast(Tensor, graph.values(positions))
+    if values.dim() != 1 or values.is_complex():
+        raise ValueError(
+            "weighted sampling needs one real number in each entry, "
+            f"got {values.dtype} values of shape {list(values.shape)}"
+        )
+
+    weights = values.detach().to(torch.float64, copy=True)
+    lowest, highest = weights.aminmax() if len(weights) else (1, 1)
+    if not (lowest >= 0 and highest < torch.inf):
+        at = int((~((weights >= 0) & weights.isfinite())).nonzero()[0])
+        row = int(torch.searchsorted(pattern.rowptr, at, right=True)) - 1
+        raise ValueError(
+            "weighted sampling needs finite weights that are not negative, but "
+            f"adj[{row if rows is None else int(rows[row])}, {int(pattern.col[at])}] "
+            f"is {float(weights[at]):g}"
+        )
+    if lowest == 0:
+        positive = weights > 0
+        pattern = backend.delete(pattern, (~positive).nonzero().flatten(), None)[0]
+        values, weights = values[positive], weights[positive]
+    return pattern, values, weights

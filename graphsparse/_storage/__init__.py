@@ -1,0 +1,1 @@
+"""Writing and reading the files that later releases must open."""

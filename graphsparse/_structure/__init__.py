@@ -1,0 +1,1 @@
+"""What lies around a pair of nodes: shared neighbours, walks and distances."""

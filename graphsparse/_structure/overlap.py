@@ -1,0 +1,163 @@
+"""Common and residual neighbour sets.
+
+Sets are about the stored pattern: repeated entries count once, stored values are ignored, and
+self-loops are ordinary entries. Results have the input's container, sorted columns, and values of
+torch's default dtype.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._graph.arguments import UNLIMITED, as_count, as_pairs, check_device, draw_seed
+from .._graph.containers import Adjacency
+from .._graph.eager import eager
+from .._graph.patterns import visible_rows
+from .._graph.view import View, view
+from .._kernels import Rows
+
+__all__ = ["Overlap", "common_neighbors", "difference", "intersection", "neighbor_overlap"]
+
+_Caps = tuple[int | None, int | None, int | None]
+
+
+class Overlap(NamedTuple):
+    """Three `[B, N]` adjacencies; row `i` of each belongs to pair `i`."""
+
+    common: Adjacency
+    source_only: Adjacency
+    target_only: Adjacency
+
+
+@eager
+def common_neighbors(
+    adj: Adjacency,
+    pairs: Tensor,
+    *,
+    other: Adjacency | None = None,
+    exclude: Tensor | None = None,
+    undirected: bool = True,
+    max_common: int | None = None,
+    generator: torch.Generator | None = None,
+) -> Adjacency:
+    """The `[B, N]` adjacency whose row `i` holds 1 at each neighbour that pair `i` shares.
+
+    On 0/1 matrices this is `adj[pairs[0]] * adj[pairs[1]]`. It costs at most a reading of the
+    pairs' rows, however large the graph.
+
+    Args:
+        adj: `[M, N]`; row `u` lists the neighbours of `u`.
+        pairs: `[2, B]` row ids.
+        other: an adjacency with N columns that supplies the rows of `pairs[1]`.
+        exclude: `[2, K]` edges to treat as absent, from `other` as well.
+        undirected: hide each excluded edge in both directions.
+        max_common: a row with n > max_common entries keeps a uniform sample of that many, each
+            holding n / max_common, so that sums over the row stay unbiased.
+
+    >>> import graphsparse as gs
+    >>> adj = gs.from_edge_index(torch.tensor([[0, 1, 0], [2, 2, 3]]), 4, undirected=True)
+    >>> common_neighbors(adj, torch.tensor([[0], [1]])).to_dense()
+    tensor([[0., 0., 1., 0.]])
+    """
+    caps = _as_cap(max_common, "max_common"), None, None
+    return _of_pairs(adj, pairs, other, exclude, undirected, caps, generator)[0]
+
+
+@eager
+def neighbor_overlap(
+    adj: Adjacency,
+    pairs: Tensor,
+    *,
+    other: Adjacency | None = None,
+    exclude: Tensor | None = None,
+    undirected: bool = True,
+    max_common: int | None = None,
+    max_residual: int | None = None,
+    generator: torch.Generator | None = None,
+) -> Overlap:
+    """Each pair's common neighbours, and the neighbours of only its source or only its target.
+
+    Arguments and cost are those of `common_neighbors`. `max_residual` caps the two residual sets
+    as `max_common` caps the common one; what a cap drops is never stored.
+
+    >>> import graphsparse as gs
+    >>> adj = gs.from_edge_index(torch.tensor([[0, 1, 0], [2, 2, 3]]), 4, undirected=True)
+    >>> [part.col_indices().tolist() for part in neighbor_overlap(adj, torch.tensor([[0], [1]]))]
+    [[2], [3], []]
+    """
+    residual = _as_cap(max_residual, "max_residual")
+    caps = _as_cap(max_common, "max_common"), residual, residual
+    return Overlap(*_of_pairs(adj, pairs, other, exclude, undirected, caps, generator))
+
+
+@eager
+def intersection(a: Adjacency, b: Adjacency) -> Adjacency:
+    """The entries stored in both `a` and `b`, which have one shape, in `a`'s container.
+
+    >>> a, b = torch.ones(1, 3).to_sparse(), torch.tensor([[0, 7, 0]]).to_sparse()
+    >>> intersection(a, b).to_dense()
+    tensor([[0., 1., 0.]])
+    """
+    return _row_by_row(a, b, (UNLIMITED, None, None))
+
+
+@eager
+def difference(a: Adjacency, b: Adjacency) -> Adjacency:
+    """The entries stored in `a` but not in `b`, which have one shape, in `a`'s container.
+
+    >>> a, b = torch.ones(1, 3).to_sparse(), torch.tensor([[0, 7, 0]]).to_sparse()
+    >>> difference(a, b).to_dense()
+    tensor([[1., 0., 1.]])
+    """
+    return _row_by_row(a, b, (None, UNLIMITED, None))
+
+
+def _as_cap(cap: int | None, name: str) -> int:
+    return UNLIMITED if cap is None else as_count(cap, name)
+
+
+def _wrap(graph: View, rows: Rows) -> Adjacency:
+    if rows.values is not None and torch.get_default_dtype() != torch.float32:
+        rows = rows._replace(values=rows.values.to(torch.get_default_dtype()))
+    return graph.wrap(rows)
+
+
+def _of_pairs(
+    adj: Adjacency,
+    pairs: Tensor,
+    other: Adjacency | None,
+    exclude: Tensor | None,
+    undirected: bool,
+    caps: _Caps,
+    generator: torch.Generator | None,
+) -> list[Adjacency]:
+    left = view(adj)
+    right = left if other is None else view(other, "other")
+    check_device(right.pattern.col, "other", left.device)
+    if right.shape[1] != left.shape[1]:
+        raise ValueError(f"other must have adj's {left.shape[1]} columns, got {right.shape[1]}")
+    limits = "adj has {} rows", right.name + " has {} rows"
+    source, target = as_pairs(pairs, "pairs", (left.shape[0], right.shape[0]), left.device, limits)
+
+    a, b = left.pattern, right.pattern
+    if exclude is not None and a is b:
+        a, rows = visible_rows(a, torch.cat([source, target]), left.hidden(exclude, undirected))
+        b, (source, target) = a, rows.view(2, -1)
+    elif exclude is not None:
+        a, source = visible_rows(a, source, left.hidden(exclude, undirected))
+        b, target = visible_rows(b, target, right.hidden(exclude, undirected))
+    # A call without caps leaves the generator alone.
+    seed = 0 if set(caps) <= {None, UNLIMITED} else draw_seed(generator)
+    return [_wrap(left, rows) for rows in left.backend.overlap(a, source, b, target, caps, seed)]
+
+
+def _row_by_row(a: Adjacency, b: Adjacency, caps: _Caps) -> Adjacency:
+    left, right = view(a, "a"), view(b, "b")
+    check_device(right.pattern.col, "b", left.device)
+    if left.shape != right.shape:
+        raise ValueError(
+            f"a and b must have the same shape, got {list(left.shape)} and {list(right.shape)}"
+        )
+    rows = torch.arange(left.shape[0], device=left.device)
+    return _wrap(left, left.backend.overlap(left.pattern, rows, right.pattern, rows, caps, 0)[0])

@@ -1,1 +1,0 @@
-"""Private: the one layer that knows the container types. It unwraps, checks once, and wraps."""
