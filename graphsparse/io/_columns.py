@@ -7,7 +7,8 @@ from itertools import takewhile
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphsparse.io._table import ContentError, Table
+from graphsparse.io._errors import ContentError, option
+from graphsparse.io._table import Table
 from graphsparse.io._values import is_date, is_number, is_value
 
 Column = str | int | None
@@ -92,7 +93,7 @@ def choose_columns(table: Table, asked: dict[str, Column]) -> dict[str, int]:
         found = [column for column in found if _called([names[column]], role)] or found
         if len(found) > 1:
             labels = " or ".join(repr(names[column]) for column in found)
-            raise ContentError(f"the {role} could be {labels}; set the {role} option")
+            raise ContentError(f"the {role} could be {labels}; set ", option(role))
         if found:
             chosen[role] = found[0]
 
@@ -103,7 +104,7 @@ def choose_columns(table: Table, asked: dict[str, Column]) -> dict[str, int]:
     ends = unnumbered if len(unnumbered) >= len(missing) else spare
     if len(ends) < len(missing):
         raise ContentError(
-            f"found no two columns of nodes among {list(names)}; set the source and target options"
+            f"found no two columns of nodes among {list(names)}; set ", option("source", "target")
         )
     chosen.update(zip(missing, ends, strict=False))
     if len(missing) == 2:
@@ -164,7 +165,7 @@ def _refuse_third_end(table: Table, ends: list[int], spare: list[int]) -> None:
             rival = not linked and _share_names(cells, source, target)
         if rival:
             raise ContentError(
-                f"{table.label(column)} holds node names too; set the source and target options"
+                f"{table.label(column)} holds node names too; set ", option("source", "target")
             )
 
 
@@ -173,7 +174,7 @@ def _refuse_period(table: Table, source: int, spare: list[int]) -> None:
     sample = table.slice(0, _SAMPLE_ROWS).text(source).to_pylist()
     if spare[1] < source and all(is_date(c) or re.fullmatch(r"(19|20)\d\d", c) for c in sample):
         raise ContentError(
-            f"{table.label(source)} seems to hold times; set the source and target options"
+            f"{table.label(source)} seems to hold times; set ", option("source", "target")
         )
 
 
@@ -197,7 +198,7 @@ def _position(table: Table, names: tuple[str, ...], role: str, column: str | int
         return int(column) - 1
     choices = f"one of the names {list(names)[:20]} or " if names and not found else ""
     raise ContentError(
-        f"the {role} option must be {choices}a position from 1 to {table.width}, got {column!r}"
+        option(role), f" must be {choices}a position from 1 to {table.width}, got {column!r}"
     )
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from graphsparse.io._errors import ContentError, Part, option
 from graphsparse.io._separator import (
     WHITESPACE,
     checked_separator,
@@ -16,7 +17,7 @@ from graphsparse.io._separator import (
     preview,
     usual_width,
 )
-from graphsparse.io._table import ContentError, Table, first
+from graphsparse.io._table import Table, first
 from graphsparse.io._values import is_value
 
 _SAMPLE_LINES = 100
@@ -46,8 +47,8 @@ class _Lines:
     def slice(self, start: int) -> Self:
         return type(self)(self.text[start:], self.numbers[start:])
 
-    def error(self, position: int, cause: str) -> ContentError:
-        return ContentError(cause, f"line {self.numbers[position]}")
+    def error(self, position: int, *cause: Part) -> ContentError:
+        return ContentError(*cause, place=f"line {self.numbers[position]}")
 
 
 def read_delimited(
@@ -74,15 +75,19 @@ def read_delimited(
     if has_header is None:
         raise table.error(
             0,
-            f"cannot tell whether {sample[start][:80]!r} names the columns or is data; "
-            "set the header option or, if it is a title, set the skip option",
+            f"cannot tell whether {sample[start][:80]!r} names the columns or is data; set ",
+            option("header"),
+            " or, if it is a title, set ",
+            option("skip"),
         )
     if start and not has_header:
         found = sum(map(bool, preview(sample[0], separator)))
         raise lines.error(
             0,
             f"expected {width} columns, found {found}; if the table starts at line "
-            f"{table.places[0]}, set the skip option to {table.places[0] - 1}",
+            f"{table.places[0]}, set ",
+            option("skip"),
+            f" to {table.places[0] - 1}",
         )
     preamble = comments.where(comments.numbers < table.places[0]).text
     if has_header:
@@ -92,15 +97,19 @@ def read_delimited(
         if len(cells) == width and not any(map(is_value, cells)):
             table = replace(table, commented_header=tuple(cells))
     if not len(table):
-        advice = "; if its comments are data, set the comment option" if len(comments.text) else ""
-        raise ContentError(f"the file has a header but no data rows{advice}")
+        advice = (
+            ("; if its comments are data, set ", option("comment")) if len(comments.text) else ()
+        )
+        raise ContentError("the file has a header but no data rows", *advice)
     if comment is None:
         _refuse_lookalikes(comments, preamble, table, separator)
     if has_header and header is None and len(table) > 2 and rules.is_header(table):
         raise table.error(
             0,
-            "this looks like a second header; set the skip option to start here or, if it is data, "
-            "set the header option",
+            "this looks like a second header; set ",
+            option("skip"),
+            " to start here or, if it is data, set ",
+            option("header"),
         )
     return table
 
@@ -119,7 +128,7 @@ def _split_lines(text: str, markers: str, skip: int) -> tuple[_Lines, _Lines]:
     if not filled.any():
         raise ContentError(f"the file is empty{f' below line {skip}' if skip else ''}")
     if not (filled & ~commented).any():
-        raise ContentError("the file has only comments; if they are data, set the comment option")
+        raise ContentError("the file has only comments; if they are data, set ", option("comment"))
     return lines.where(filled & ~commented), lines.where(commented)
 
 
@@ -147,8 +156,9 @@ def _refuse_lookalikes(comments: _Lines, preamble: pa.Array, table: Table, separ
         ):
             raise suspects.error(
                 position,
-                f"{line[:80]!r} could be a comment or data; set the comment option to "
-                f"{line[0]!r} to skip such lines, or to '' to read them",
+                f"{line[:80]!r} could be a comment or data; set ",
+                option("comment"),
+                f" to {line[0]!r} to skip such lines, or to '' to read them",
             )
 
 
@@ -220,14 +230,14 @@ def _tightened(text: pa.Array, separator: str, width: int, quoted: bool) -> pa.A
 
 def _ragged(lines: _Lines, row: pyarrow.csv.InvalidRow) -> ContentError:
     line, *swallowed = row.text.split("\n")
-    cause = f"expected {row.expected_columns} columns, found {row.actual_columns}"
+    cause: list[Part] = [f"expected {row.expected_columns} columns, found {row.actual_columns}"]
     if swallowed:
-        cause += "; a quote on this line is not closed"
+        cause += ["; a quote on this line is not closed"]
     elif row.actual_columns > row.expected_columns:
-        cause += "; quote any name that contains the separator, or set the separator option"
+        cause += ["; quote any name that contains the separator, or set ", option("separator")]
     elif row.number == 1:
-        cause += "; if the columns are there, set the separator option"
-    return lines.error(pc.index(lines.text, line).as_py(), cause)
+        cause += ["; if the columns are there, set ", option("separator")]
+    return lines.error(pc.index(lines.text, line).as_py(), *cause)
 
 
 def _starts(cells: pa.Table, lines: _Lines) -> np.ndarray:

@@ -19,8 +19,6 @@ from graphsparse.io._formats import (
 )
 from graphsparse.io._values import read_numbers, read_times
 
-_ADVICE = "; set the {} option to another column, or to 'none'"
-
 
 @dataclass(frozen=True, eq=False)
 class EdgeList:
@@ -128,9 +126,9 @@ def read_edges(
         ends = table.names(columns["source"]), table.names(columns["target"])
         weights = times = None
         if "weight" in columns:
-            weights = read_numbers(table, [columns["weight"]], decimal, _ADVICE.format("weight"))[0]
+            weights = read_numbers(table, [columns["weight"]], decimal, "weight")[0]
         if "time" in columns:
-            times = read_times(table, columns["time"], decimal, dayfirst, _ADVICE.format("time"))
+            times = read_times(table, columns["time"], decimal, dayfirst, "time")
 
     ids, names, disjoint = _number_sides(*ends) if bipartite else _number_nodes(*ends)
     num_edges, num_self_loops = _count(ids, len(names), directed)

@@ -12,8 +12,9 @@ import torch
 from torch import Tensor
 
 from graphsparse.io._delimited import read_delimited
+from graphsparse.io._errors import ContentError, option
 from graphsparse.io._formats import load, reading
-from graphsparse.io._table import ContentError, Table
+from graphsparse.io._table import Table
 from graphsparse.io._values import is_number, read_numbers
 
 
@@ -112,11 +113,14 @@ def _rows_of(names: pa.Array, table: Table) -> np.ndarray:
     if counts.max() > 1:
         node = int(counts.argmax())
         earlier, later = np.flatnonzero(owners == node)[:2]
-        advice = "" if earlier or table.header else "; if that is a header, set the header option"
+        advice = (
+            () if earlier or table.header else ("; if that is a header, set ", option("header"))
+        )
         raise table.error(
             later,
             f"node {names[node].as_py()!r} already has features, on {table.unit} "
-            f"{table.places[earlier]}{advice}",
+            f"{table.places[earlier]}",
+            *advice,
         )
     if len(missing := np.flatnonzero(counts == 0)):
         examples = ", ".join(map(repr, names.take(missing[:3]).to_pylist()))

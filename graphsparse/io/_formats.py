@@ -13,18 +13,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.io
 
-from graphsparse.io._table import ContentError, Table
+from graphsparse.io._errors import ContentError, ReadError, option
+from graphsparse.io._table import Table
 
 MAX_BYTES = 4 * 2**30
 
 
 @contextmanager
 def reading(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Report whatever is wrong with the file's content as a ValueError that names the file."""
+    """Report whatever is wrong with the file's content as a ReadError that names the file."""
     try:
         yield Path(os.path.expanduser(path))
     except ContentError as error:
-        raise ValueError(f"{path}{error}") from None
+        raise ReadError(str(path), *error.parts) from None
 
 
 def load(path: Path, encoding: str) -> Table | str:
@@ -117,6 +118,8 @@ def _check_size(size: int) -> None:
 
 def _not_text(encoding: str) -> ContentError:
     return ContentError(
-        f"the file is not {encoding} text; set the encoding option (Windows often writes cp1252 "
-        "or utf-16) or, if it is a workbook or an archive, save the table as CSV"
+        f"the file is not {encoding} text; set ",
+        option("encoding"),
+        " (Windows often writes cp1252 "
+        "or utf-16) or, if it is a workbook or an archive, save the table as CSV",
     )

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from graphsparse.io._table import ContentError
+from graphsparse.io._errors import ContentError, option
 
 WHITESPACE = " "  # Stands for any run of spaces and tabs.
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE}
@@ -61,6 +61,6 @@ def find_separator(lines: list[str]) -> str:
     rival, bare = _RIVALS.get(best, ("", ""))
     if rival and agreement(rival) >= agreement(best) and all(re.search(bare, row) for row in body):
         raise ContentError(
-            f"both {best!r} and {rival!r} could separate the columns; set the separator option"
+            f"both {best!r} and {rival!r} could separate the columns; set ", option("separator")
         )
     return best

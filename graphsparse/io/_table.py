@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphsparse.io._errors import ContentError, Part
+
 
 @dataclass(frozen=True)
 class Table:
@@ -70,15 +72,8 @@ class Table:
         named = self.header and self.header[column]
         return f"column {named!r}" if named else f"column {column + 1}"
 
-    def error(self, row: int, cause: str) -> "ContentError":
-        return ContentError(cause, f"{self.unit} {self.places[row]}")
-
-
-class ContentError(Exception):
-    """What is wrong with a file, and where. It reaches users as a ValueError naming the file."""
-
-    def __init__(self, cause: str, place: str = "") -> None:
-        super().__init__(f", {place}: {cause}" if place else f": {cause}")
+    def error(self, row: int, *cause: Part) -> ContentError:
+        return ContentError(*cause, place=f"{self.unit} {self.places[row]}")
 
 
 def first(mask: pa.Array | pa.ChunkedArray) -> int | None:

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphsparse.io._table import ContentError, Table, first
+from graphsparse.io._errors import ContentError, Part, option
+from graphsparse.io._table import Table, first
 
 _GROUPING = {".": "[, '\u00a0\u202f]", ",": "[. '\u00a0\u202f]"}
 _NUMBER = {
@@ -27,7 +28,7 @@ _DATE = (
     rf"\b{_MONTH}\b.*\b\d{{4}}\b|^\d\d?-{_MONTH}-\d\d\b"
 )
 
-_Refusal = Callable[[int, str], ContentError]
+_Refusal = Callable[..., ContentError]
 
 
 def is_number(cell: str) -> bool:
@@ -43,10 +44,10 @@ def is_value(cell: str) -> bool:
 
 
 def read_numbers(
-    table: Table, columns: Sequence[int], decimal: str | None, advice: str = ""
+    table: Table, columns: Sequence[int], decimal: str | None, role: str = ""
 ) -> np.ndarray:
     """Finite float32 ``[len(columns), len(table)]``. One decimal mark holds for all columns."""
-    refuse = _refusal(table, columns, advice)
+    refuse = _refusal(table, columns, role)
     stored = [table.cells.column(column) for column in columns]
     if all(pa.types.is_primitive(c.type) and not pa.types.is_temporal(c.type) for c in stored):
         values = np.concatenate([c.cast(pa.float64(), safe=False).to_numpy() for c in stored])
@@ -57,10 +58,10 @@ def read_numbers(
 
 
 def read_times(
-    table: Table, column: int, decimal: str | None, dayfirst: bool | None, advice: str
+    table: Table, column: int, decimal: str | None, dayfirst: bool | None, role: str
 ) -> np.ndarray:
     """Whole numbers as int64, others as float64, and dates as float64 seconds since 1970 UTC."""
-    refuse = _refusal(table, [column], advice)
+    refuse = _refusal(table, [column], role)
     text = table.text(column)
     if is_date(text[0].as_py()):
         return _seconds(text, dayfirst, refuse)
@@ -69,12 +70,13 @@ def read_times(
     return _finite(_floats(text, decimal, refuse), np.float64, refuse)
 
 
-def _refusal(table: Table, columns: Sequence[int], advice: str) -> _Refusal:
-    def refuse(position: int, cause: str) -> ContentError:
+def _refusal(table: Table, columns: Sequence[int], role: str) -> _Refusal:
+    def refuse(position: int, *cause: Part) -> ContentError:
         which, row = divmod(position, len(table))
         cell = table.text(columns[which])[row].as_py()[:80]
-        cause += "" if "option" in cause else advice
-        return table.error(row, f"{cell!r} in {table.label(columns[which])} {cause}")
+        if role and len(cause) == 1:
+            cause += ("; set ", option(role), " to another column, or to 'none'")
+        return table.error(row, f"{cell!r} in {table.label(columns[which])} ", *cause)
 
     return refuse
 
@@ -100,7 +102,9 @@ def _floats(text: pa.ChunkedArray, decimal: str | None, refuse: _Refusal) -> np.
     if not fitting:
         raise refuse(max(misfit or 0 for misfit in misfits.values()), "is not a number")
     if len(fitting) == 2 and (row := first(pc.match_substring_regex(text, "[.,]"))) is not None:
-        raise refuse(row, "has a decimal or a thousands mark; set the decimal option to . or ,")
+        raise refuse(
+            row, "has a decimal or a thousands mark; set ", option("decimal"), " to . or ,"
+        )
     digits = pc.replace_substring_regex(text, _GROUPING[fitting[0]], "")
     return pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
 
@@ -112,8 +116,8 @@ def _seconds(text: pa.ChunkedArray, dayfirst: bool | None, refuse: _Refusal) -> 
     encoded = text.combine_chunks().dictionary_encode()
     codes = encoded.indices.to_numpy()
 
-    def refuse_distinct(code: int, cause: str) -> ContentError:
-        return refuse(int(np.argmax(codes == code)), cause)
+    def refuse_distinct(code: int, *cause: Part) -> ContentError:
+        return refuse(int(np.argmax(codes == code)), *cause)
 
     # pandas would read "now", or "10:30", relative to today.
     if (code := first(pc.invert(pc.match_substring_regex(encoded.dictionary, _DATE)))) is not None:
@@ -135,8 +139,8 @@ def _year_first(dates: pa.Array, dayfirst: bool | None, refuse: _Refusal) -> pa.
     a, b = (pc.struct_field(parts, name).cast(pa.int64()).fill_null(0).to_numpy() for name in "ab")
     if dayfirst is None:
         if max(a.max(), b.max()) <= 12 and (a != b).any():
-            cause = "may have the day or the month first; set the dayfirst option"
-            raise refuse(int((a != b).argmax()), cause)
+            cause = "may have the day or the month first; set ", option("dayfirst")
+            raise refuse(int((a != b).argmax()), *cause)
         dayfirst = bool(a.max() > 12)
     months = b if dayfirst else a
     if months.max() > 12:
