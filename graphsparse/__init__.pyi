@@ -18,6 +18,7 @@ from ._graph.convert import to_sparse_tensor as to_sparse_tensor
 from ._graph.edges import dropout_edges as dropout_edges
 from ._graph.edges import has_edges as has_edges
 from ._graph.edges import remove_edges as remove_edges
+from ._graph.graph import Graph as Graph
 from ._graph.product import spmm as spmm
 from ._sampling.batching import PermIterator as PermIterator
 from ._sampling.negatives import corrupt_targets as corrupt_targets

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
+from .edits import edit_count
+
 # Only when this module makes the tensor: the caller did not choose the layout.
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module=__name__)
 
@@ -21,7 +23,7 @@ def csr_tensor(rowptr: Tensor, col: Tensor, values: Tensor, shape: Sequence[int]
     """
     if values.requires_grad and torch.is_grad_enabled():
         matrix = _BuildCsr.apply(values, rowptr, col, tuple(shape))
-        _sources[matrix] = values, matrix._version
+        _sources[matrix] = values, edit_count(matrix)
         return matrix
     return torch.sparse_csr_tensor(
         rowptr, col, values, tuple(shape), device=values.device, check_invariants=False
@@ -35,7 +37,7 @@ def csr_values(matrix: Tensor) -> Tensor:
     vector entries, and it drops second derivatives through `values()`.
     """
     values, version = _sources.get(matrix, (None, None)) if matrix.grad_fn else (None, None)
-    return values if values is not None and version == matrix._version else matrix.values()
+    return values if values is not None and version == edit_count(matrix) else matrix.values()
 
 
 def row_ids(rowptr: Tensor, num_entries: int) -> Tensor:

@@ -1,16 +1,33 @@
 """Takes the supported sparse containers apart and puts them together, without checking ids."""
 
 import sys
-from typing import Any, Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import torch
 from torch import Tensor
 
 from .autograd import csr_tensor, csr_values, row_ids
 
-#: A `torch_sparse.SparseTensor`, or a 2-d torch tensor in CSR or COO layout.
+#: A `torch_sparse.SparseTensor`, a 2-d torch tensor in CSR or COO layout, or a `Graph` around one.
 Adjacency: TypeAlias = Any
 Layout: TypeAlias = Literal["SparseTensor", "csr", "coo"]
+Kind: TypeAlias = Literal["undirected", "directed", "bipartite"]
+
+
+@dataclass(frozen=True, eq=False)
+class Declared:
+    """A container with its meaning: all that the view needs to know of a `Graph`."""
+
+    adj: Adjacency
+    kind: Kind
+    weighted: bool
+
+    def around(self, adj: Adjacency) -> Self:
+        """The same meaning for a container that is known to bear it."""
+        other = object.__new__(type(self))
+        Declared.__init__(other, adj, self.kind, self.weighted)
+        return other
 
 
 class Stored(NamedTuple):

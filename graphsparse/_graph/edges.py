@@ -30,7 +30,7 @@ def remove_edges(adj: Adjacency, pairs: Tensor, *, undirected: bool = True) -> A
     """`adj` without the `[2, K]` pairs and, if `undirected`, their reverses.
 
     Absent pairs are ignored, and the other entries keep their values. It costs one copy of the
-    graph, with no sort.
+    graph, with no sort. A Graph gives a Graph of the same kind.
 
     >>> remove_edges(torch.ones(2, 2).to_sparse(), torch.tensor([[0], [1]])).to_dense()
     tensor([[1., 0.],
@@ -39,7 +39,8 @@ def remove_edges(adj: Adjacency, pairs: Tensor, *, undirected: bool = True) -> A
     graph = view(adj)
     if pairs is None:
         raise TypeError("pairs must be an integer tensor, got None")
-    return graph.without(graph.hidden(pairs, undirected, "pairs"), graph.values())
+    hidden = graph.hidden(pairs, undirected, "pairs")
+    return graph.without(hidden, graph.values(), graph.undirected(undirected))
 
 
 @eager
@@ -53,6 +54,8 @@ def dropout_edges(
 ) -> Adjacency:
     """`adj` with each entry dropped with probability `p`. Linear in the graph.
 
+    A Graph gives a Graph of the same kind.
+
     Args:
         undirected: (u, v) and (v, u) share one fate.
         rescale: divide the remaining values by 1 - p, so that the expected result is `adj`.
@@ -61,6 +64,7 @@ def dropout_edges(
     tensor([2.])
     """
     graph = view(adj)
+    undirected = graph.undirected(undirected, default=False)
     check_mirrorable(graph.shape, undirected)
     if isinstance(p, bool) or not isinstance(p, Real):
         raise TypeError(f"p must be a number, got {p!r}")
@@ -76,4 +80,4 @@ def dropout_edges(
     values = graph.values()
     if rescale and 0 < p < 1:
         values = (torch.ones(size, device=graph.device) if values is None else values) / (1 - p)
-    return graph.without(dropped.nonzero().flatten(), values)
+    return graph.without(dropped.nonzero().flatten(), values, undirected)

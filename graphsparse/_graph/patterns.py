@@ -36,8 +36,31 @@ def degrees(pattern: Pattern, rows: Tensor) -> Tensor:
 
 
 def transposed(pattern: Pattern) -> Pattern:
-    row, col = entries(pattern)
-    return from_pairs(col, row, pattern.shape[::-1])
+    return backend_for(pattern.device).transpose(pattern, False)[0]
+
+
+def is_symmetric(pattern: Pattern) -> bool:
+    if pattern.shape[0] != pattern.shape[1]:
+        return False
+    other = transposed(pattern)
+    if torch.equal(pattern.rowptr, other.rowptr) and torch.equal(pattern.col, other.col):
+        return True
+    pattern.assume(transposed, other)
+    return False
+
+
+def loops(pattern: Pattern) -> Tensor:
+    """The positions of a square pattern's self-loops."""
+    nodes = torch.arange(pattern.shape[0], device=pattern.device)
+    return locate(pattern, nodes, nodes, undirected=False)
+
+
+def inherit(pattern: Pattern, parent: Pattern, mirrored: bool) -> None:
+    """Passes on what stays true when entries are deleted, both ways if `mirrored`."""
+    if mirrored and parent.known(is_symmetric):
+        pattern.assume(is_symmetric, True)
+    if (found := parent.known(loops)) is not None and len(found) == 0:
+        pattern.assume(loops, found)
 
 
 def locate(pattern: Pattern, row: Tensor, col: Tensor, undirected: bool) -> Tensor:

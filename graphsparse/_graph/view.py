@@ -11,7 +11,8 @@ from .._kernels import Backend, Pattern, Rows, backend_for
 from . import patterns
 from .arguments import as_integers, as_pairs, as_shape, check_device, check_mirrorable, check_range
 from .autograd import row_ids
-from .containers import Adjacency, Layout, Stored, stored_values, unwrap, wrap
+from .containers import Adjacency, Declared, Kind, Layout, Stored, stored_values, unwrap, wrap
+from .edits import stamp
 
 
 class _Order(NamedTuple):
@@ -39,6 +40,15 @@ class View:
     backend: Backend
     pattern: Pattern
     order: _Order | None
+    declared: Declared | None  # the Graph around `adj`, if there is one
+
+    @property
+    def kind(self) -> Kind | None:
+        return None if self.declared is None else self.declared.kind
+
+    @property
+    def weighted(self) -> bool:
+        return self.declared is not None and self.declared.weighted
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -47,6 +57,24 @@ class View:
     @property
     def device(self) -> torch.device:
         return self.pattern.col.device
+
+    def undirected(self, flag: bool, default: bool = True) -> bool:
+        """The value of an `undirected=` argument, which a Graph's kind supplies."""
+        return self._flag("undirected", flag, default)
+
+    def bipartite(self, flag: bool) -> bool:
+        """The value of a `bipartite=` argument, which a Graph's kind supplies."""
+        return self._flag("bipartite", flag, False)
+
+    def _flag(self, kind: Kind, flag: bool, default: bool) -> bool:
+        if self.kind is None:
+            return bool(flag)
+        if bool(flag) not in (default, self.kind == kind):
+            raise ValueError(
+                f"{kind}={flag} contradicts {self.name}, a Graph of the kind {self.kind!r}; "
+                "leave it out"
+            )
+        return self.kind == kind
 
     def values(self, positions: Tensor | None = None) -> Tensor | None:
         """The values at these positions or all, repeats summed; None if each is an implicit 1."""
@@ -86,6 +114,7 @@ class View:
 
     def hidden(self, exclude: Tensor | None, undirected: bool, name: str = "exclude") -> Tensor:
         """The sorted positions that `exclude` names."""
+        undirected = self.undirected(undirected)
         if exclude is None:
             return self.pattern.rowptr[:0]
         return patterns.locate(self.pattern, *self.pairs(exclude, name, undirected), undirected)
@@ -95,35 +124,65 @@ class View:
         shape = len(rows.rowptr) - 1, self.shape[1] if num_columns is None else num_columns
         return wrap(self.layout, *rows, shape)
 
-    def without(self, hidden: Tensor, values: Tensor | None) -> Adjacency:
-        """The graph less some positions. It inherits its pattern, so it is never checked."""
+    def without(self, hidden: Tensor, values: Tensor | None, mirrored: bool = False) -> Adjacency:
+        """The graph less some positions, which hold each one's reverse too if `mirrored`.
+
+        It inherits its pattern, so it is never checked. A Graph gives a Graph.
+        """
         pattern, rows = self.backend.delete(self.pattern, hidden, values)
+        patterns.inherit(pattern, self.pattern, mirrored or len(hidden) == 0)
         result = self.wrap(rows)
-        stored = unwrap(result, self.name)
-        _checked[stored.owner] = _Checked(_stamp(stored), pattern)
-        return result
+        trust(result, pattern)
+        return result if self.declared is None else self.declared.around(result)
 
 
 def view(adj: Adjacency, name: str = "adj") -> View:
+    declared = adj if isinstance(adj, Declared) else None
+    adj = adj if declared is None else declared.adj
     stored = unwrap(adj, name)
-    backend, stamp = backend_for(stored.col.device), _stamp(stored)
+    backend, current = backend_for(stored.col.device), _stamp(stored)
     checked = _checked.get(stored.owner)
-    if checked is None or checked.stamp != stamp:
+    if checked is None or checked.stamp != current:
         # Autograd refuses tensors made in inference mode, and a later call may need gradients.
         with torch.inference_mode(False):
-            checked = _checked[stored.owner] = _check(stored, name, backend, stamp)
-    return View(adj, name, stored.layout, backend, *checked[1:])
+            checked = _checked[stored.owner] = _check(stored, name, backend, current)
+    if declared is not None and declared.kind == "undirected":
+        _check_symmetric(checked.pattern, name)
+    return View(adj, name, stored.layout, backend, checked.pattern, checked.order, declared)
+
+
+def trust(adj: Adjacency, pattern: Pattern) -> None:
+    """Records the pattern of a container, with which it shares no memory that can be written."""
+    stored = unwrap(adj, "adj")
+    _checked[stored.owner] = _Checked(_stamp(stored), pattern)
+
+
+def forget() -> None:
+    _checked.clear()
 
 
 def _stamp(stored: Stored) -> tuple:
-    """Changes with every in-place edit that torch counts. It counts none on inference tensors."""
-    return stored.shape, *(
-        (ids.data_ptr(), ids.shape, None if ids.is_inference() else ids._version)
-        for ids in (stored.rows, stored.col)
+    return stored.shape, stamp(stored.rows), stamp(stored.col)
+
+
+def _check_symmetric(pattern: Pattern, name: str) -> None:
+    if pattern.cached(patterns.is_symmetric):
+        return
+    if pattern.shape[0] != pattern.shape[1]:
+        raise ValueError(
+            f"an undirected Graph must be square and symmetric, but {name} has shape "
+            f"{list(pattern.shape)}; if rows and columns are different nodes, pass kind='bipartite'"
+        )
+    row, col = patterns.entries(pattern)
+    at = int((backend_for(pattern.device).find(pattern, col, row) < 0).nonzero()[0])
+    u, v = int(row[at]), int(col[at])
+    raise ValueError(
+        f"an undirected Graph must be symmetric, but {name} has ({u}, {v}) and not ({v}, {u}); "
+        "pass kind='directed', or build it with from_edge_index(..., undirected=True)"
     )
 
 
-def _check(stored: Stored, name: str, backend: Backend, stamp: tuple) -> _Checked:
+def _check(stored: Stored, name: str, backend: Backend, current: tuple) -> _Checked:
     m, n = shape = as_shape(stored.shape, name)
     col = as_integers(stored.col, f"{name}'s columns")
     rows = as_integers(stored.rows, f"{name}'s rows", col.device)
@@ -140,7 +199,7 @@ def _check(stored: Stored, name: str, backend: Backend, stamp: tuple) -> _Checke
         starts = torch.arange(m + 1, device=rows.device)
         rowptr = torch.searchsorted(rows, starts) if (rows[1:] >= rows[:-1]).all() else None
     if rowptr is not None and (pattern := backend.adopt(rowptr, col, shape)) is not None:
-        return _Checked(stamp, pattern)
+        return _Checked(current, pattern)
 
     if stored.compressed:
         _check_rowptr(rows, len(col), name)
@@ -149,7 +208,7 @@ def _check(stored: Stored, name: str, backend: Backend, stamp: tuple) -> _Checke
     keys, order = (rows * n + col).sort(stable=True)
     keys, repeats = keys.unique_consecutive(return_counts=True)
     starts = torch.nn.functional.pad(repeats, (1, 0)).cumsum(0)
-    return _Checked(stamp, patterns.from_keys(keys, shape), _Order(order, starts))
+    return _Checked(current, patterns.from_keys(keys, shape), _Order(order, starts))
 
 
 def _check_rowptr(rowptr: Tensor, num_entries: int, name: str) -> None:

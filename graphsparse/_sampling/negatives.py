@@ -150,7 +150,8 @@ class _Rules:
 
     @staticmethod
     def of(graph: View, undirected: bool, bipartite: bool) -> "_Rules":
-        undirected = undirected and not bipartite
+        bipartite = graph.bipartite(bipartite)
+        undirected = graph.undirected(undirected) and not bipartite
         check_mirrorable(graph.shape, undirected)
         return _Rules(graph.pattern, undirected, bipartite or graph.shape[0] != graph.shape[1])
 

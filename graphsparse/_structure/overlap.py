@@ -15,11 +15,9 @@ from .._graph.containers import Adjacency
 from .._graph.eager import eager
 from .._graph.patterns import visible_rows
 from .._graph.view import View, view
-from .._kernels import Rows
+from .._kernels.interface import Caps, Rows
 
 __all__ = ["Overlap", "common_neighbors", "difference", "intersection", "neighbor_overlap"]
-
-_Caps = tuple[int | None, int | None, int | None]
 
 
 class Overlap(NamedTuple):
@@ -129,7 +127,7 @@ def _of_pairs(
     other: Adjacency | None,
     exclude: Tensor | None,
     undirected: bool,
-    caps: _Caps,
+    caps: Caps,
     generator: torch.Generator | None,
 ) -> list[Adjacency]:
     left = view(adj)
@@ -152,7 +150,7 @@ def _of_pairs(
     return [_wrap(left, rows) for rows in left.backend.overlap(a, source, b, target, caps, seed)]
 
 
-def _row_by_row(a: Adjacency, b: Adjacency, caps: _Caps) -> Adjacency:
+def _row_by_row(a: Adjacency, b: Adjacency, caps: Caps) -> Adjacency:
     left, right = view(a, "a"), view(b, "b")
     check_device(right.pattern.col, "b", left.device)
     if left.shape != right.shape:

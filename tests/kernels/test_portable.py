@@ -6,13 +6,15 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from graphsparse._kernels import Draw, Pattern, backend_for, column_dtype, cpu, portable
-from graphsparse._kernels.portable import spans
+from graphsparse._kernels import Draw, Pattern, backend_for, column_dtype
+from graphsparse._kernels.cpu import Numba
+from graphsparse._kernels.portable import Portable, spans
 from tests.backends import TARGETS, running_on, targets_of
 from tests.distributions import follows, uniform
 from tests.graphs import SHAPES, random_pairs, random_rows
 
 ALL = 2**62
+cpu, portable = Numba(), Portable()
 WITH_TRITON = pytest.mark.parametrize(
     "backend", targets_of("portable") + targets_of("triton"), indirect=True
 )

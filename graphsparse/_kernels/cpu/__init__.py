@@ -1,23 +1,21 @@
 """The CPU back end: Numba kernels on a thread pool."""
 
-from .lookup import distinct, find, in_range, relabel, sort_rows
+from ..interface import Backend
+from . import lookup, product, scores, structure
 from .overlap import overlap
-from .product import spmm
-from .sampling import sample
-from .scores import common_sums
-from .structure import adopt, delete, take_rows
+from .sampling import NumbaSampling
 
-__all__ = [
-    "adopt",
-    "common_sums",
-    "delete",
-    "distinct",
-    "find",
-    "in_range",
-    "overlap",
-    "relabel",
-    "sample",
-    "sort_rows",
-    "spmm",
-    "take_rows",
-]
+
+class Numba(NumbaSampling, Backend):
+    distinct = staticmethod(lookup.distinct)
+    find = staticmethod(lookup.find)
+    in_range = staticmethod(lookup.in_range)
+    relabel = staticmethod(lookup.relabel)
+    sort_rows = staticmethod(lookup.sort_rows)
+    overlap = staticmethod(overlap)
+    spmm = staticmethod(product.spmm)
+    common_sums = staticmethod(scores.common_sums)
+    adopt = staticmethod(structure.adopt)
+    delete = staticmethod(structure.delete)
+    take_rows = staticmethod(structure.take_rows)
+    transpose = staticmethod(structure.transpose)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..interface import Pattern, Rows
+from ..interface import Caps, Pattern, Rows
 from .primitives.arrays import accumulate, copy
 from .primitives.draws import Picks, allocate_picks, draw_distinct, random_word
 from .primitives.rows import RowSets, prefetch_rows, row_of, row_sets
@@ -54,7 +54,7 @@ def overlap(
     source: Tensor,
     right: Pattern,
     target: Tensor,
-    caps: tuple[int | None, int | None, int | None],
+    caps: Caps,
     seed: int,
 ) -> list[Rows]:
     a, b, count = left.cached(row_sets), right.cached(row_sets), source.numel()

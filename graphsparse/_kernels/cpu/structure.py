@@ -59,6 +59,15 @@ def take_rows(pattern: Pattern, rows: Tensor, hidden: Tensor) -> Pattern:
     return Pattern(torch.from_numpy(rowptr), torch.from_numpy(out), (len(ids), pattern.shape[1]))
 
 
+def transpose(pattern: Pattern, order: bool) -> tuple[Pattern, Tensor | None]:
+    (m, n), col = pattern.shape, pattern.col.numpy()
+    rowptr, out = np.zeros(n + 2, np.int64), np.empty(len(col), _NUMPY[column_dtype(m)])
+    origin = np.empty(len(col) if order else 0, np.int64)
+    _transpose(pattern.rowptr.numpy(), col, rowptr, out, origin)
+    result = Pattern(torch.from_numpy(rowptr[:-1]), torch.from_numpy(out), (n, m))
+    return result, torch.from_numpy(origin) if order else None
+
+
 def _without(array: Array, gaps: Array, dtype: np.dtype) -> Tensor:
     out = allocate(len(array) - len(gaps), dtype)
     Chunks(len(array), len(array) // 2 + 5 * len(gaps)).run(_delete, array, gaps, out)
@@ -160,3 +169,18 @@ def _take_rows(
     for i in range(start, stop):
         u = rows[i]
         _copy_around(col, rowptr[u], rowptr[u + 1], gaps[first_gap[i] :], own, out_rowptr[i])
+
+
+@kernel
+def _transpose(rowptr: Array, col: Array, pointers: Array, out: Array, origin: Array) -> None:
+    """A counting sort. `pointers[v + 1]` moves from the start of row v to its end."""
+    for v in col:
+        pointers[v + 2] += 1
+    for v in range(2, len(pointers)):
+        pointers[v] += pointers[v - 1]
+    for u in range(len(rowptr) - 1):
+        for position in range(rowptr[u], rowptr[u + 1]):
+            at = pointers[col[position] + 1]
+            out[at], pointers[col[position] + 1] = u, at + 1
+            if len(origin):
+                origin[at] = position

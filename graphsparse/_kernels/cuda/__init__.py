@@ -8,8 +8,11 @@ if find_spec("triton") is None:
         "builds for Linux; run `pip install triton`, or unset the variable"
     )
 
-from ..portable import *  # noqa: F403
-from ..portable import __all__ as __all__
-from .launches import common_sums as common_sums  # type: ignore[assignment]
-from .launches import find as find  # type: ignore[assignment]
-from .launches import overlap as overlap  # type: ignore[assignment]
+from ..portable import Portable
+from . import launches
+
+
+class Triton(Portable):
+    common_sums = staticmethod(launches.common_sums)
+    find = staticmethod(launches.find)
+    overlap = staticmethod(launches.overlap)

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import portable
-from ..interface import Pattern, Rows
+from ..interface import Caps, Pattern, Rows
+from ..portable.overlap import overlap as portable_overlap
+from ..portable.scores import common_sums as portable_common_sums
 from ..portable.sets import Matches
 from ..portable.spans import owners
 from . import programs
@@ -30,11 +31,11 @@ def overlap(
     source: Tensor,
     right: Pattern,
     target: Tensor,
-    caps: tuple[int | None, int | None, int | None],
+    caps: Caps,
     seed: int,
 ) -> list[Rows]:
     if any(cap is not None and cap < left.shape[1] for cap in caps):
-        return portable.overlap(left, source, right, target, caps, seed, _common)
+        return portable_overlap(left, source, right, target, caps, seed, _common)
     a, b = (left, source), (right, target)
     sets = (*a, *b, True), (*a, *b, False), (*b, *a, False)
     return [_select(*args) for args, cap in zip(sets, caps, strict=True) if cap is not None]
@@ -42,7 +43,7 @@ def overlap(
 
 def common_sums(pattern: Pattern, source: Tensor, target: Tensor, weights: Tensor) -> Tensor:
     if torch.are_deterministic_algorithms_enabled():  # strips are added up as they finish
-        return portable.common_sums(pattern, source, target, weights)
+        return portable_common_sums(pattern, source, target, weights)
     kinds, columns = weights.shape
     sums = weights.new_zeros(1 + kinds, source.numel())
     strips = _Strips(pattern, source, pattern, target, shared=True)

@@ -3,24 +3,28 @@
 The host waits for the device only to learn a size or a verdict, never once for each row or step.
 """
 
-from .lookup import distinct, find, in_range, relabel, sort_rows
-from .overlap import overlap
-from .product import spmm
-from .sampling import sample
-from .scores import common_sums
-from .structure import adopt, delete, take_rows
+from torch import Tensor
 
-__all__ = [
-    "adopt",
-    "common_sums",
-    "delete",
-    "distinct",
-    "find",
-    "in_range",
-    "overlap",
-    "relabel",
-    "sample",
-    "sort_rows",
-    "spmm",
-    "take_rows",
-]
+from ..interface import Backend, Caps, Pattern, Rows
+from . import lookup, product, scores, structure
+from .overlap import overlap
+from .sampling import PortableSampling
+
+
+class Portable(PortableSampling, Backend):
+    distinct = staticmethod(lookup.distinct)
+    find = staticmethod(lookup.find)
+    in_range = staticmethod(lookup.in_range)
+    relabel = staticmethod(lookup.relabel)
+    sort_rows = staticmethod(lookup.sort_rows)
+    spmm = staticmethod(product.spmm)
+    common_sums = staticmethod(scores.common_sums)
+    adopt = staticmethod(structure.adopt)
+    delete = staticmethod(structure.delete)
+    take_rows = staticmethod(structure.take_rows)
+    transpose = staticmethod(structure.transpose)
+
+    def overlap(
+        self, left: Pattern, source: Tensor, right: Pattern, target: Tensor, caps: Caps, seed: int
+    ) -> list[Rows]:
+        return overlap(left, source, right, target, caps, seed)

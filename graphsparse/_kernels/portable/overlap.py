@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from ..interface import Pattern, Rows
+from ..interface import Caps, Pattern, Rows
 from .draws import generator_for, uniform_picks
 from .sets import Matches, end_to_end, match, without
 from .spans import Spans, chunks, count_from, owners, pointers, shorter_first, spans_of, step_over
@@ -20,7 +20,7 @@ def overlap(
     source: Tensor,
     right: Pattern,
     target: Tensor,
-    caps: tuple[int | None, int | None, int | None],
+    caps: Caps,
     seed: int,
     common_of: Callable[[Pattern, Tensor, Pattern, Tensor, bool], Matches] | None = None,
 ) -> list[Rows]:

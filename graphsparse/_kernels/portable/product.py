@@ -1,10 +1,13 @@
 """Sparse times dense, by torch's own CSR product."""
 
+from typing import cast
+
 import torch
 from torch import Tensor
 
-from ..interface import Pattern, column_dtype
-from .spans import index_dtype, owners
+from ..interface import Pattern
+from .spans import index_dtype
+from .structure import transpose
 
 
 def spmm(pattern: Pattern, values: Tensor | None, x: Tensor, transpose: bool) -> Tensor:
@@ -29,8 +32,5 @@ def spmm(pattern: Pattern, values: Tensor | None, x: Tensor, transpose: bool) ->
 
 def _transposed(pattern: Pattern) -> tuple[Pattern, Tensor]:
     """The transpose and where its entries came from. Torch would sort anew for every layer."""
-    (m, n), stored = pattern.shape, len(pattern.col)
-    row, order = pattern.col.sort(stable=True)
-    rowptr = torch.searchsorted(row, torch.arange(n + 1, dtype=row.dtype, device=row.device))
-    col = owners(pattern.rowptr.diff(), stored)[order].to(column_dtype(m))
-    return Pattern(rowptr, col, (n, m)), order.to(index_dtype(stored))
+    result, order = transpose(pattern, True)
+    return result, cast(Tensor, order).to(index_dtype(len(pattern.col)))

@@ -31,6 +31,14 @@ def delete(pattern: Pattern, hidden: Tensor, values: Tensor | None) -> tuple[Pat
     return Pattern(rowptr, col, pattern.shape), rows
 
 
+def transpose(pattern: Pattern, order: bool) -> tuple[Pattern, Tensor | None]:
+    m, n = pattern.shape
+    row, origin = pattern.col.sort(stable=True)
+    rowptr = torch.searchsorted(row, torch.arange(n + 1, dtype=row.dtype, device=row.device))
+    col = owners(pattern.rowptr.diff(), len(row))[origin].to(column_dtype(m))
+    return Pattern(rowptr, col, (n, m)), origin if order else None
+
+
 def take_rows(pattern: Pattern, rows: Tensor, hidden: Tensor) -> Pattern:
     start, length = visible_spans(pattern, rows, hidden)
     rowptr = pointers(length)

@@ -1,6 +1,6 @@
 """How kernels are compiled: at first use, without the GIL, and cached on disk.
 
-Kernels allocate nothing, which lets Numba drop reference counting. None uses `parallel=True`:
+Hot kernels allocate nothing, which lets Numba drop reference counting. None uses `parallel=True`:
 Numba's OpenMP layer aborts a forked DataLoader worker once its parent has used it.
 """
 
@@ -29,8 +29,17 @@ _REVISION = zlib.crc32(
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A loop that Python calls."""
+    return _cached(function)
+
+
+def plain(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that may allocate, for code that is no hot loop. It can call primitives."""
+    return _cached(function, _nrt=True)
+
+
+def _cached(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
     function.__qualname__ += f"_{_REVISION:08x}"
-    compiled = _njit(function, nogil=True)
+    compiled = _njit(function, nogil=True, **options)
     with suppress(RuntimeError):  # neither the package nor the home folder is writable
         compiled.enable_caching()
     return compiled

@@ -9,14 +9,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import models, register_model
 
+from ...numba_support import internals
 from ..runtime.jit import intrinsic
 from .words import I1, I8, I32, I64, call_llvm
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+_FEATURES = internals().features
 
 LANES = 16
 SLACK = LANES
@@ -62,7 +61,7 @@ def _load(array: Any, width: int) -> Any:
         if "+avx" in _FEATURES:
             return masked()
         # Other processors emulate a masked load lane by lane, so keep it for the last block.
-        block = cgutils.alloca_once(builder, padding.type)
+        block = internals().alloca_once(builder, padding.type)
         with builder.if_else(builder.icmp_signed(">=", room, I64(width))) as (whole, partial):
             with whole:
                 builder.store(builder.load(pointer, align=1), block)
@@ -218,7 +217,7 @@ def _append(
             )
         pointer, room = _window(context, builder, out_type, out, size, lanes.type)
         if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, I64(width - 1), room)
+            internals().do_boundscheck(context, builder, I64(width - 1), room)
         builder.store(packed, pointer, align=1)
         size = builder.add(size, builder.ctpop(bits))
     return size
@@ -226,7 +225,7 @@ def _append(
 
 def _set_bits(context: Any, builder: Any, byte: Any) -> Any:
     table = context.insert_unique_const(
-        builder.module, ".set_bits", cgutils.make_bytearray(_SET_BITS)
+        builder.module, ".set_bits", internals().make_bytearray(_SET_BITS)
     )
     table = builder.bitcast(table, ir.VectorType(I8, 8).as_pointer())
     return builder.load(builder.gep(table, [byte]), align=1)

@@ -4,8 +4,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
+from ...numba_support import internals
 from ..runtime.jit import intrinsic
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
@@ -13,7 +13,7 @@ I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
 def call_llvm(builder: Any, name: str, returns: Any, *args: Any) -> Any:
     signature = ir.FunctionType(returns, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+    return builder.call(internals().get_or_insert_function(builder.module, signature, name), args)
 
 
 @intrinsic
@@ -66,9 +66,9 @@ def between(typing: Any, array: Any, start: Any, stop: Any) -> Any:
         view = context.make_array(array)(context, builder, args[0])
         if context.enable_boundscheck:
             for low, high in ((args[1], args[2]), (args[2], view.nitems)):
-                cgutils.do_boundscheck(context, builder, low, builder.add(high, I64(1)))
+                internals().do_boundscheck(context, builder, low, builder.add(high, I64(1)))
         view.data, view.nitems = builder.gep(view.data, [args[1]]), builder.sub(args[2], args[1])
-        view.shape = cgutils.pack_array(builder, [view.nitems])
+        view.shape = internals().pack_array(builder, [view.nitems])
         return view._getvalue()
 
     return array(array, types.int64, types.int64), codegen

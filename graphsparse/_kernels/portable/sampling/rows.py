@@ -5,10 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from ..interface import Draw, Pattern, Rows
-from .draws import Picks, below, generator_for, leading, uniform_picks
-from .spans import chunk_size, pointers, skips_of, step_over
-from .structure import visible_spans
+from ...interface import Draw, Pattern, Rows
+from ..draws import Picks, below, generator_for, leading, uniform_picks
+from ..spans import chunk_size, pointers, skips_of, step_over
+from ..structure import visible_spans
 
 
 def sample(pattern: Pattern, rows: Tensor, draw: Draw, seed: int) -> tuple[Rows, Tensor | None]:

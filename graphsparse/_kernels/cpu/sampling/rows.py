@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..interface import Draw, Pattern, Rows
-from .primitives.arrays import NO_IDS, accumulate, lower_bound
-from .primitives.draws import (
+from ...interface import Draw, Pattern, Rows
+from ..primitives.arrays import NO_IDS, accumulate, lower_bound
+from ..primitives.draws import (
     Picks,
     allocate_picks,
     draw_distinct,
@@ -17,13 +17,13 @@ from .primitives.draws import (
     random_fraction,
     random_word,
 )
-from .primitives.heap import offer
-from .primitives.rows import longest_row
-from .runtime.chunks import Chunks
-from .runtime.jit import Array, kernel, primitive
-from .runtime.memory import allocate
-from .structure import gaps_between
-from .vector.words import high_product, prefetch
+from ..primitives.heap import offer
+from ..primitives.rows import longest_row
+from ..runtime.chunks import Chunks
+from ..runtime.jit import Array, kernel, primitive
+from ..runtime.memory import allocate
+from ..structure import gaps_between
+from ..vector.words import high_product, prefetch
 
 _AHEAD = 32
 #: Columns are read for this many rows at a time, so that their cache misses overlap.

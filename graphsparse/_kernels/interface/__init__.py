@@ -1,0 +1,14 @@
+"""What a back end provides. It trusts its arguments: the layers above have checked them."""
+
+from .arrays import Pattern, Rows, borrowed, column_dtype
+from .one_hop import Caps, OneHop
+from .sampling import Draw, Sampling
+
+__all__ = ["Backend", "Caps", "Draw", "Pattern", "Rows", "borrowed", "column_dtype"]
+
+
+class Backend(OneHop, Sampling):
+    """Every operation. A back end overrides those it has, and mypy checks their signatures.
+
+    Ids and positions are contiguous int64 vectors; `hidden` ones are sorted and distinct.
+    """
