@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,20 @@ def planetoid_root(data_dir, tmp_path_factory):
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(raw, copy)
     return root
+
+
+@pytest.fixture
+def full_disk():
+    """`with full_disk(size):` makes the system refuse to write a file past that many bytes."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def limited(size):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return limited

@@ -2,7 +2,6 @@
 
 import math
 import os
-import pickle
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 
@@ -22,11 +21,11 @@ from .._graph.containers import wrap
 from .._graph.eager import eager
 from .._kernels import backend_for
 from .._sampling.negatives import sample_negatives
-from .._storage.atomic import atomic_write
+from .._storage.versioned import Format
 
 __all__ = ["LinkSplit", "split_links"]
 
-_FORMAT, _VERSION = "graphsparse.LinkSplit", 1
+_FORMAT = Format("graphsparse.LinkSplit", 1, "a saved LinkSplit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,24 +65,12 @@ class LinkSplit:
         """Writes a versioned file that `torch.load(weights_only=True)` reads. Atomic."""
         # A clone, because torch saves a view's whole storage.
         parts = {k: v.cpu().clone() if isinstance(v, Tensor) else v for k, v in vars(self).items()}
-        with atomic_write(path) as file:
-            torch.save({"format": _FORMAT, "version": _VERSION, **parts}, file)
+        _FORMAT.save(path, parts)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "LinkSplit":
         """Reads what `save` wrote, in this release or an earlier one, onto the CPU."""
-        with open(path, "rb") as file:
-            try:
-                saved = torch.load(file, map_location="cpu", weights_only=True)
-            except (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError) as error:
-                raise ValueError(f"{path} is not a saved LinkSplit, or it is damaged") from error
-        if not isinstance(saved, dict) or saved.get("format") != _FORMAT:
-            raise ValueError(f"{path} is not a saved LinkSplit")
-        if saved["version"] > _VERSION:
-            raise ValueError(
-                f"{path} has format version {saved['version']}, but this graphsparse reads up to "
-                f"{_VERSION}; upgrade it"
-            )
+        saved = _FORMAT.load(path)
         return cls(**{field.name: saved[field.name] for field in fields(cls)})
 
 

@@ -1,15 +1,13 @@
 """The files of a training job. Each is versioned, and is replaced whole or not at all."""
 
 import json
-import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from .._storage.atomic import atomic_write
+from .._storage.versioned import Format
 from .config import Config
 from .config_file import dump_config, load_config
 
@@ -20,8 +18,11 @@ CONFIG, BEST, LAST, RESULTS, CURVES = FILES = (
     "results.json",
     "curves.png",
 )
-_FORMATS = {BEST: "graphsparse.model", LAST: "graphsparse.progress", RESULTS: "graphsparse.results"}
-_VERSION = 1
+_FORMATS = {
+    BEST: Format("graphsparse.model", 1, "a graphsparse checkpoint"),
+    LAST: Format("graphsparse.progress", 1, "a graphsparse checkpoint"),
+    RESULTS: Format("graphsparse.results", 1, "the results of a training job"),
+}
 #: Data may move between an interruption and its resumption; its fingerprint vouches for it.
 _MOVABLE = {"data.root", "data.edges", "data.features"}
 
@@ -74,44 +75,21 @@ class RunFolder:
             file.write(content)
 
     def save_results(self, results: dict[str, Any]) -> None:
-        self.write(RESULTS, json.dumps(_stamped(RESULTS, results), indent=2).encode() + b"\n")
+        text = json.dumps(_FORMATS[RESULTS].stamped(results), indent=2)
+        self.write(RESULTS, text.encode() + b"\n")
 
     def save(self, name: str, checkpoint: dict[str, Any]) -> None:
-        with atomic_write(self.path / name) as file:
-            torch.save(_stamped(name, checkpoint), file)
+        _FORMATS[name].save(self.path / name, checkpoint)
 
     def load(self, name: str) -> dict[str, Any]:
         path = self.path / name
         if not path.is_file():
             raise ValueError(f"{self.path} is not a folder that holds the {name} of a training job")
-        with path.open("rb") as file:
-            try:
-                saved = torch.load(file, map_location="cpu", weights_only=True)
-            except (
-                pickle.UnpicklingError,
-                EOFError,
-                LookupError,
-                OSError,
-                RuntimeError,
-                ValueError,
-            ):
-                saved = None
-        if not isinstance(saved, dict) or saved.get("format") != _FORMATS[name]:
-            raise ValueError(f"{path} is not a graphsparse checkpoint, or it is damaged")
-        if saved["version"] > _VERSION:
-            raise ValueError(
-                f"{path} has format version {saved['version']}, but this graphsparse reads up to "
-                f"{_VERSION}; upgrade it"
-            )
-        return saved
+        return _FORMATS[name].load(path)
 
     def _drafts(self) -> list[Path]:
         """What a killed job was in the middle of writing."""
         return [draft for name in FILES for draft in self.path.glob(f".{name}.*.tmp")]
-
-
-def _stamped(name: str, content: dict[str, Any]) -> dict[str, Any]:
-    return {"format": _FORMATS[name], "version": _VERSION, **content}
 
 
 def _settings(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
