@@ -16,8 +16,8 @@ from torch import nn
 from torch.nn.functional import dropout, softplus
 
 import graphsparse as gs
-from graphsparse.pipeline.config_file import load_config
-from graphsparse.pipeline.model import LinkModel
+from graphsparse._training.model import LinkModel
+from graphsparse.cli._config_file import load_config
 
 from . import workloads
 from .measure import SETTLE, Timing, table

@@ -17,6 +17,8 @@ MOVED = {
     "heuristics": "scorers._operations",
     "negatives": "_sampling.negatives",
     "overlap": "_structure.overlap",
+    "pipeline": "cli",
+    "pipeline.config": "cli._config",
     "product": "_graph.product",
     "sampling": "_sampling.neighbors",
     "split": "_evaluation.split",

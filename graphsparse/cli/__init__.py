@@ -4,8 +4,8 @@ import os
 import sys
 import warnings
 
-from ..pipeline.terminal import Terminal
 from ._commands import app
+from ._terminal import Terminal
 
 __all__ = ["main"]
 

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from .. import __version__
-from ..pipeline.terminal import Terminal
 from ._options import (
     ByTime,
     Device,
@@ -16,6 +15,7 @@ from ._options import (
     given,
     with_reading_options,
 )
+from ._terminal import Terminal
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -38,7 +38,7 @@ def _program(
 @app.command()
 def demo() -> None:
     """Train on the characters of Les Misérables, and show the likeliest missing links."""
-    from ..pipeline.demo import run_demo
+    from ._demo import run_demo
 
     run_demo(Terminal())
 
@@ -80,14 +80,14 @@ def predict(
     if model is None and (idle := given({"--features": features, "--candidates": candidates})):
         raise ValueError(f"{min(idle)} applies only to a model; pass --model too")
 
-    from ..pipeline.config import DataConfig
-    from ..pipeline.config_file import parse_assignments, validate
-    from ..pipeline.data import load_graph
-    from ..pipeline.prediction import CANDIDATES, Recommender
-    from ..pipeline.ranks import join_ranks
-    from ..pipeline.reranking import SavedModel
-    from ..pipeline.run_folder import FILES
-    from ..pipeline.scoring import HEURISTICS
+    from .._predictors.lists import CANDIDATES, Recommender
+    from .._predictors.reranking import SavedModel
+    from .._training.ranks import join_ranks
+    from .._training.scoring import HEURISTICS
+    from ._config import DataConfig
+    from ._config_file import parse_assignments, validate
+    from ._data import load_graph
+    from ._run_folder import FILES
 
     if method not in (None, *HEURISTICS):
         raise ValueError(f"--method must be one of {', '.join(HEURISTICS)}, got {method!r}")
@@ -134,11 +134,11 @@ def evaluate(
     reading: dict[str, Any],
 ) -> None:
     """Compare the heuristics on held-out edges, with uniform and with hard negatives."""
-    from ..pipeline.config import DataConfig
-    from ..pipeline.config_file import validate
-    from ..pipeline.data import load_graph
-    from ..pipeline.evaluation import compare_heuristics
-    from ..pipeline.ranks import choose_device
+    from .._training.evaluation import compare_heuristics
+    from .._training.ranks import choose_device
+    from ._config import DataConfig
+    from ._config_file import validate
+    from ._data import load_graph
 
     config = validate(DataConfig, {**reading, "edges": edges, "by_time": by_time})
     where, terminal = choose_device(device), Terminal()
@@ -173,7 +173,7 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Train a model, select it on validation edges, and compare it with the heuristics."""
-    from ..pipeline.config_file import load_config, parse_assignments
+    from ._config_file import load_config, parse_assignments
 
     if config is None and edges is None and resume:
         if output is None:
@@ -191,8 +191,8 @@ def train(
     settings = load_config(config, overrides | parse_assignments(assignments or ()))
     output = output or Path("runs", named_after.stem)
 
-    from ..pipeline import training
-    from ..pipeline.ranks import join_ranks
+    from .._training import job as training
+    from .._training.ranks import join_ranks
 
     with join_ranks(device) as ranks:
         terminal = Terminal(quiet=not ranks.is_leader)

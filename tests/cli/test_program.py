@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import graphsparse as gs
-from graphsparse.pipeline.config import EdgeOptions, TableOptions
-from graphsparse.pipeline.ranks import choose_device
+from graphsparse._training.ranks import choose_device
+from graphsparse.cli._config import EdgeOptions, TableOptions
 
 
 @pytest.mark.parametrize(

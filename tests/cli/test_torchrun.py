@@ -29,8 +29,8 @@ def torchrun(*words):
 
 
 def record_steps(kill_at, *words):
+    from graphsparse._training.model import LinkModel
     from graphsparse.cli import main
-    from graphsparse.pipeline.model import LinkModel
 
     rank, forward, steps = os.environ["RANK"], LinkModel.forward, []
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from graphsparse.pipeline.run_folder import RunFolder
+from graphsparse.cli._run_folder import RunFolder
 
 FILES = ["best.pt", "config.yaml", "curves.png", "last.pt", "results.json"]
 

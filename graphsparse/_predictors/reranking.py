@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .config import Config, EdgeOptions
-from .config_file import validate
-from .data import Graph
-from .model import LinkModel
-from .run_folder import BEST, RunFolder
-from .trainer import SCORING_BATCH, derive_seed
+from .._training.model import LinkModel
+from .._training.trainer import SCORING_BATCH, derive_seed
+from ..cli._config import Config, EdgeOptions
+from ..cli._config_file import validate
+from ..cli._data import Graph
+from ..cli._run_folder import BEST, RunFolder
 
 #: A name, and whether it is on the target side of a bipartite graph.
 _Node = tuple[str, bool]

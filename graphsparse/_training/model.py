@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 import graphsparse as gs
 
-from .config import Config, PredictorConfig
+from ..cli._config import Config, PredictorConfig
 
 #: Below this share of non-zeros, features are faster as a sparse matrix.
 _SPARSE_DENSITY = 0.2

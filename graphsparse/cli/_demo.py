@@ -6,13 +6,13 @@ from pathlib import Path
 import networkx
 import torch
 
-from .config import Config, DataConfig
-from .data import load_graph
-from .prediction import Recommender
-from .ranks import Ranks
-from .reranking import SavedModel
-from .terminal import Terminal
-from .training import train
+from .._predictors.lists import Recommender
+from .._predictors.reranking import SavedModel
+from .._training.job import train
+from .._training.ranks import Ranks
+from ._config import Config, DataConfig
+from ._data import load_graph
+from ._terminal import Terminal
 
 
 def run_demo(terminal: Terminal) -> None:

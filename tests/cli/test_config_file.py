@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from graphsparse.pipeline.config_file import MAX_BYTES, dump_config, load_config
+from graphsparse.cli._config_file import MAX_BYTES, dump_config, load_config
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 CLEAN = (

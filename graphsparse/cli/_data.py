@@ -14,8 +14,8 @@ from torch import Tensor
 
 import graphsparse as gs
 
-from .config import DataConfig, EdgeOptions, TableOptions
-from .terminal import Terminal, counted
+from ._config import DataConfig, EdgeOptions, TableOptions
+from ._terminal import Terminal, counted
 
 _PLANETOID = {"cora": "Cora", "citeseer": "CiteSeer", "pubmed": "PubMed"}
 #: How the readers' messages speak of an option.

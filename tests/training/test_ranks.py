@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from torch import distributed
 
-from graphsparse.pipeline.ranks import join_ranks
+from graphsparse._training.ranks import join_ranks
 
 ROUNDS = 50
 

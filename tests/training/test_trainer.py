@@ -2,10 +2,10 @@ import networkx as nx
 import pytest
 import torch
 
-from graphsparse.pipeline.config_file import load_config
-from graphsparse.pipeline.data import Graph
-from graphsparse.pipeline.ranks import Ranks
-from graphsparse.pipeline.trainer import Trainer
+from graphsparse._training.ranks import Ranks
+from graphsparse._training.trainer import Trainer
+from graphsparse.cli._config_file import load_config
+from graphsparse.cli._data import Graph
 
 
 def trainer_of(graph, **settings):

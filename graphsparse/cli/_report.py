@@ -5,9 +5,9 @@ import statistics
 import warnings
 from typing import Any
 
-from .config import Config
-from .scoring import HEURISTICS
-from .terminal import Terminal, printable
+from .._training.scoring import HEURISTICS
+from ._config import Config
+from ._terminal import Terminal, printable
 
 
 def summarize(config: Config, metric: str, runs: list[dict[str, Any]]) -> dict[str, Any]:

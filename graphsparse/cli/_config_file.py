@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ValidationError
 
-from .config import Config, Section
+from ._config import Config, Section
 
 MAX_BYTES = 1 << 16
 _PATH_KEYS = ("root", "edges", "features")

@@ -4,10 +4,10 @@ import torch
 
 import graphsparse as gs
 
-from .config import DataConfig
-from .data import Graph, with_sources
+from ..cli._config import DataConfig
+from ..cli._data import Graph, with_sources
+from ..cli._terminal import Terminal
 from .scoring import measure_heuristics, reported_metrics
-from .terminal import Terminal
 
 
 def compare_heuristics(

@@ -9,8 +9,8 @@ from torch.nn.functional import softplus
 
 import graphsparse as gs
 
-from .config import Config
-from .data import Graph
+from ..cli._config import Config
+from ..cli._data import Graph
 from .model import LinkModel
 from .ranks import Ranks
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from .._storage.atomic import atomic_write
 from .._storage.versioned import Format
-from .config import Config
-from .config_file import dump_config, load_config
+from ._config import Config
+from ._config_file import dump_config, load_config
 
 CONFIG, BEST, LAST, RESULTS, CURVES = FILES = (
     "config.yaml",

@@ -16,10 +16,10 @@ from torch import Tensor
 import graphsparse as gs
 
 from .._storage.atomic import atomic_write
-from .data import Graph
-from .ranks import Ranks
+from .._training.ranks import Ranks
+from ..cli._data import Graph
+from ..cli._terminal import Terminal
 from .reranking import Reranker, SavedModel
-from .terminal import Terminal
 
 #: How many links of each source a model re-ranks, by default.
 CANDIDATES = 100

@@ -7,10 +7,10 @@ import pytest
 import torch
 from torch_geometric.data import Data
 
-from graphsparse.pipeline.config import DataConfig
-from graphsparse.pipeline.data import Graph, load_graph
-from graphsparse.pipeline.scoring import measure_heuristics
-from graphsparse.pipeline.terminal import Terminal
+from graphsparse._training.scoring import measure_heuristics
+from graphsparse.cli._config import DataConfig
+from graphsparse.cli._data import Graph, load_graph
+from graphsparse.cli._terminal import Terminal
 
 
 @pytest.mark.parametrize(("num_edges", "expected"), [(100, 20), (140, 22)])

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .config import Config
-from .data import Graph, load_graph
+from ..cli._config import Config
+from ..cli._data import Graph, load_graph
+from ..cli._report import draw_curves, show_results, summarize
+from ..cli._run_folder import BEST, CURVES, LAST, RunFolder
+from ..cli._terminal import Terminal
 from .ranks import Ranks
-from .report import draw_curves, show_results, summarize
-from .run_folder import BEST, CURVES, LAST, RunFolder
 from .scoring import measure, measure_heuristics, reported_metrics
-from .terminal import Terminal
 from .trainer import Trainer
 
 

@@ -1,0 +1,1 @@
+"""Training link predictors: objects in, objects out, and progress through a callback."""

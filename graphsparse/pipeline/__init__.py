@@ -1,1 +1,0 @@
-"""Private: what the command line does. Its interface is the commands, the configs and the files."""
