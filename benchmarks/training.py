@@ -16,8 +16,8 @@ from torch import nn
 from torch.nn.functional import dropout, softplus
 
 import graphsparse as gs
-from graphsparse._training.model import LinkModel
 from graphsparse.cli._config_file import load_config
+from graphsparse.cli._models import build_model
 
 from . import workloads
 from .measure import SETTLE, Timing, table
@@ -88,7 +88,7 @@ def run(reference, data_dir):
         torch.manual_seed(0)
         config = load_config(CONFIGS / file, {})
         x, edges, adj = _training_data(name, Path(data_dir))
-        model = LinkModel(config, len(adj), 0 if x is None else x.size(1))
+        model = build_model(config, len(adj), 0 if x is None else x.size(1))
         sides = Ours(model, x, edges, len(adj)), Baseline(model, x, edges, len(adj), reference)
         # Both sides get the same batches and negatives, drawn outside the timing.
         batches = [

@@ -27,8 +27,12 @@ def layout(request):
 def data_dir():
     """The read-only folder of real graphs."""
     if "GRAPHSPARSE_DATA" not in os.environ:
-        pytest.skip("set GRAPHSPARSE_DATA to the folder of real graphs")
-    return Path(os.environ["GRAPHSPARSE_DATA"]).resolve()
+        stop = pytest.fail if os.environ.get("GRAPHSPARSE_REQUIRE_DATA") else pytest.skip
+        stop("set GRAPHSPARSE_DATA to the folder of real graphs")
+    folder = Path(os.environ["GRAPHSPARSE_DATA"]).resolve()
+    if not folder.is_dir():
+        pytest.fail(f"GRAPHSPARSE_DATA is {folder}, which is not a folder")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,7 @@
-"""Each node's likeliest new links, as CSV or as a table."""
+"""Each node's likeliest new links, with the neighbours that speak for them."""
 
-import csv
-import io
-import re
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import islice, pairwise
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -15,20 +9,14 @@ from torch import Tensor
 
 import graphsparse as gs
 
-from .._storage.atomic import atomic_write
-from .._training.ranks import Ranks
-from ..cli._data import Graph
-from ..cli._terminal import Terminal
-from .reranking import Reranker, SavedModel
+from .reranking import Reranker
 
 #: How many links of each source a model re-ranks, by default.
 CANDIDATES = 100
-_COLUMNS = ("source", "target", "score", "num_shared", "shared_neighbors")
 #: Sources go in blocks of this size for any number of ranks, so each block has one result.
 _BLOCK = 512
-_TABLE_ROWS, _TABLE_NAMES = 200, 5
-#: A spreadsheet runs a cell with one of these starts as a formula, unless it is a plain number.
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)[=+\-@\t\r]")
+#: A block has at most about this many candidates, and a piece this many shared neighbours.
+_ENTRIES = 1 << 20
 
 
 class Link(NamedTuple):
@@ -39,113 +27,67 @@ class Link(NamedTuple):
 
 
 class Recommender:
-    """Takes each source's `top_k` by `method`, or has a model choose them among `candidates`."""
+    """Takes each source's `top_k` by `method`, or has `reranker` choose them among `candidates`.
+
+    The work comes in `num_blocks` blocks of sources, which can be done in any order and by any
+    process. A re-ranked link's score is the model's probability.
+    """
 
     def __init__(
         self,
-        graph: Graph,
-        device: torch.device,
+        adj: Tensor,
         top_k: int,
         *,
         method: str = "resource_allocation",
-        model: SavedModel | None = None,
+        reranker: Reranker | None = None,
         candidates: int = CANDIDATES,
-        nodes: Sequence[str] = (),
+        sources: Tensor | None = None,
     ) -> None:
-        self._names, self._top_k, self._method = graph.names, top_k, method
-        self._ranked_by = method if model is None else model.config.predictor.kind
-        self._adj = graph.adjacency(graph.edge_index.to(device))
-        self._reranker = None if model is None else Reranker(model, graph, self._adj)
-        self._candidates = top_k if model is None else max(top_k, candidates)
-        self._blocks = _sources(graph.names, nodes).to(device).split(_BLOCK)
+        self._adj, self._method, self._reranker = adj, method, reranker
+        self._top_k = min(top_k, len(adj))
+        self._candidates = min(top_k if reranker is None else max(top_k, candidates), len(adj))
+        self._degrees = adj.crow_indices().diff()
+        sources = torch.arange(len(adj)) if sources is None else sources
+        size = min(_BLOCK, max(_ENTRIES // max(self._candidates, 1), 1))
+        self._blocks = sources.to(adj.device).split(size)
+
+    @property
+    def num_blocks(self) -> int:
+        return len(self._blocks)
 
     def links(self) -> Iterator[Link]:
         """Source by source, best first."""
-        for block in range(len(self._blocks)):
-            yield from self._links_of(block)
+        for block in range(self.num_blocks):
+            for piece in self.pieces(block):
+                yield from piece
 
-    def deliver(self, output: Path | None, ranks: Ranks, terminal: Terminal) -> None:
-        """Writes CSV to `output`. Without one, a terminal gets a table and a pipe gets CSV."""
-        if ranks.from_leader(lambda: output is None and sys.stdout.isatty()):
-            if ranks.is_leader:
-                self.show(f"The likeliest new links, by {self._ranked_by}", self.links(), terminal)
-        elif output is None or not ranks.is_leader:
-            sys.stdout.buffer.writelines(self._csv_pieces(ranks, terminal))
-            sys.stdout.flush()
-        else:
-            with atomic_write(output.resolve()) as file:
-                file.writelines(self._csv_pieces(ranks, terminal))
-            terminal.say(f"Wrote {output}")
-
-    def _csv_pieces(self, ranks: Ranks, terminal: Terminal) -> Iterator[bytes]:
-        """The file in pieces, which only the leader receives. The ranks take turns at blocks."""
-        if ranks.is_leader:
-            yield _as_csv([_COLUMNS]).encode()
-        with terminal.progress() as progress:
-            for first in progress.track(
-                range(0, len(self._blocks), ranks.size), description="predicting"
-            ):
-                block = first + ranks.rank
-                links = self._links_of(block) if block < len(self._blocks) else []
-                yield from ranks.gather(_as_csv(map(self._csv_row, links)).encode())
-
-    def show(self, title: str, links: Iterable[Link], terminal: Terminal) -> None:
-        shown = list(islice(links, _TABLE_ROWS + 1))
-        rows = map(self._table_row, shown[:_TABLE_ROWS])
-        terminal.table(title, ("source", "target", "score", "shared neighbours"), rows, range(2, 3))
-        if len(shown) > _TABLE_ROWS:
-            terminal.say(
-                f"These are the first {_TABLE_ROWS}; pass --output for all, or --node NAME"
-            )
-
-    def _links_of(self, block: int) -> list[Link]:
-        pairs, scores = gs.top_k_links(
+    def best(self, block: int) -> gs.Candidates:
+        """The pairs and scores of one block."""
+        found = gs.top_k_links(
             self._adj, self._candidates, method=self._method, sources=self._blocks[block]
         )
-        if self._reranker is not None:
-            logits = self._reranker.logits(pairs, block)
-            best = _best_of_each_source(pairs[0], logits, self._top_k)
-            pairs, scores = pairs[:, best], logits[best].double().sigmoid()
-        common = gs.common_neighbors(self._adj, pairs)
-        nodes = common.col_indices().tolist()
-        shared = (nodes[start:stop] for start, stop in pairwise(common.crow_indices().tolist()))
-        return list(map(Link, pairs[0].tolist(), pairs[1].tolist(), scores.tolist(), shared))
+        if self._reranker is None:
+            return found
+        logits = self._reranker.logits(found.pairs, block)
+        best = _best_of_each_source(found.pairs[0], logits, self._top_k)
+        return gs.Candidates(found.pairs[:, best], logits[best].double().sigmoid())
 
-    @cached_property
-    def _cells(self) -> list[str]:
-        """Each name so that a spreadsheet takes it as text."""
-        return ["'" + name if _FORMULA.match(name) else name for name in self._names]
-
-    def _csv_row(self, link: Link) -> tuple[str, str, str, int, str]:
-        shared = _as_csv([[self._cells[node] for node in link.shared]], ";").removesuffix("\n")
-        ends = self._cells[link.source], self._cells[link.target]
-        return *ends, f"{link.score:.7g}", len(link.shared), shared
-
-    def _table_row(self, link: Link) -> tuple[str, str, str, str]:
-        shared = ", ".join(self._names[node] for node in link.shared[:_TABLE_NAMES])
-        if len(link.shared) > _TABLE_NAMES:
-            shared += f" and {len(link.shared) - _TABLE_NAMES} more"
-        return self._names[link.source], self._names[link.target], f"{link.score:.3f}", shared
-
-
-def _sources(names: list[str], nodes: Sequence[str]) -> Tensor:
-    if not nodes:
-        return torch.arange(len(names))
-    wanted = set(nodes)
-    if missing := wanted.difference(names):
-        raise ValueError(f"--node {min(missing)!r} is not a name in the file")
-    return torch.tensor([node for node, name in enumerate(names) if name in wanted])
+    def pieces(self, block: int) -> Iterator[list[Link]]:
+        """The links of one block, in lists of bounded size."""
+        pairs, scores = self.best(block)
+        most_shared = self._degrees[pairs].amin(dim=0).cumsum(0)
+        sizes = (most_shared // _ENTRIES).unique_consecutive(return_counts=True)[1].tolist()
+        for some, their_scores in zip(pairs.split(sizes, 1), scores.split(sizes), strict=True):
+            common = gs.common_neighbors(self._adj, some)
+            nodes, ends = common.col_indices().tolist(), common.crow_indices().tolist()
+            shared = (nodes[start:stop] for start, stop in pairwise(ends))
+            yield list(map(Link, some[0].tolist(), some[1].tolist(), their_scores.tolist(), shared))
 
 
 def _best_of_each_source(sources: Tensor, scores: Tensor, k: int) -> Tensor:
-    """Positions of each of the sorted sources' `k` best scores. Ties keep their order."""
+    """Positions of the `k` best scores in each run of equal sources. Ties keep their order."""
+    run = sources.unique_consecutive(return_inverse=True)[1]
     order = scores.argsort(descending=True, stable=True)
-    order = order[sources[order].argsort(stable=True)]
-    place = torch.arange(len(sources), device=sources.device) - torch.searchsorted(sources, sources)
+    order = order[run[order].argsort(stable=True)]
+    place = torch.arange(len(run), device=run.device) - torch.searchsorted(run, run)
     return order[place < k]
-
-
-def _as_csv(rows: Iterable[Sequence[object]], separator: str = ",") -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
-    return text.getvalue()

@@ -1,146 +1,154 @@
-"""A training job: several runs, each selected on validation and saved after every epoch."""
+"""A training job: several runs, each of which selects its epoch on validation links."""
 
-from dataclasses import dataclass
-from pathlib import Path
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..cli._config import Config
-from ..cli._data import Graph, load_graph
-from ..cli._report import draw_curves, show_results, summarize
-from ..cli._run_folder import BEST, CURVES, LAST, RunFolder
-from ..cli._terminal import Terminal
-from .ranks import Ranks
+from torch import Tensor
+
+from .ranks import ALONE
 from .scoring import measure, measure_heuristics, reported_metrics
+from .seeds import RandomStream
 from .trainer import Trainer
 
 
-def train(
-    config: Config,
-    output: Path,
-    ranks: Ranks,
-    terminal: Terminal,
-    *,
-    resume: bool = False,
-    overwrite: bool = False,
-) -> dict[str, Any]:
-    """Fills the run folder `output`, and returns the content of its results.json."""
-    folder = RunFolder(output)
-    ranks.from_leader(lambda: folder.check(config, resume, overwrite))
-    with ranks.one_first():
-        graph = load_graph(config.data, terminal)
-    # What the data or the model can object to comes out before the folder is touched.
-    trainer = Trainer(config, graph, config.seed, ranks)
-    metrics = reported_metrics(config.metric or graph.metric, trainer.split)
-    fingerprint = graph.fingerprint()
-    saved = ranks.from_leader(lambda: folder.open(config, fingerprint, resume))
+@dataclass
+class RunRecord:
+    """The scores of one run so far. `valid` and both test fields are those of `best_epoch`."""
 
-    job = _Job(
-        config, graph, folder, terminal, metrics, fingerprint, saved["runs"] if saved else []
-    )
-    terminal.say(
-        f"Training {config.predictor.kind} on {ranks.device.type}"
-        + (f" in {ranks.size} processes" if ranks.size > 1 else "")
-        + f": {trainer.split.train.size(1):,} training, {trainer.split.valid.size(1):,} validation "
-        f"and {trainer.split.test.size(1):,} test edges"
-    )
-    for run in range(max(len(job.runs) - 1, 0), config.runs):
-        if run > 0:
-            trainer = Trainer(config, graph, config.seed + run, ranks)
-        if saved and run < len(job.runs):
-            trainer.model.load_state_dict(saved["model"])
-            trainer.optimizer.load_state_dict(saved["optimizer"])
-            terminal.say(
-                f"Resuming run {run + 1} after epoch {len(job.runs[run]['loss_by_epoch'])}"
-            )
-        else:
-            job.begin_run(trainer)
-        job.finish_run(trainer)
+    seed: int
+    best_epoch: int = 0
+    valid: float = -1.0
+    test: float = 0.0
+    test_metrics: dict[str, float] = field(default_factory=dict)
+    baselines: dict[str, dict[str, float]] = field(default_factory=dict)
+    loss_by_epoch: list[float] = field(default_factory=list)
+    valid_by_epoch: list[float] = field(default_factory=list)
 
-    results = summarize(config, metrics[0], job.runs)
-    if ranks.is_leader:
-        folder.write(CURVES, draw_curves(results))
-        folder.save_results(results)
-    show_results(results, terminal)
-    return results
+    @property
+    def epochs_done(self) -> int:
+        return len(self.loss_by_epoch)
 
 
 @dataclass(frozen=True)
-class _Job:
-    config: Config
-    graph: Graph
-    folder: RunFolder
-    terminal: Terminal
-    #: The first one selects the model.
-    metrics: list[str]
-    fingerprint: str
-    #: A record for each run so far, as results.json shows it. All ranks hold the same.
-    runs: list[dict[str, Any]]
+class JobEvent:
+    """What a job tells its callback, on every rank. `run` counts from 1."""
 
-    def begin_run(self, trainer: Trainer) -> None:
-        split = trainer.split
-        baselines = measure_heuristics(trainer.adj, split.test, split.test_neg, self.metrics)
-        self.runs.append(
-            {
-                "seed": trainer.seed,
-                "best_epoch": 0,
-                "valid": -1.0,
-                "test": 0.0,
-                "test_metrics": {},
-                "baselines": baselines,
-                "loss_by_epoch": [],
-                "valid_by_epoch": [],
-            }
-        )
+    run: int
+    record: RunRecord
 
-    def finish_run(self, trainer: Trainer) -> None:
-        record, epochs, metric = self.runs[-1], self.config.epochs, self.metrics[0]
-        done, steps = len(record["loss_by_epoch"]), len(trainer.batches(0))
-        title = f"run {len(self.runs)}/{self.config.runs}"
-        with self.terminal.progress() as progress:
-            task = progress.add_task(title, total=epochs * steps, completed=done * steps)
-            for epoch in range(done + 1, epochs + 1):
-                loss = trainer.train_epoch(epoch, lambda: progress.advance(task))
-                valid = measure(
-                    metric, *trainer.score(trainer.split.valid, trainer.split.valid_neg)
-                )
-                self._record_epoch(trainer, loss, valid)
-                status = (
-                    f"{title}, epoch {epoch}/{epochs}: loss {loss:.4f}, valid {metric} {valid:.2%}"
-                )
-                progress.update(task, description=status)
-                if not self.terminal.is_live and epoch % max(epochs // 10, 1) == 0:
-                    self.terminal.say(status)
-        self.terminal.say(
-            f"{title}: best at epoch {record['best_epoch']}, with {metric} {record['valid']:.2%} "
-            f"in validation and {record['test']:.2%} in test"
-        )
 
-    def _record_epoch(self, trainer: Trainer, loss: float, valid: float) -> None:
-        record, best_of_all = self.runs[-1], valid > max(run["valid"] for run in self.runs)
-        record["loss_by_epoch"].append(loss)
-        record["valid_by_epoch"].append(valid)
-        if valid > record["valid"]:
-            scores = trainer.score(trainer.split.test, trainer.split.test_neg)
-            test = {metric: measure(metric, *scores) for metric in self.metrics}
-            epoch = len(record["loss_by_epoch"])
-            record.update(
-                best_epoch=epoch, valid=valid, test=test[self.metrics[0]], test_metrics=test
-            )
-        if not trainer.ranks.is_leader:
-            return
-        # The best model goes first: a job killed between the two files repeats this epoch.
-        model = {name: tensor.cpu() for name, tensor in trainer.model.state_dict().items()}
-        if best_of_all:
-            self.folder.save(
-                BEST,
-                {
-                    "config": self.config.model_dump(mode="json"),
-                    "num_nodes": self.graph.num_nodes,
-                    "names": self.graph.names if self.config.encoder.embedding else [],
-                    "num_sources": self.graph.num_sources,
-                    "model": model,
-                    **{key: record[key] for key in ("seed", "best_epoch", "valid", "test")},
-                },
-            )
-        progress = {"fingerprint": self.fingerprint, "runs": self.runs, "model": model}
-        self.folder.save(LAST, {**progress, "optimizer": trainer.optimizer.state_dict()})
+@dataclass(frozen=True)
+class RunStarted(JobEvent):
+    """A resumed run's record already holds epochs."""
+
+    steps_per_epoch: int
+
+
+class StepFinished(JobEvent):
+    pass
+
+
+@dataclass(frozen=True)
+class EpochFinished(JobEvent):
+    """The moment to save `Job.state_dict()`."""
+
+    best_of_all_runs: bool
+
+
+class RunFinished(JobEvent):
+    pass
+
+
+class Job:
+    """Trains `runs` models, with consecutive seeds, for `epochs` each.
+
+    Args:
+        make_trainer: gives a trainer with a new model for a seed. What it draws from torch's
+            generator on the CPU, as in initialising the model, follows from that seed.
+        metric: selects the epoch. "auc", "ap", "mrr" or "hits@K".
+
+    Attributes:
+        records: one for each run so far. All ranks hold the same.
+        best_weights: of the best epoch of all runs; None if that preceded `load_state_dict`.
+    """
+
+    def __init__(
+        self,
+        make_trainer: Callable[[int], Trainer],
+        *,
+        epochs: int,
+        metric: str = "auc",
+        runs: int = 1,
+        seed: int = 0,
+    ) -> None:
+        self._make_trainer = make_trainer
+        self.epochs, self.runs, self.seed = epochs, runs, seed
+        # At once, so that whatever the data or the model objects to comes out before `run`.
+        self.trainer = self._new_trainer(seed)
+        self.metric, self._metrics = metric, reported_metrics(metric, self.trainer.split)
+        self.records: list[RunRecord] = []
+        self.best_weights: dict[str, Tensor] | None = None
+
+    def run(self, callback: Callable[[JobEvent], object] = lambda event: None) -> list[RunRecord]:
+        """Does what remains of the job, and returns `records`."""
+        for run in range(max(len(self.records), 1), self.runs + 1):
+            if run > len(self.records):
+                self._begin_run()
+            record = self.records[-1]
+            callback(RunStarted(run, record, self.trainer.steps_per_epoch))
+            while record.epochs_done < self.epochs:
+                self._run_epoch(run, record, callback)
+            callback(RunFinished(run, record))
+        return self.records
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of all that the job needs to go on from the end of an epoch."""
+        return {
+            "runs": [asdict(record) for record in self.records],
+            "model": self._weights(),
+            "optimizer": copy.deepcopy(self.trainer.optimizer.state_dict()),
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.records = [RunRecord(**copy.deepcopy(record)) for record in state["runs"]]
+        if len(self.records) > 1:
+            self.trainer = self._new_trainer(self.seed + len(self.records) - 1)
+        self.trainer.model.load_state_dict(state["model"])
+        self.trainer.optimizer.load_state_dict(state["optimizer"])
+
+    def _new_trainer(self, seed: int) -> Trainer:
+        with RandomStream(ALONE.device, seed).active():
+            return self._make_trainer(seed)
+
+    def _begin_run(self) -> None:
+        seed = self.seed + len(self.records)
+        if self.records:
+            del self.trainer  # or two runs' graphs and models would be in memory at once
+            self.trainer = self._new_trainer(seed)
+        adj, split = self.trainer.adj, self.trainer.split
+        baselines = measure_heuristics(adj, split.test, split.test_neg, self._metrics)
+        self.records.append(RunRecord(seed, baselines=baselines))
+
+    def _run_epoch(
+        self, run: int, record: RunRecord, callback: Callable[[JobEvent], object]
+    ) -> None:
+        trainer, split, epoch = self.trainer, self.trainer.split, record.epochs_done + 1
+        loss = trainer.train_epoch(epoch, lambda: callback(StepFinished(run, record)))
+        valid = measure(self.metric, *trainer.score(split.valid, split.valid_neg))
+        best_of_all_runs = valid > max(other.valid for other in self.records)
+        record.loss_by_epoch.append(loss)
+        record.valid_by_epoch.append(valid)
+        if valid > record.valid:
+            scores = trainer.score(split.test, split.test_neg)
+            record.test_metrics = {metric: measure(metric, *scores) for metric in self._metrics}
+            record.best_epoch, record.valid = epoch, valid
+            record.test = record.test_metrics[self.metric]
+        if best_of_all_runs:
+            self.best_weights = self._weights()
+        callback(EpochFinished(run, record, best_of_all_runs))
+
+    def _weights(self) -> dict[str, Tensor]:
+        weights = self.trainer.model.state_dict()
+        return {name: tensor.to("cpu", copy=True) for name, tensor in weights.items()}

@@ -1,40 +1,39 @@
-"""The encoders and the predictor that a config describes, as one module."""
+"""Encoders and a predictor as one module."""
+
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 
-import graphsparse as gs
-
-from ..cli._config import Config, PredictorConfig
+from ..nn import DegreeEncoder, NCNEncoder
 
 #: Below this share of non-zeros, features are faster as a sparse matrix.
 _SPARSE_DENSITY = 0.2
 
 
 class LinkModel(nn.Module):
-    """Node vectors are the sum of what the features, the embedding and the degrees give."""
+    """Node vectors are the sum of what the encoders give, and the predictor scores pairs of them.
+
+    Args:
+        encoders: each is called as `encoder(x, adj)`. One named "embedding" gets node ids as `x`.
+        predictor: called as `predictor(h, adj, pairs)`.
+        num_features: the width of `x`.
+    """
 
     feature_scale: Tensor
 
-    def __init__(self, config: Config, num_nodes: int, num_features: int) -> None:
+    def __init__(
+        self, encoders: Mapping[str, nn.Module], predictor: nn.Module, num_features: int = 0
+    ) -> None:
         super().__init__()
-        width, settings = config.hidden_channels, config.encoder
-        options = settings.model_dump(exclude={"degrees", "embedding", "lr"})
-        self.encoders = nn.ModuleDict()
-        if num_features:
-            self.encoders["features"] = gs.nn.NCNEncoder(num_features, width, **options)
-        if settings.embedding:
-            self.encoders["embedding"] = gs.nn.NCNEncoder(
-                None, width, num_nodes=num_nodes, **options
-            )
-        if settings.degrees or (settings.degrees is None and not self.encoders):
-            self.encoders["degrees"] = gs.nn.DegreeEncoder(width)
-        if not self.encoders:
-            raise ValueError(
-                f"{config.data.name} has no features, so set encoder.degrees or encoder.embedding"
-            )
-        self.predictor = _predictor(width, config.predictor)
+        if not encoders:
+            raise ValueError("encoders must hold at least one module")
+        self.encoders, self.predictor = nn.ModuleDict(encoders), predictor
         self.register_buffer("feature_scale", torch.ones(num_features))
+
+    @property
+    def num_features(self) -> int:
+        return len(self.feature_scale)
 
     def fit_feature_scale(self, x: Tensor) -> None:
         """Brings users' columns, whatever their units, into [-1, 1]. Zeros stay zeros."""
@@ -43,10 +42,16 @@ class LinkModel(nn.Module):
 
     def prepare(self, x: Tensor | None) -> Tensor | None:
         """Raw features in the form that `encode` takes."""
+        if (found := 0 if x is None else x.size(1)) != self.num_features:
+            raise ValueError(
+                f"the model takes {self.num_features} features for each node, got {found}"
+            )
         if x is None:
             return None
         x = x.to(self.feature_scale) / self.feature_scale
-        return x.to_sparse_csr() if x.count_nonzero() < _SPARSE_DENSITY * x.numel() else x
+        # Other encoders may not take a sparse matrix.
+        ours = all(isinstance(e, NCNEncoder | DegreeEncoder) for e in self.encoders.values())
+        return x.to_sparse_csr() if ours and x.count_nonzero() < _SPARSE_DENSITY * x.numel() else x
 
     def encode(self, x: Tensor | None, adj: Tensor, n_id: Tensor | None = None) -> Tensor:
         """`n_id` gives each node's row of the embedding, if the graph is not the training one."""
@@ -58,12 +63,3 @@ class LinkModel(nn.Module):
 
     def forward(self, x: Tensor | None, adj: Tensor, pairs: Tensor) -> Tensor:
         return self.predictor(self.encode(x, adj), adj, pairs)
-
-
-def _predictor(width: int, config: PredictorConfig) -> nn.Module:
-    if config.kind == "product":
-        return gs.nn.ProductPredictor(width, dropout=config.dropout, deep_head=config.deep_head)
-    options = config.model_dump(exclude={"kind", "lr", "completion"})
-    if config.kind == "ncn":
-        return gs.nn.NCNPredictor(width, **options)
-    return gs.nn.NCNCPredictor(width, **options, **config.completion.model_dump())

@@ -1,15 +1,16 @@
 """The processes of one job, which are several under torchrun, and this one's device."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, distributed
 
 _T = TypeVar("_T")
+_PATIENCE = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -53,48 +54,27 @@ class Ranks:
             raise outcome[1]
         return outcome[0]
 
+    def in_turns(self, count: int, work: Callable[[int], Iterable[_T]]) -> Iterator[Iterable[_T]]:
+        """Shares out `work(0)` to `work(count - 1)`. The leader gets all results, in that order."""
+        for first in range(0, count, self.size):
+            items = work(first + self.rank) if first + self.rank < count else ()
+            yield from self.gather(items if self.size == 1 else list(items))[: count - first]
+
     @contextmanager
     def one_first(self) -> Iterator[None]:
         """One process of each machine goes ahead, so that only it downloads and unpacks."""
-        if self.size > 1 and self.local_rank > 0:
-            distributed.barrier()
+        if self.size == 1:
+            yield
+            return
+        # A group of its own, because a download can outlast the time-out of the job's group.
+        patient = distributed.new_group(backend="gloo", timeout=_PATIENCE)
+        if self.local_rank > 0:
+            distributed.barrier(patient)
         yield
-        if self.size > 1 and self.local_rank == 0:
-            distributed.barrier()
+        if self.local_rank == 0:
+            distributed.barrier(patient)
+        distributed.barrier(patient)
 
 
-@contextmanager
-def join_ranks(device_name: str) -> Iterator[Ranks]:
-    """Joins the process group that torchrun's environment describes, if there is one."""
-    size, local_rank = int(os.environ.get("WORLD_SIZE", 1)), int(os.environ.get("LOCAL_RANK", 0))
-    device = choose_device(device_name, local_rank)
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-    if size == 1:
-        yield Ranks(device)
-        return
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    # In torch 2.7 a group holds the GIL while it stops its back end's threads, which need the GIL
-    # to free the last collective's tensors. A back end that outlives its group releases the GIL.
-    backend = distributed.distributed_c10d._get_default_group()._get_backend(device)
-    try:
-        yield Ranks(device, distributed.get_rank(), size, local_rank)
-    finally:
-        distributed.destroy_process_group()
-        del backend
-
-
-def choose_device(name: str, local_rank: int = 0) -> torch.device:
-    """The device called "cpu", "cuda" or "cuda:N". "auto" is a GPU if there is one."""
-    kind, colon, number = name.lower().partition(":")
-    if kind not in ("auto", "cpu", "cuda") or (
-        colon and not (kind == "cuda" and number.isdecimal())
-    ):
-        raise ValueError(f"--device must be auto, cpu, cuda or cuda:N, got {name!r}")
-    available = torch.cuda.device_count() if kind != "cpu" and torch.cuda.is_available() else 0
-    if kind != "cuda" and available == 0:
-        return torch.device("cpu")
-    index = int(number) if number else local_rank
-    if index >= available:
-        raise ValueError(f"--device {name} needs GPU {index}, but torch finds {available} GPUs")
-    return torch.device("cuda", index)
+#: One process, on the CPU.
+ALONE = Ranks(torch.device("cpu"))

@@ -1,5 +1,9 @@
 """Metrics by name, and the heuristics' scores on held-out links."""
 
+import re
+from collections.abc import Sequence
+
+import torch
 from torch import Tensor
 
 import graphsparse as gs
@@ -12,12 +16,16 @@ HEURISTICS = (
     "resource_allocation",
     "preferential_attachment",
 )
+#: Each method's value of each metric.
+Comparison = dict[str, dict[str, float]]
 _USUAL_METRICS = ("auc", "ap", "mrr", "hits@20", "hits@50", "hits@100")
+#: Pairs scored at a time, which bounds the temporaries.
+_CHUNK = 1 << 18
 
 
 def measure(metric: str, pos: Tensor, neg: Tensor) -> float:
-    if metric.startswith("hits@"):
-        return gs.metrics.hits_at_k(pos, neg, _cutoff(metric))
+    if k := _cutoff(metric):
+        return gs.metrics.hits_at_k(pos, neg, k)
     by_name = {"auc": gs.metrics.roc_auc, "ap": gs.metrics.average_precision, "mrr": gs.metrics.mrr}
     return by_name[metric](pos, neg)
 
@@ -30,19 +38,34 @@ def reported_metrics(metric: str, split: gs.LinkSplit) -> list[str]:
     return list(dict.fromkeys([metric, *usual]))
 
 
-def measure_heuristics(
-    adj: Tensor, pos: Tensor, neg: Tensor, metrics: list[str]
-) -> dict[str, dict[str, float]]:
-    """Each heuristic's value of each metric, for links `[2, B]` and `[2, M]` or `[2, B, M]`."""
-    pos, neg = (
-        gs.link_scores(adj, pairs.flatten(1).to(adj.device), HEURISTICS).view(*pairs.shape[1:], -1)
-        for pairs in (pos, neg)
-    )
+def measure_heuristics(adj: Tensor, pos: Tensor, neg: Tensor, metrics: Sequence[str]) -> Comparison:
+    """For links `[2, B]` against negatives `[2, M]` or `[2, B, M]`."""
+    return compare(heuristic_scores(adj, pos), heuristic_scores(adj, neg), metrics)
+
+
+def heuristic_scores(adj: Tensor, pairs: Tensor) -> Tensor:
+    """`[..., len(HEURISTICS)]` on the CPU, for pairs `[2, ...]`."""
+    scores = torch.empty(pairs[0].numel(), len(HEURISTICS), dtype=torch.float32, device="cpu")
+    for chunk, out in zip(pairs.flatten(1).split(_CHUNK, 1), scores.split(_CHUNK), strict=True):
+        out.copy_(gs.link_scores(adj, chunk.to(adj.device), HEURISTICS))
+    return scores.view(*pairs.shape[1:], len(HEURISTICS))
+
+
+def compare(pos: Tensor, neg: Tensor, metrics: Sequence[str]) -> Comparison:
+    """From the `heuristic_scores` of links and of negatives."""
     return {
         method: {metric: measure(metric, pos[..., i], neg[..., i]) for metric in metrics}
         for i, method in enumerate(HEURISTICS)
     }
 
 
+def with_sources(sources: Tensor, targets: Tensor) -> Tensor:
+    """Pairs `[2, B, M]` from sources `[B]` and targets `[B, M]`."""
+    return torch.stack([sources[:, None].expand_as(targets), targets])
+
+
 def _cutoff(metric: str) -> int:
+    """The K of hits@K, and 0 for the other metrics."""
+    if not re.fullmatch(r"auc|ap|mrr|hits@[1-9][0-9]*", metric):
+        raise ValueError(f"metric must be auc, ap, mrr or hits@K, got {metric!r}")
     return int(metric.partition("@")[2] or 0)

@@ -1,4 +1,4 @@
-"""The commands: each turns its options into a config and calls the pipeline."""
+"""The commands: each turns its options into a config and calls the module that does it."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from .. import __version__
+from ._help import PlainCommand, PlainGroup
 from ._options import (
     ByTime,
     Device,
@@ -17,7 +18,9 @@ from ._options import (
 )
 from ._terminal import Terminal
 
-app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = Typer(
+    cls=PlainGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -35,7 +38,7 @@ def _program(
     """Predict a graph's missing links, with heuristics or with Neural Common Neighbor models."""
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 def demo() -> None:
     """Train on the characters of Les Misérables, and show the likeliest missing links."""
     from ._demo import run_demo
@@ -43,7 +46,7 @@ def demo() -> None:
     run_demo(Terminal())
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @with_reading_options
 def predict(
     edges: Edges,
@@ -65,9 +68,17 @@ def predict(
         ),
     ] = None,
     node: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Predict for this node only. Repeatable.")
+        list[str] | None,
+        Option(
+            "--node",
+            "--only",
+            metavar="NAME",
+            help="Predict for this node only. Repeatable. Under torchrun, write --only.",
+        ),
     ] = None,
-    output: Annotated[Path | None, Option(help="Write CSV to this file.")] = None,
+    output: Annotated[
+        Path | None, Option(help="Write to this file: CSV, or by its ending .tsv or .parquet.")
+    ] = None,
     features: Features = None,
     feature_option: FeatureOptions = None,
     device: Device = "auto",
@@ -81,12 +92,13 @@ def predict(
         raise ValueError(f"{min(idle)} applies only to a model; pass --model too")
 
     from .._predictors.lists import CANDIDATES, Recommender
-    from .._predictors.reranking import SavedModel
-    from .._training.ranks import join_ranks
     from .._training.scoring import HEURISTICS
     from ._config import DataConfig
     from ._config_file import parse_assignments, validate
-    from ._data import load_graph
+    from ._data import load_data
+    from ._launch import join_ranks
+    from ._models import SavedModel
+    from ._predict import check_output, deliver, find_nodes
     from ._run_folder import FILES
 
     if method not in (None, *HEURISTICS):
@@ -99,30 +111,23 @@ def predict(
         settings["feature_options"] = carried | parse_assignments(feature_option or ())
         config = validate(DataConfig, {**settings, **reading, "edges": edges})
         run_files = [] if model is None else [model / name for name in FILES]
-        ranks.from_leader(lambda: _check_output(output, edges, config.features, *run_files))
-        graph = load_graph(config, terminal)
+        ranks.from_leader(lambda: check_output(output, edges, config.features, *run_files))
+        data, method = load_data(config, terminal), method or "resource_allocation"
+        sources = find_nodes(data.names, node) if node else None
+        adj = data.adjacency(data.edge_index.to(ranks.device))
         recommender = Recommender(
-            graph,
-            ranks.device,
+            adj,
             top_k,
-            method=method or "resource_allocation",
-            model=saved,
+            method=method,
+            reranker=None if saved is None else saved.reranker(data, adj),
             candidates=candidates or CANDIDATES,
-            nodes=node or (),
+            sources=sources,
         )
-        recommender.deliver(output, ranks, terminal)
+        ranked_by = method if saved is None else saved.config.predictor.kind
+        deliver(recommender, data.names, ranked_by, output, ranks, terminal)
 
 
-def _check_output(output: Path | None, *inputs: Path | None) -> None:
-    if output is None or not output.exists():
-        return
-    if not output.is_file():
-        raise ValueError(f"--output {output} is a folder or a device; name a file")
-    if any(path is not None and path.exists() and output.samefile(path) for path in inputs):
-        raise ValueError(f"--output {output} would replace the input; choose another file")
-
-
-@app.command()
+@app.command(cls=PlainCommand)
 @with_reading_options
 def evaluate(
     edges: Edges,
@@ -134,18 +139,16 @@ def evaluate(
     reading: dict[str, Any],
 ) -> None:
     """Compare the heuristics on held-out edges, with uniform and with hard negatives."""
-    from .._training.evaluation import compare_heuristics
-    from .._training.ranks import choose_device
     from ._config import DataConfig
     from ._config_file import validate
-    from ._data import load_graph
+    from ._evaluate import compare_heuristics
+    from ._launch import choose_device
 
     config = validate(DataConfig, {**reading, "edges": edges, "by_time": by_time})
-    where, terminal = choose_device(device), Terminal()
-    compare_heuristics(load_graph(config, terminal), config, seed, hard, where, terminal)
+    compare_heuristics(config, seed, hard, choose_device(device), Terminal())
 
 
-@app.command()
+@app.command(cls=PlainCommand)
 @with_reading_options
 def train(
     config: Annotated[Path | None, Argument(help="A YAML config. Options override it.")] = None,
@@ -191,10 +194,10 @@ def train(
     settings = load_config(config, overrides | parse_assignments(assignments or ()))
     output = output or Path("runs", named_after.stem)
 
-    from .._training import job as training
-    from .._training.ranks import join_ranks
+    from . import _train
+    from ._launch import join_ranks
 
     with join_ranks(device) as ranks:
         terminal = Terminal(quiet=not ranks.is_leader)
-        training.train(settings, output, ranks, terminal, resume=resume, overwrite=overwrite)
+        _train.train(settings, output, ranks, terminal, resume=resume, overwrite=overwrite)
         terminal.say(f"Wrote {output}")

@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 from .._storage.atomic import atomic_write
 from .._storage.versioned import Format
@@ -23,6 +26,8 @@ _FORMATS = {
     LAST: Format("graphsparse.progress", 1, "a graphsparse checkpoint"),
     RESULTS: Format("graphsparse.results", 1, "the results of a training job"),
 }
+#: The job that holds a lock on this file owns the folder. The system frees a dead job's lock.
+_LOCK = ".lock"
 #: Data may move between an interruption and its resumption; its fingerprint vouches for it.
 _MOVABLE = {"data.root", "data.edges", "data.features"}
 
@@ -35,7 +40,8 @@ class RunFolder:
         """Refuses a job that would spoil what is here. Changes nothing."""
         if resume and overwrite:
             raise ValueError("pass either --resume or --overwrite, not both")
-        held = set(self.path.iterdir()) - set(self._drafts()) if self.path.exists() else set()
+        held = set(self.path.iterdir()) if self.path.exists() else set()
+        held -= {self.path / _LOCK, *self._drafts()}
         if overwrite or not held:
             return
         if not resume:
@@ -47,6 +53,11 @@ class RunFolder:
         if self.path / CONFIG not in held or finished_and_pruned:
             missing = LAST if finished_and_pruned else CONFIG
             raise ValueError(f"{self.path} has no {missing}, so there is nothing to resume")
+        if self.path / LAST in held and self.path / BEST not in held:
+            raise ValueError(
+                f"cannot resume {self.path}: its {BEST} is gone; put it back, or pass --overwrite "
+                "to train again"
+            )
         before = dict(_settings(load_config(self.path / CONFIG, {}).model_dump()))
         for key, value in _settings(config.model_dump()):
             if key not in _MOVABLE and value != before[key]:
@@ -55,20 +66,26 @@ class RunFolder:
                     f"not {value}"
                 )
 
-    def open(self, config: Config, fingerprint: str, resume: bool) -> dict[str, Any] | None:
-        """Readies a checked folder, and returns the progress to continue from, if any."""
+    @contextmanager
+    def claim(
+        self, config: Config, fingerprint: str, resume: bool, overwrite: bool
+    ) -> Iterator[dict[str, Any] | None]:
+        """Readies the folder and keeps other jobs out. Gives the progress to go on from, if any."""
         self.path.mkdir(parents=True, exist_ok=True)
-        for draft in self._drafts():
-            draft.unlink()
-        if resume and (self.path / LAST).exists():
-            progress = self.load(LAST)
-            if progress["fingerprint"] != fingerprint:
-                raise ValueError(f"cannot resume {self.path}: the data has changed since it began")
-            return progress
-        for name in (RESULTS, CURVES, LAST, BEST):
-            (self.path / name).unlink(missing_ok=True)
-        self.write(CONFIG, dump_config(config).encode())
-        return None
+        lock = filelock.FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise ValueError(
+                f"another job is writing to {self.path}; wait for it, or pass another --output"
+            ) from None
+        try:
+            self.check(config, resume, overwrite)  # a job may have come and gone since the last
+            yield self._ready(config, fingerprint, resume)
+        finally:
+            with suppress(OSError):  # not every system deletes an open file
+                (self.path / _LOCK).unlink()
+            lock.release()
 
     def write(self, name: str, content: bytes) -> None:
         with atomic_write(self.path / name) as file:
@@ -86,6 +103,27 @@ class RunFolder:
         if not path.is_file():
             raise ValueError(f"{self.path} is not a folder that holds the {name} of a training job")
         return _FORMATS[name].load(path)
+
+    def _ready(self, config: Config, fingerprint: str, resume: bool) -> dict[str, Any] | None:
+        for draft in self._drafts():
+            draft.unlink()
+        if resume and (self.path / LAST).exists():
+            progress = self.load(LAST)
+            if progress["fingerprint"] != fingerprint:
+                raise ValueError(f"cannot resume {self.path}: the data has changed since it began")
+            self._record_paths(config)
+            return progress
+        for name in (RESULTS, CURVES, LAST, BEST):
+            (self.path / name).unlink(missing_ok=True)
+        self.write(CONFIG, dump_config(config).encode())
+        return None
+
+    def _record_paths(self, config: Config) -> None:
+        """If the data has moved, the next resumption and `predict --model` look where it is now."""
+        best = self.load(BEST)
+        if config != load_config(self.path / CONFIG, {}):
+            self.save(BEST, best | {"config": config.model_dump(mode="json")})
+            self.write(CONFIG, dump_config(config).encode())
 
     def _drafts(self) -> list[Path]:
         """What a killed job was in the middle of writing."""

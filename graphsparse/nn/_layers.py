@@ -44,7 +44,7 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self._draws_own_mask(x):
             return functional.dropout(x, self.p, self.training)
-        mask = torch.ones(x.shape, dtype=x.dtype)
+        mask = torch.ones(x.shape, dtype=x.dtype, device=x.device)
         _drop(mask, self.p)
         return x * mask
 

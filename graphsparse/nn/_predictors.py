@@ -199,6 +199,6 @@ def _without_empty_columns(sets: Adjacency, h: Tensor) -> tuple[Adjacency, Tenso
     nodes, col = csr.col_indices().unique(return_inverse=True)
     shape = len(csr), len(nodes)
     csr = torch.sparse_csr_tensor(
-        csr.crow_indices(), col, csr.values(), shape, check_invariants=False
+        csr.crow_indices(), col, csr.values(), shape, device=csr.device, check_invariants=False
     )
     return csr, h.index_select(0, nodes)

@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import graphsparse as gs
+from graphsparse._training import hard_ranking, scoring
 
 
 def figures(table, method):
@@ -33,6 +34,27 @@ def test_figures_agree_with_networkx(cli, edges, monkeypatch):
         ranks.append(1 + sum((x > own) + (x == own) / 2 for x in sorted(rivals)[-10:]))
     mrr = sum(1 / rank for rank in ranks) / len(ranks)
     assert figures(hard, "resource_allocation")[0] == pytest.approx(100 * mrr, abs=0.006)
+
+
+@pytest.mark.parametrize("flags", [[], ["--directed"]])
+def test_work_goes_in_chunks_that_change_no_figure(cli, edges, monkeypatch, flags):
+    def recording(function, size):
+        def run(*arguments, **options):
+            result = function(*arguments, **options)
+            sizes.append(size(result))
+            return result
+
+        return run
+
+    whole, sizes = cli("evaluate", edges, "--hard", 10, *flags).out, []
+    monkeypatch.setattr(hard_ranking, "_NEGATIVES", 30)
+    monkeypatch.setattr(scoring, "_CHUNK", 20)
+    monkeypatch.setattr(gs, "hard_negatives", recording(gs.hard_negatives, lambda t: t.numel()))
+    monkeypatch.setattr(gs, "link_scores", recording(gs.link_scores, len))
+    chunked = cli("evaluate", edges, "--hard", 10, *flags).out
+    assert max(sizes) == 30
+    # The last row alone scores the uniform negatives that fill short lists, which are drawn anew.
+    assert chunked.rstrip().splitlines()[:-1] == whole.rstrip().splitlines()[:-1]
 
 
 def test_a_hub_with_too_few_non_edges_is_left_out_aloud(cli, write_edges):

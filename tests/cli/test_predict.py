@@ -1,10 +1,12 @@
 import csv
 import shutil
+import stat
 import sys
 from collections import defaultdict
 from pathlib import Path
 
 import networkx as nx
+import pandas as pd
 import pytest
 import torch
 
@@ -88,6 +90,47 @@ def test_names_stay_text_in_the_csv(cli, write_edges):
     expected = ["'=SUM(A1)", "[red]x", "'@a", "'-2+3", *NAMES[4:]]
     assert [row["source"] for row in printed.rows] == ["u", *expected, "v"]
     assert next(csv.reader([printed.rows[0]["shared_neighbors"]], delimiter=";")) == expected
+
+
+def test_distinct_names_stay_distinct_in_the_csv(cli, write_edges):
+    names = ["=1+1", "'=1+1", "''=1+1", "-5", "'-5", "'tis"]
+    rows = cli("predict", write_edges([("u", name) for name in names]), "--top-k", 1).rows
+    assert [row["source"] for row in rows] == ["'=1+1", "''=1+1", "'''=1+1", *names[3:]]
+
+
+def test_parquet_holds_the_names_as_they_are(cli, write_edges):
+    file = write_edges([("u", name) for name in NAMES] + [(name, "v") for name in NAMES])
+    cli("predict", file, "--top-k", 1, "--output", "links.PARQUET")
+    found = pd.read_parquet("links.PARQUET")
+    assert list(found["source"]) == ["u", *NAMES, "v"]
+    assert list(found.iloc[0, :4]) == ["u", "v", len(NAMES) / 2, len(NAMES)]
+    assert list(found["shared_neighbors"][0]) == NAMES
+
+
+@pytest.mark.parametrize("ending", ["csv.gz", "csv.bz2", "csv.xz", "tsv", "tsv.gz"])
+def test_the_output_is_what_its_name_says(cli, edges, ending):
+    for name in ("plain.csv", f"links.{ending}"):
+        cli("predict", edges, "--output", name)
+    found = pd.read_csv(f"links.{ending}", sep="\t" if "tsv" in ending else ",")
+    pd.testing.assert_frame_equal(found, pd.read_csv("plain.csv"))
+
+
+def test_a_name_that_promises_another_format_gets_a_warning(cli, edges):
+    assert "warning: a.xlsx will hold CSV" in cli("predict", edges, "--output", "a.xlsx").err
+
+
+@pytest.mark.parametrize("name", ["links.csv", "links.csv.gz", "links.parquet"])
+def test_the_old_output_survives_a_full_disk_and_passes_on_its_mode(cli, edges, full_disk, name):
+    output = Path(name)
+    output.touch(0o600)
+    cli("predict", edges, "--output", name)
+    before = output.read_bytes()
+    assert before
+    assert stat.S_IMODE(output.stat().st_mode) == 0o600
+    with full_disk(2000):
+        outcome = cli("predict", edges, "--top-k", 50, "--output", name, fails=True)
+    assert outcome.error == f"error: {output.resolve()}: File too large"
+    assert output.read_bytes() == before
 
 
 def test_names_stay_text_in_the_table(cli, write_edges, monkeypatch):
@@ -181,6 +224,8 @@ def test_a_checkpoint_that_cannot_be_read_is_refused(cli, edges, tmp_path):
         ("--candidates 5", "--candidates applies only to a model"),
         ("--feature-option skip=1", "but no features (--features)"),
         ("--node Hugo", "'Hugo' is not a name in the file"),
+        ("--node JAVERT", "did you mean 'Javert'"),
+        ("--only cossette", "did you mean 'Cosette'"),
         ("--output edges.csv", "would replace the input"),
         ("--output .", "is a folder"),
         ("--output nowhere/links.csv", "there is no folder"),

@@ -1,13 +1,17 @@
 import inspect
 import subprocess
 import sys
+import warnings
 
 import pytest
 import torch
+import typer
 
 import graphsparse as gs
-from graphsparse._training.ranks import choose_device
+from graphsparse.cli._commands import app
 from graphsparse.cli._config import EdgeOptions, TableOptions
+from graphsparse.cli._launch import choose_device
+from graphsparse.io._errors import ReadWarning, option
 
 
 @pytest.mark.parametrize(
@@ -76,3 +80,41 @@ def test_auto_takes_this_ranks_gpu_if_there_is_one(monkeypatch):
     assert chosen == ["cuda:1", "cuda:1", "cuda:0", "cpu"]
     with pytest.raises(ValueError, match="must be auto, cpu, cuda or cuda:N, got 'gpu'"):
         choose_device("gpu")
+
+
+@pytest.mark.parametrize("command", [[], ["demo"], ["predict"], ["evaluate"], ["train"]])
+def test_help_shows_no_type_beside_a_flag_without_a_value(cli, command):
+    shown = cli(*command, "--help").out
+    assert "--help" in shown
+    assert "bool" not in shown.lower()
+
+
+def test_every_option_has_a_spelling_that_torchrun_passes_on():
+    from torch.distributed.run import get_args_parser
+
+    def is_passed_on(flag):
+        try:
+            args = get_args_parser().parse_args(["-m", "graphsparse", "predict", flag, "x"])
+        except SystemExit:
+            return False
+        return args.training_script_args == ["predict", flag, "x"]
+
+    for command in typer.main.get_command(app).commands.values():
+        assert [p.opts for p in command.params if not any(map(is_passed_on, p.opts))] == []
+
+
+def test_the_readers_warnings_are_lines_that_name_flags(cli, edges, features, quick, monkeypatch):
+    def warning_first(read):
+        def run(*arguments, **options):
+            warnings.warn(
+                ReadWarning("the skip option is a name; set ", option("skip")), stacklevel=2
+            )
+            return read(*arguments, **options)
+
+        return run
+
+    for name in ("read_edges", "read_features"):
+        monkeypatch.setattr(gs.io, name, warning_first(getattr(gs.io, name)))
+    said = cli("train", "--edges", edges, "--features", features, *quick).err.splitlines()
+    assert "warning: the skip option is a name; set --skip" in said
+    assert "warning: the skip option is a name; set --feature-option skip=VALUE" in said

@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 import torch
 
+from graphsparse.cli import _train
+from graphsparse.cli._config import PredictorConfig
+from graphsparse.cli._config_file import load_config
+from graphsparse.cli._models import build_model
 from graphsparse.cli._run_folder import RunFolder
 
 FILES = ["best.pt", "config.yaml", "curves.png", "last.pt", "results.json"]
@@ -120,6 +124,90 @@ def test_a_run_folder_is_never_overwritten_unasked(cli, edges, quick):
     cli(*job, "--overwrite")
     assert contents("run")["results.json"] != before["results.json"]
     assert contents("run")["notes.txt"] == b"mine"
+
+
+@pytest.mark.parametrize("flags", [[], ["--resume"], ["--overwrite"]])
+def test_a_second_job_is_refused_while_the_first_has_the_folder(
+    cli, edges, quick, monkeypatch, flags
+):
+    job, save, refusals = ("train", "--edges", edges, "--output", "run", *quick), RunFolder.save, []
+
+    def save_beside_a_rival(*arguments):
+        monkeypatch.setattr(RunFolder, "save", save)
+        save(*arguments)
+        before = contents("run")
+        refusals.append(cli(*job, *flags, fails=True).error)
+        assert contents("run") == before
+
+    monkeypatch.setattr(RunFolder, "save", save_beside_a_rival)
+    cli(*job)
+    assert ("another job is writing" if flags else "is not empty") in refusals[0]
+    assert sorted(os.listdir("run")) == FILES
+
+
+def test_of_two_jobs_that_found_the_folder_empty_the_slower_is_refused(
+    cli, edges, quick, monkeypatch
+):
+    job, load = ("train", "--edges", edges, "--output", "run", *quick), _train.load_data
+
+    def load_slowly(*arguments):
+        monkeypatch.setattr(_train, "load_data", load)
+        cli(*job, "--seed", 7)
+        return load(*arguments)
+
+    monkeypatch.setattr(_train, "load_data", load_slowly)
+    assert "is not empty" in cli(*job, fails=True).error
+    assert results("run")["runs"][0]["seed"] == 7
+
+
+def test_a_full_disk_is_one_line_and_the_job_resumes(cli, edges, quick, full_disk):
+    job = "train", "--edges", edges, *quick, "--output"
+    cli(*job, "whole")
+    with full_disk(Path("whole/best.pt").stat().st_size + 1000):
+        outcome = cli(*job, "cut", fails=True)
+    assert outcome.error == f"error: {Path('cut/last.pt')}: File too large"
+    cli(*job, "cut", "--resume")
+    assert results("cut") == results("whole")
+
+
+def test_moved_data_is_remembered(cli, edges, features, quick):
+    cli("train", "--edges", edges, "--features", features, "--output", "run", *quick)
+    expected = cli("predict", edges, "--model", "run").out
+    moved = "--edges", edges.rename("e.csv"), "--features", features.rename("f.csv")
+    cli("train", *moved, "--output", "run", "--resume", *quick)
+    cli("train", "--output", "run", "--resume")
+    assert cli("predict", "e.csv", "--model", "run").out == expected
+
+
+def test_a_job_whose_best_model_is_lost_does_not_resume(cli, edges, quick):
+    job = "train", "--edges", edges, "--output", "run", "--resume", *quick
+    cli(*job)
+    Path("run/best.pt").write_bytes(b"half")
+    assert "best.pt is not a graphsparse checkpoint" in cli(*job, fails=True).error
+    os.remove("run/best.pt")
+    assert "its best.pt is gone" in cli(*job, fails=True).error
+
+
+def test_each_part_of_the_model_learns_at_its_own_rate(cli, edges, quick):
+    """Adam's first step moves a weight by the learning rate, whatever its gradient."""
+
+    def after_one_step(encoder, predictor):
+        rates = "--set", f"encoder.lr={encoder}", "--set", f"predictor.lr={predictor}"
+        one_step = "--epochs", 1, "--set", "batch_size=100"
+        cli("train", "--edges", edges, *quick, *one_step, *rates, "--overwrite")
+        return torch.load("runs/edges/last.pt", weights_only=True)["model"]
+
+    start, moved = after_one_step(0, 0), after_one_step(0.02, 0.007)
+    for part, rate in (("encoders.", 0.02), ("predictor.", 0.007)):
+        steps = [(moved[name] - start[name]).abs().max() for name in start if name.startswith(part)]
+        assert float(max(steps)) == pytest.approx(rate, rel=1e-3)
+
+
+def test_an_unknown_kind_of_model_is_not_built():
+    config = load_config(None, {"data.edges": "a"})
+    config = config.model_copy(update={"predictor": PredictorConfig.model_construct(kind="seal")})
+    with pytest.raises(ValueError, match="got 'seal'"):
+        build_model(config, 5, 0)
 
 
 def test_a_files_name_stays_text_in_the_picture_and_the_table(cli, write_edges, novel, quick):

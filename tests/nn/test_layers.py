@@ -31,3 +31,14 @@ def test_relu_applies_in_both_modes_and_dropout_in_training_only():
     assert (DropoutReLU(0.5)(x.clone())[x < 0] == 0).all()
     assert torch.equal(DropoutReLU(0.5).eval()(x.clone()), x.relu())
     assert torch.equal(Dropout(0.5).eval()(x), x)
+
+
+@pytest.mark.parametrize("kind", [Dropout, DropoutReLU])
+def test_the_default_device_does_not_matter(kind):
+    x = torch.rand(8, 8).t()
+    torch.manual_seed(1)
+    expected = kind(0.5)(x.clone())
+    torch.manual_seed(1)
+    with torch.device("meta"):
+        found = kind(0.5)(x.clone())
+    assert torch.equal(found, expected)

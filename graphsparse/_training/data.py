@@ -1,0 +1,85 @@
+"""A graph with what is known of its nodes, and how its links are held out."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+
+import torch
+from torch import Tensor
+
+import graphsparse as gs
+
+
+@dataclass(frozen=True, eq=False)
+class LinkData:
+    """Edges without self-loops, perhaps repeated, and what else their source holds."""
+
+    edge_index: Tensor
+    num_nodes: int
+    undirected: bool = True
+    #: Empty for a data set, whose nodes have only ids.
+    names: list[str] = field(default_factory=list)
+    x: Tensor | None = None
+    time: Tensor | None = None
+    metric: str = "auc"
+    #: Negatives are `[2, M]`, shared by all links, or `[2, B, M]`, for each link its own.
+    official_split: gs.LinkSplit | None = None
+    #: If read as bipartite, the size of the source side, whose names the other side may repeat.
+    num_sources: int | None = None
+    #: What messages call the graph.
+    title: str = "the graph"
+
+    def adjacency(self, edges: Tensor) -> Tensor:
+        return gs.from_edge_index(edges, self.num_nodes, undirected=self.undirected)
+
+    def split(
+        self, seed: int, *, valid: float = 0.1, test: float = 0.2, by_time: bool = False
+    ) -> gs.LinkSplit:
+        """The official split if there is one. Otherwise holds out random links, or the newest."""
+        if self.official_split is not None:
+            return self.official_split
+        if by_time and self.time is None:
+            raise ValueError(f"{self.title} has no times to split by")
+        generator = torch.Generator().manual_seed(seed)
+        try:
+            split = gs.split_links(
+                self.edge_index,
+                self.num_nodes,
+                valid=valid,
+                test=test,
+                undirected=self.undirected,
+                time=self.time if by_time else None,
+                generator=generator,
+            )
+        except ValueError as error:
+            raise ValueError(f"cannot hold out edges of {self.title}: {error}") from None
+        sizes = [part.size(1) for part in (split.train, split.valid, split.test)]
+        if 0 in sizes:
+            raise ValueError(
+                f"{self.title} has {sum(sizes):,} edge{'s' * (sum(sizes) != 1)}, too few to hold "
+                f"out {valid:.0%} for validation and {test:.0%} for testing"
+            )
+        return self._with_equal_negatives(split, generator)
+
+    def _with_equal_negatives(
+        self, split: gs.LinkSplit, generator: torch.Generator
+    ) -> gs.LinkSplit:
+        """Gives validation as many negatives as the test has, where the graph has them.
+
+        Hits@K and MRR depend on that number. With fewer, validation is an easier task, which
+        levels off early and so selects a model that is not yet trained.
+        """
+        taken = self.adjacency(torch.cat([self.edge_index, split.valid_neg, split.test_neg], dim=1))
+        free = self.num_nodes * (self.num_nodes - 1) - len(taken.values())
+        count = min(split.test_neg.size(1) - split.valid_neg.size(1), free // (1 + self.undirected))
+        extra = gs.sample_negatives(
+            taken, max(count, 0), undirected=self.undirected, generator=generator
+        )
+        return replace(split, valid_neg=torch.cat([split.valid_neg, extra], dim=1))
+
+    def fingerprint(self) -> str:
+        """Tells whether an interrupted job still has the data it began with."""
+        digest = hashlib.sha256()
+        for tensor in (self.edge_index, self.x, self.time):
+            if tensor is not None:
+                digest.update(tensor.contiguous().numpy().data)
+        return digest.hexdigest()

@@ -1,0 +1,151 @@
+"""The train command: runs the job that a config describes, showing and saving it as it goes."""
+
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+import torch
+from rich.progress import Progress, TaskID
+
+from .._training.data import LinkData
+from .._training.job import EpochFinished, Job, JobEvent, RunFinished, RunStarted, StepFinished
+from .._training.ranks import Ranks
+from .._training.trainer import Trainer
+from ._config import Config
+from ._data import load_data, split_data
+from ._models import build_model
+from ._report import draw_curves, show_results, summarize
+from ._run_folder import BEST, CURVES, LAST, RunFolder
+from ._terminal import Terminal
+
+
+def train(
+    config: Config,
+    output: Path,
+    ranks: Ranks,
+    terminal: Terminal,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Fills the run folder `output`."""
+    folder = RunFolder(output)
+    ranks.from_leader(lambda: folder.check(config, resume, overwrite))
+    with ranks.one_first():
+        data = load_data(config.data, terminal)
+    # What the data or the model can object to comes out before the folder is touched.
+    job = Job(
+        partial(_build_trainer, config, data, ranks),
+        epochs=config.epochs,
+        metric=config.metric or data.metric,
+        runs=config.runs,
+        seed=config.seed,
+    )
+    fingerprint = data.fingerprint()
+    with ExitStack() as stack:
+        claim = folder.claim(config, fingerprint, resume, overwrite)
+        if saved := ranks.from_leader(lambda: stack.enter_context(claim)):
+            job.load_state_dict(saved)
+        terminal.say(_plan(config, job.trainer))
+        checkpoints = _Checkpoints(folder, job, config, data, fingerprint)
+        with terminal.progress() as progress:
+            display = _Display(job, terminal, progress, progress.add_task(""))
+
+            def report(event: JobEvent) -> None:
+                if isinstance(event, EpochFinished) and ranks.is_leader:
+                    checkpoints.save(event)
+                display.show(event)
+
+            records = job.run(report)
+        results = summarize(config, job.metric, [asdict(record) for record in records])
+        if ranks.is_leader:
+            folder.write(CURVES, draw_curves(results))
+            folder.save_results(results)
+    show_results(results, terminal)
+
+
+def _build_trainer(config: Config, data: LinkData, ranks: Ranks, seed: int) -> Trainer:
+    split = split_data(data, config.data, seed)
+    model = build_model(config, data.num_nodes, 0 if data.x is None else data.x.size(1))
+    if data.x is not None and config.data.features is not None:
+        model.fit_feature_scale(data.x)
+    model.to(ranks.device)
+    groups = [
+        {"params": model.encoders.parameters(), "lr": config.encoder.lr},
+        {"params": model.predictor.parameters(), "lr": config.predictor.lr},
+    ]
+    optimizer = torch.optim.Adam(groups, fused=True)
+    return Trainer(
+        model, optimizer, split, data.x, batch_size=config.batch_size, seed=seed, ranks=ranks
+    )
+
+
+def _plan(config: Config, trainer: Trainer) -> str:
+    ranks, split = trainer.ranks, trainer.split
+    return (
+        f"Training {config.predictor.kind} on {ranks.device.type}"
+        + (f" in {ranks.size} processes" if ranks.size > 1 else "")
+        + f": {split.train.size(1):,} training, {split.valid.size(1):,} validation "
+        f"and {split.test.size(1):,} test edges"
+    )
+
+
+@dataclass(frozen=True)
+class _Checkpoints:
+    folder: RunFolder
+    job: Job
+    config: Config
+    data: LinkData
+    fingerprint: str
+
+    def save(self, event: EpochFinished) -> None:
+        # The best model goes first: a job killed between the two files repeats this epoch.
+        if event.best_of_all_runs:
+            record = asdict(event.record)
+            best = {
+                "config": self.config.model_dump(mode="json"),
+                "num_nodes": self.data.num_nodes,
+                "names": self.data.names if self.config.encoder.embedding else [],
+                "num_sources": self.data.num_sources,
+                "model": self.job.best_weights,
+                **{key: record[key] for key in ("seed", "best_epoch", "valid", "test")},
+            }
+            self.folder.save(BEST, best)
+        self.folder.save(LAST, {"fingerprint": self.fingerprint, **self.job.state_dict()})
+
+
+@dataclass(frozen=True)
+class _Display:
+    """A progress bar on a terminal, and some ten lines for each run in a log."""
+
+    job: Job
+    terminal: Terminal
+    progress: Progress
+    task: TaskID
+
+    def show(self, event: JobEvent) -> None:
+        record, epochs, metric = event.record, self.job.epochs, self.job.metric
+        title, done = f"run {event.run}/{self.job.runs}", record.epochs_done
+        match event:
+            case RunStarted(steps_per_epoch=steps):
+                if done:
+                    self.terminal.say(f"Resuming run {event.run} after epoch {done}")
+                self.progress.reset(
+                    self.task, total=epochs * steps, completed=done * steps, description=title
+                )
+            case StepFinished():
+                self.progress.advance(self.task)
+            case EpochFinished():
+                status = (
+                    f"{title}, epoch {done}/{epochs}: loss {record.loss_by_epoch[-1]:.4f}, "
+                    f"valid {metric} {record.valid_by_epoch[-1]:.2%}"
+                )
+                self.progress.update(self.task, description=status)
+                if not self.terminal.is_live and done % max(epochs // 10, 1) == 0:
+                    self.terminal.say(status)
+            case RunFinished():
+                self.terminal.say(
+                    f"{title}: best at epoch {record.best_epoch}, with {metric} "
+                    f"{record.valid:.2%} in validation and {record.test:.2%} in test"
+                )

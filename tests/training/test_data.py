@@ -1,0 +1,15 @@
+import networkx as nx
+import pytest
+import torch
+
+from graphsparse._training.data import LinkData
+
+
+@pytest.mark.parametrize(("num_edges", "expected"), [(100, 20), (140, 22)])
+def test_validation_gets_as_many_negatives_as_the_test_if_they_exist(num_edges, expected):
+    graph = nx.gnm_random_graph(20, num_edges, seed=0)
+    split = LinkData(torch.tensor(list(graph.edges)).t(), 20).split(0)
+    negatives = torch.cat([split.valid_neg, split.test_neg], dim=1).t().tolist()
+    assert split.valid_neg.size(1) == expected
+    assert len(set(map(frozenset, negatives))) == len(negatives)
+    assert not any(graph.has_edge(u, v) or u == v for u, v in negatives)
