@@ -11,7 +11,7 @@ import graphsparse as gs
 from .scoring import HEURISTICS, Comparison, compare, heuristic_scores, with_sources
 
 #: How many negatives are held at a time.
-_NEGATIVES = 1 << 21
+_NEGATIVES = 1 << 20
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ class RunFolder:
                 f"another job is writing to {self.path}; wait for it, or pass another --output"
             ) from None
         try:
-            self.check(config, resume, overwrite)  # a job may have come and gone since the last
+            self.check(config, resume, overwrite)  # another job may have come and gone by now
             yield self._ready(config, fingerprint, resume)
         finally:
             with suppress(OSError):  # not every system deletes an open file
