@@ -5,6 +5,7 @@ from . import io as io
 from . import metrics as metrics
 from . import nn as nn
 from . import pyg as pyg
+from . import scorers as scorers
 from ._evaluation.audit import SplitAudit as SplitAudit
 from ._evaluation.audit import audit_split as audit_split
 from ._evaluation.split import LinkSplit as LinkSplit
@@ -19,10 +20,11 @@ from ._graph.edges import dropout_edges as dropout_edges
 from ._graph.edges import has_edges as has_edges
 from ._graph.edges import remove_edges as remove_edges
 from ._graph.graph import Graph as Graph
+from ._graph.graph import clear_caches as clear_caches
 from ._graph.product import spmm as spmm
 from ._sampling.batching import PermIterator as PermIterator
+from ._sampling.hard_negatives import hard_negatives as hard_negatives
 from ._sampling.negatives import corrupt_targets as corrupt_targets
-from ._sampling.negatives import hard_negatives as hard_negatives
 from ._sampling.negatives import sample_negatives as sample_negatives
 from ._sampling.neighbors import sample_neighbors as sample_neighbors
 from ._sampling.subgraph import Subgraph as Subgraph
@@ -32,6 +34,8 @@ from ._structure.overlap import common_neighbors as common_neighbors
 from ._structure.overlap import difference as difference
 from ._structure.overlap import intersection as intersection
 from ._structure.overlap import neighbor_overlap as neighbor_overlap
+from ._structure.two_hops import distance_counts as distance_counts
+from ._structure.two_hops import walk_overlap as walk_overlap
 from .scorers._operations import Candidates as Candidates
 from .scorers._operations import link_scores as link_scores
 from .scorers._operations import top_k_links as top_k_links

@@ -1,7 +1,6 @@
 """Keeps the module paths of earlier releases importable: pickles and programs record them."""
 
 import sys
-from functools import partial
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
@@ -35,7 +34,10 @@ class _Forwarder(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         home = import_module(_PREFIX + MOVED[module.__name__.removeprefix(_PREFIX)])
-        vars(module)["__getattr__"] = partial(getattr, home)
+        package = sys.modules[__package__]  # has the public names that have moved on since
+        vars(module)["__getattr__"] = lambda name: getattr(
+            package if name in package.__all__ and not hasattr(home, name) else home, name
+        )
 
 
 def install() -> None:

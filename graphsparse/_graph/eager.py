@@ -1,4 +1,4 @@
-"""Keeps `torch.compile` out of operations, which it would otherwise try, and fail, to trace."""
+"""The conditions under which a public operation runs: outside `torch.compile`, and fork-safe."""
 
 import sys
 from collections.abc import Callable
@@ -6,6 +6,8 @@ from functools import wraps
 from typing import ParamSpec, TypeVar
 
 import torch
+
+from .._kernels import forks
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -15,13 +17,19 @@ def eager(operation: Callable[P, T]) -> Callable[P, T]:
     """`torch.compiler.disable`, without the seconds that importing the compiler takes."""
     disabled: Callable[P, T] | None = None
 
+    def fork_safe(*args: P.args, **kwargs: P.kwargs) -> T:
+        if not forks.is_forked or torch.get_num_threads() == 1:
+            return operation(*args, **kwargs)
+        with forks.torch_on_one_thread():
+            return operation(*args, **kwargs)
+
     @wraps(operation)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         nonlocal disabled
         if disabled is None:
             if "torch._dynamo" not in sys.modules:
-                return operation(*args, **kwargs)
-            disabled = torch.compiler.disable(operation)
+                return fork_safe(*args, **kwargs)
+            disabled = torch.compiler.disable(fork_safe)
         return disabled(*args, **kwargs)
 
     return call

@@ -55,6 +55,18 @@ def loops(pattern: Pattern) -> Tensor:
     return locate(pattern, nodes, nodes, undirected=False)
 
 
+def loop_free(pattern: Pattern) -> Pattern:
+    """The pattern less its self-loops, which only a square one can have."""
+    if pattern.shape[0] != pattern.shape[1] or len(pattern.cached(loops)) == 0:
+        return pattern
+    return pattern.cached(_without_loops)
+
+
+def _without_loops(pattern: Pattern) -> Pattern:
+    nodes = torch.arange(pattern.shape[0], device=pattern.device)
+    return backend_for(pattern.device).take_rows(pattern, nodes, pattern.cached(loops))
+
+
 def inherit(pattern: Pattern, parent: Pattern, mirrored: bool) -> None:
     """Passes on what stays true when entries are deleted, both ways if `mirrored`."""
     if mirrored and parent.known(is_symmetric):

@@ -124,6 +124,12 @@ class View:
         shape = len(rows.rowptr) - 1, self.shape[1] if num_columns is None else num_columns
         return wrap(self.layout, *rows, shape)
 
+    def wrap_sets(self, rows: Rows, num_columns: int | None = None) -> Adjacency:
+        """`wrap` for values that a kernel made, which take torch's default dtype."""
+        if rows.values is not None and torch.get_default_dtype() != torch.float32:
+            rows = rows._replace(values=rows.values.to(torch.get_default_dtype()))
+        return self.wrap(rows, num_columns)
+
     def without(self, hidden: Tensor, values: Tensor | None, mirrored: bool = False) -> Adjacency:
         """The graph less some positions, which hold each one's reverse too if `mirrored`.
 

@@ -17,9 +17,8 @@ from .._graph.containers import Adjacency
 from .._graph.eager import eager
 from .._graph.view import View, view
 from .._kernels import Pattern, backend_for
-from ..scorers._operations import best_targets
 
-__all__ = ["corrupt_targets", "hard_negatives", "sample_negatives"]
+__all__ = ["corrupt_targets", "sample_negatives"]
 
 #: Sources are handled in groups of about this many candidates, which bounds working memory.
 _GROUP = 1 << 20
@@ -47,7 +46,7 @@ def sample_negatives(
             [0]])
     """
     graph, count = view(adj), as_count(num_samples, "num_samples")
-    rules, (m, n) = _Rules.of(graph, undirected, bipartite), graph.shape
+    rules, (m, n) = Rules.of(graph, undirected, bipartite), graph.shape
     if count + len(graph.pattern.col) > rules.num_pairs() and count > (free := rules.num_free()):
         raise ValueError(f"asked for {count} negatives, but the graph has only {free} non-edges")
 
@@ -83,64 +82,11 @@ def corrupt_targets(
     """
     graph, k = view(adj), as_count(k, "k")
     sources = as_rows(sources, "sources", graph.shape[0], graph.device)
-    return _uniform_targets(_Rules.of(graph, undirected, bipartite), sources, k, generator)
-
-
-@eager
-def hard_negatives(
-    adj: Adjacency,
-    sources: Tensor,
-    k: int,
-    *,
-    method: str = "resource_allocation",
-    known: Tensor | None = None,
-    undirected: bool = True,
-    generator: torch.Generator | None = None,
-) -> Tensor:
-    """`[B, k]`: each source's best-scoring non-neighbours, best first, filled up uniformly.
-
-    The ranking and its cost are those of `top_k_links`.
-
-    Args:
-        known: `[2, K]` true links outside `adj`, such as the held-out ones. They are never
-            returned, and play no part in the scores.
-
-    >>> import graphsparse as gs
-    >>> path = gs.from_edge_index(torch.tensor([[0, 1, 2], [1, 2, 3]]), 4, undirected=True)
-    >>> hard_negatives(path, torch.tensor([0]), 2)
-    tensor([[2, 3]])
-    """
-    graph, k = view(adj), as_count(k, "k")
-    if graph.shape[0] != graph.shape[1]:
-        raise ValueError(
-            f"adj must be square, got {list(graph.shape)}: the two sides of a bipartite graph "
-            "share no neighbours to rank by; use corrupt_targets"
-        )
-    sources = as_rows(sources, "sources", graph.shape[0], graph.device)
-    barred = None
-    if known is not None:
-        row, col = graph.pairs(known, "known")
-        both_ways = torch.cat([row, col]), torch.cat([col, row])
-        barred = patterns.from_pairs(*(both_ways if undirected else (row, col)), graph.shape)
-    counts, best, _ = best_targets(graph.pattern, sources, k, method, undirected, barred)
-
-    # k uniform targets leave enough once the ones already ranked are struck out.
-    short = counts < k
-    spare = _uniform_targets(
-        _Rules(graph.pattern, undirected, False, barred), sources[short], k, generator
-    )
-    ranked = torch.arange(k, device=graph.device) < counts[:, None]
-    targets = torch.full(ranked.shape, graph.shape[1], device=graph.device).masked_scatter_(
-        ranked, best
-    )
-    both = torch.cat([targets[short], spare], dim=1)
-    usable = _is_first(both, graph.shape[1] + 1) & (both < graph.shape[1])
-    targets[short] = both[usable & (usable.cumsum(1) <= k)].view_as(spare)
-    return targets
+    return uniform_targets(Rules.of(graph, undirected, bipartite), sources, k, generator)
 
 
 @dataclass(frozen=True)
-class _Rules:
+class Rules:
     """Which pairs are negatives."""
 
     pattern: Pattern
@@ -149,11 +95,11 @@ class _Rules:
     known: Pattern | None = None
 
     @staticmethod
-    def of(graph: View, undirected: bool, bipartite: bool) -> "_Rules":
+    def of(graph: View, undirected: bool, bipartite: bool) -> "Rules":
         bipartite = graph.bipartite(bipartite)
         undirected = graph.undirected(undirected) and not bipartite
         check_mirrorable(graph.shape, undirected)
-        return _Rules(graph.pattern, undirected, bipartite or graph.shape[0] != graph.shape[1])
+        return Rules(graph.pattern, undirected, bipartite or graph.shape[0] != graph.shape[1])
 
     def allow(self, row: Tensor, col: Tensor) -> Tensor:
         allowed = _absent(self.pattern, row, col)
@@ -199,8 +145,8 @@ def _count_links(pattern: Pattern) -> tuple[int, int]:
     return links, links - int((mirrored & (row < col)).sum())
 
 
-def _uniform_targets(
-    rules: _Rules, sources: Tensor, k: int, generator: torch.Generator | None
+def uniform_targets(
+    rules: Rules, sources: Tensor, k: int, generator: torch.Generator | None
 ) -> Tensor:
     def judge(source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         return rules.allow(source.contiguous(), target), target
@@ -233,7 +179,7 @@ def _draw_distinct(
         words = torch.randint(UNLIMITED, (len(group), width), generator=generator, device=device)
         candidates = words.argsort(dim=1) if width == space else words.remainder_(space)
         allowed, identity = judge(group[:, None].expand(-1, width).flatten(), candidates.flatten())
-        usable = allowed.view_as(candidates) & _is_first(identity.view_as(candidates), space)
+        usable = allowed.view_as(candidates) & is_first(identity.view_as(candidates), space)
         found = usable.sum(1)
         short = found < k
         if width == space and short.any():
@@ -250,7 +196,7 @@ def _draw_distinct(
     return torch.cat(results)
 
 
-def _is_first(ids: Tensor, bound: int) -> Tensor:
+def is_first(ids: Tensor, bound: int) -> Tensor:
     """Which ids of a matrix have no equal earlier in their row."""
     keys = (ids + bound * torch.arange(len(ids), device=ids.device)[:, None]).flatten()
     first = backend_for(ids.device).relabel(keys[:0], keys, bound * len(ids))[1]

@@ -2,7 +2,8 @@
 
 Sets are about the stored pattern: repeated entries count once, stored values are ignored, and
 self-loops are ordinary entries. Results have the input's container, sorted columns, and values of
-torch's default dtype.
+torch's default dtype. On a directed `Graph`, a pair's source has the neighbours that it points to,
+and its target those that point to it.
 """
 
 from typing import NamedTuple
@@ -13,9 +14,9 @@ from torch import Tensor
 from .._graph.arguments import UNLIMITED, as_count, as_pairs, check_device, draw_seed
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
-from .._graph.patterns import visible_rows
-from .._graph.view import View, view
-from .._kernels.interface import Caps, Rows
+from .._graph.patterns import locate, transposed, visible_rows
+from .._graph.view import view
+from .._kernels.interface import Caps
 
 __all__ = ["Overlap", "common_neighbors", "difference", "intersection", "neighbor_overlap"]
 
@@ -115,12 +116,6 @@ def _as_cap(cap: int | None, name: str) -> int:
     return UNLIMITED if cap is None else as_count(cap, name)
 
 
-def _wrap(graph: View, rows: Rows) -> Adjacency:
-    if rows.values is not None and torch.get_default_dtype() != torch.float32:
-        rows = rows._replace(values=rows.values.to(torch.get_default_dtype()))
-    return graph.wrap(rows)
-
-
 def _of_pairs(
     adj: Adjacency,
     pairs: Tensor,
@@ -131,6 +126,11 @@ def _of_pairs(
     generator: torch.Generator | None,
 ) -> list[Adjacency]:
     left = view(adj)
+    if other is None and left.kind == "bipartite":
+        raise ValueError(
+            "the two sides of a bipartite graph have no common neighbours; walk_overlap gives the "
+            "nodes on their walks of three steps, and link_scores takes 'l3'"
+        )
     right = left if other is None else view(other, "other")
     check_device(right.pattern.col, "other", left.device)
     if right.shape[1] != left.shape[1]:
@@ -139,7 +139,14 @@ def _of_pairs(
     source, target = as_pairs(pairs, "pairs", (left.shape[0], right.shape[0]), left.device, limits)
 
     a, b = left.pattern, right.pattern
-    if exclude is not None and a is b:
+    undirected = left.undirected(undirected)
+    if other is None and left.kind == "directed":  # what u points to, and what points to v
+        b = a.cached(transposed)
+        if exclude is not None:
+            tails, heads = left.pairs(exclude, "exclude")
+            a, source = visible_rows(a, source, locate(a, tails, heads, False))
+            b, target = visible_rows(b, target, locate(b, heads, tails, False))
+    elif exclude is not None and a is b:
         a, rows = visible_rows(a, torch.cat([source, target]), left.hidden(exclude, undirected))
         b, (source, target) = a, rows.view(2, -1)
     elif exclude is not None:
@@ -147,7 +154,7 @@ def _of_pairs(
         b, target = visible_rows(b, target, right.hidden(exclude, undirected))
     # A call without caps leaves the generator alone.
     seed = 0 if set(caps) <= {None, UNLIMITED} else draw_seed(generator)
-    return [_wrap(left, rows) for rows in left.backend.overlap(a, source, b, target, caps, seed)]
+    return [left.wrap_sets(rows) for rows in left.backend.overlap(a, source, b, target, caps, seed)]
 
 
 def _row_by_row(a: Adjacency, b: Adjacency, caps: Caps) -> Adjacency:
@@ -158,4 +165,4 @@ def _row_by_row(a: Adjacency, b: Adjacency, caps: Caps) -> Adjacency:
             f"a and b must have the same shape, got {list(left.shape)} and {list(right.shape)}"
         )
     rows = torch.arange(left.shape[0], device=left.device)
-    return _wrap(left, left.backend.overlap(left.pattern, rows, right.pattern, rows, caps, 0)[0])
+    return left.wrap_sets(left.backend.overlap(left.pattern, rows, right.pattern, rows, caps, 0)[0])

@@ -1,14 +1,15 @@
-"""The transform that adds common-neighbour scores to the labelled pairs."""
+"""The transform that adds link scores to the labelled pairs."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any
 
+import torch
 from torch import Tensor
 from torch_geometric.data import Data
 
-from .._graph.convert import from_edge_index
-from .._graph.edges import has_edges
+from .._graph.convert import from_edge_index, to_csr
+from .._graph.graph import Graph
+from ..scorers import Local
+from ..scorers._named import Method, as_scorers, is_list
 from ..scorers._operations import link_scores
 from ._links import Links
 from ._transform import Transform
@@ -19,14 +20,15 @@ class AddLinkScores(Transform):
 
     Each pair is scored as if its own edge were absent, so a training target, which is in the
     graph, looks no different from a held-out one. Scores are float32 `[B]`, or `[B, M]` for a list
-    of methods. A call costs a sort of the edges and a reading of the pairs' neighbours.
+    of methods. A call costs a sort of the edges and what `link_scores` does.
 
     Args:
         method: a method of `graphsparse.link_scores`, or a list of them.
         key: scores `{key}_index` into `{key}_score`, and likewise `pos_{key}_index` and
             `neg_{key}_index`. "edge" scores the graph's own edges, into `edge_score`.
-        is_undirected: ignore the direction of edges. Otherwise a node's neighbours are those
-            that send to it, and the reverse of a pair stays visible.
+        is_undirected: ignore the direction of edges. Otherwise the reverse of a pair stays
+            visible, walks follow the edges, and for a `Local` method a node's neighbours are
+            those that send to it.
 
     >>> import torch
     >>> data = Data(edge_index=torch.tensor([[0, 1, 0], [2, 2, 3]]), num_nodes=4)
@@ -36,7 +38,7 @@ class AddLinkScores(Transform):
     """
 
     def __init__(
-        self, method: str | Sequence[str], *, key: str = "edge_label", is_undirected: bool = True
+        self, method: Method, *, key: str = "edge_label", is_undirected: bool = True
     ) -> None:
         self.method = method
         self.key = key
@@ -57,9 +59,9 @@ class AddLinkScores(Transform):
                 "key='edge' to score its edges"
             )
 
-        links = graph.links()
-        incoming = links[:, links[0] != links[1]].flip(0)
-        adj_t = from_edge_index(incoming, graph.num_nodes, undirected=self.is_undirected)
+        adj_t = from_edge_index(
+            graph.links().flip(0), graph.num_nodes, undirected=self.is_undirected
+        )
         out = copy.copy(data)
         for key, pairs in targets.items():
             out[f"{key}_score"] = self._score(adj_t, pairs)
@@ -67,23 +69,19 @@ class AddLinkScores(Transform):
 
     def _score(self, adj_t: Tensor, pairs: Tensor) -> Tensor:
         # `exclude=pairs` would hide all the targets from each other: in training, the whole graph.
-        # A pair's own edge adds no common neighbour, so only the degrees of its ends need mending.
-        method: Any = self.method
-        methods = list(method) if isinstance(method, list | tuple) else [method]
-        if not methods:
-            raise ValueError("method must name at least one method, got an empty list")
-        table = link_scores(adj_t, pairs, [*methods, "common_neighbors"])
-        scores, common = table[:, :-1].contiguous(), table[:, -1].double()
+        if self.is_undirected:
+            return link_scores(adj_t, pairs, self.method, leave_one_out=True)
+        scorers, adj = as_scorers(self.method), None
+        columns = []
+        for scorer in scorers:
+            if isinstance(scorer, Local):  # in `adj_t` a pair's own edge runs from v to u
+                job: tuple = adj_t, pairs.flip(0), _with_ends_swapped(scorer)
+            else:
+                adj = adj or Graph(to_csr(adj_t.t()), "directed")
+                job = adj, pairs, scorer
+            columns.append(link_scores(*job, undirected=False, leave_one_out=True))
+        return torch.stack(columns, dim=1) if is_list(self.method) else columns[0]
 
-        stored = has_edges(adj_t, pairs.flip(0)).double()
-        source, target = adj_t.crow_indices().diff()[pairs].double()
-        source, target = source - stored * bool(self.is_undirected), target - stored
-        mended = {
-            "jaccard": common / (source + target - common).clamp(min=1),
-            "cosine": common / (source * target).sqrt().clamp(min=1),
-            "preferential_attachment": source * target,
-        }
-        for column, name in enumerate(methods):
-            if name in mended:
-                scores[:, column] = mended[name]
-        return scores[:, 0] if isinstance(self.method, str) else scores
+
+def _with_ends_swapped(scorer: Local) -> Local:
+    return Local(lambda total, d_v, d_u: scorer.formula(total, d_u, d_v), scorer.weight)

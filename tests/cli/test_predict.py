@@ -218,8 +218,8 @@ def test_a_checkpoint_that_cannot_be_read_is_refused(cli, edges, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--method katz --output links.csv", "method must be one of"),
-        ("--method katz", "method must be one of"),
+        ("--method kats --output links.csv", "method must be one of"),
+        ("--method kats", "method must be one of"),
         ("--method jaccard --model run", "either --method or --model"),
         ("--candidates 5", "--candidates applies only to a model"),
         ("--feature-option skip=1", "but no features (--features)"),

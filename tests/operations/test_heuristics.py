@@ -74,8 +74,8 @@ def test_empty_batch_and_unknown_method():
     adj, none = adjacency("csr", [set()]), torch.zeros(2, 0, dtype=torch.long)
     assert gs.link_scores(adj, none, METHODS).shape == (0, 6)
     assert gs.top_k_links(adj, 3, sources=none[0]).pairs.shape == (2, 0)
-    with pytest.raises(ValueError, match=r"one of common_neighbors, .* got 'katz'"):
-        gs.link_scores(adj, none, ["jaccard", "katz"])
+    with pytest.raises(ValueError, match=r"one of common_neighbors, .* got 'kats'"):
+        gs.link_scores(adj, none, ["jaccard", "kats"])
 
 
 @pytest.mark.parametrize("k", [0, 1, 4, 10**12])

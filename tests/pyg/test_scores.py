@@ -78,8 +78,8 @@ def test_bad_arguments():
     data = make("edge_index", awkward_edges())
     with pytest.raises(ValueError, match="must have edge_label_index"):
         AddLinkScores("jaccard")(data)
-    with pytest.raises(ValueError, match=r"method must be one of .* got 'katz'"):
-        AddLinkScores("katz", key="edge")(data)
+    with pytest.raises(ValueError, match=r"method must be one of .* got 'kats'"):
+        AddLinkScores("kats", key="edge")(data)
     with pytest.raises(ValueError, match="at least one method"):
         AddLinkScores([], key="edge")(data)
     data.edge_label_index = torch.tensor([[0], [30]])

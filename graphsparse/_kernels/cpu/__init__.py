@@ -3,16 +3,19 @@
 from ..interface import Backend
 from . import lookup, product, scores, structure
 from .overlap import overlap
+from .runtime import memory
 from .sampling import NumbaSampling
+from .walks import NumbaWalks
 
 
-class Numba(NumbaSampling, Backend):
+class Numba(NumbaSampling, NumbaWalks, Backend):
     distinct = staticmethod(lookup.distinct)
     find = staticmethod(lookup.find)
     in_range = staticmethod(lookup.in_range)
     relabel = staticmethod(lookup.relabel)
     sort_rows = staticmethod(lookup.sort_rows)
     overlap = staticmethod(overlap)
+    release = staticmethod(memory.release)
     spmm = staticmethod(product.spmm)
     common_sums = staticmethod(scores.common_sums)
     adopt = staticmethod(structure.adopt)

@@ -3,12 +3,16 @@
 from .arrays import Pattern, Rows, borrowed, column_dtype
 from .one_hop import Caps, OneHop
 from .sampling import Draw, Sampling
+from .walks import Walks
 
 __all__ = ["Backend", "Caps", "Draw", "Pattern", "Rows", "borrowed", "column_dtype"]
 
 
-class Backend(OneHop, Sampling):
+class Backend(OneHop, Sampling, Walks):
     """Every operation. A back end overrides those it has, and mypy checks their signatures.
 
     Ids and positions are contiguous int64 vectors; `hidden` ones are sorted and distinct.
     """
+
+    def release(self) -> None:
+        """Returns the memory that is kept for later calls."""

@@ -9,9 +9,10 @@ from ..interface import Backend, Caps, Pattern, Rows
 from . import lookup, product, scores, structure
 from .overlap import overlap
 from .sampling import PortableSampling
+from .walks import PortableWalks
 
 
-class Portable(PortableSampling, Backend):
+class Portable(PortableSampling, PortableWalks, Backend):
     distinct = staticmethod(lookup.distinct)
     find = staticmethod(lookup.find)
     in_range = staticmethod(lookup.in_range)

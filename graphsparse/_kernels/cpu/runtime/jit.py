@@ -53,3 +53,8 @@ def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
 def primitive(function: Callable[..., Any]) -> Callable[..., Any]:
     """A step that only kernels call, inlined into them."""
     return _njit(function, forceinline=True, no_cpython_wrapper=True)
+
+
+def slicer(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A primitive that returns part of an array, which Numba allows only if it pastes it in."""
+    return _njit(function, inline="always")

@@ -6,6 +6,8 @@ library returns large blocks at once. New blocks come from NumPy, which asks for
 
 import math
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ _MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS = 256 << 20, 32
 # Oldest first. Blocks come back on any thread, even in the middle of `allocate`, so there is no
 # lock: whoever pops a block owns it.
 _idle: dict[int, Array] = {}
+_blank: dict[Any, Array] = {}
 
 
 def allocate(shape: int | tuple[int, ...], dtype: Any) -> Array:
@@ -38,8 +41,24 @@ def allocate(shape: int | tuple[int, ...], dtype: Any) -> Array:
     return lease.reshape(shape)
 
 
+@contextmanager
+def blank(count: int, length: int, dtype: Any) -> Iterator[Array]:
+    """`count` rows of at least `length` zeros, -0.0 for floats, which the caller must restore.
+
+    The next caller gets the same rows, so a small batch on a large graph clears no memory.
+    """
+    width = (length + 127) // 64 * 64  # no two rows share a cache line
+    block = _blank.pop(dtype, None)
+    if block is None or len(block) < count * width:
+        block = np.full(count * width, -0.0, dtype)
+    yield block[: count * width].reshape(count, width)
+    if block.nbytes <= _MOST_IDLE_BYTES // 4:
+        _blank[dtype] = block
+
+
 def release() -> None:
     """Returns the idle blocks to the system."""
+    _blank.clear()
     _idle.clear()
 
 

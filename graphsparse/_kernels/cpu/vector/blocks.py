@@ -143,6 +143,22 @@ def lanes_below(typing: Any, block: Any, bound: Any) -> Any:
 
 
 @intrinsic
+def lanes_over(typing: Any, block: Any, floors: Any) -> Any:
+    """The mask of the lanes whose `float_bits` exceed those in `floors`; never one with -0.0."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        single = (
+            builder.fptrunc(args[0], ir.VectorType(ir.FloatType(), LANES))
+            if block.dtype.bitwidth > 32
+            else args[0]
+        )
+        bits = builder.bitcast(single, args[1].type)
+        return _as_mask(builder, builder.icmp_signed(">", bits, args[1]))
+
+    return types.int64(block, floors), codegen
+
+
+@intrinsic
 def add_scaled(typing: Any, total: Any, factor: Any, block: Any) -> Any:
     """`total + factor * block`, for floats."""
 

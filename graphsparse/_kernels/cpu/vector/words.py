@@ -49,6 +49,50 @@ def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
+def either(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`choose` for two arrays of one type."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, second = (context.make_array(if_true)(context, builder, x) for x in args[1:])
+        first.data = builder.select(args[0], first.data, second.data)
+        first.nitems = builder.select(args[0], first.nitems, second.nitems)
+        first.shape = internals().pack_array(builder, [first.nitems])
+        return first._getvalue()
+
+    return if_true(types.boolean, if_true, if_true), codegen
+
+
+@intrinsic
+def lowest_bit(typing: Any, word: Any) -> Any:
+    """The index of the lowest set bit of a word that is not 0."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], I1(1))
+
+    return types.int64(types.int64), codegen
+
+
+@intrinsic
+def float_bits(typing: Any, value: Any) -> Any:
+    """A float32 as an integer. Those that are not negative keep their order."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], I32)
+
+    return types.int32(types.float32), codegen
+
+
+@intrinsic
+def is_minus_zero(typing: Any, value: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(value.bitwidth)
+        sign = word(1 << (value.bitwidth - 1))
+        return builder.icmp_unsigned("==", builder.bitcast(args[0], word), sign)
+
+    return types.boolean(value), codegen
+
+
+@intrinsic
 def smaller(typing: Any, a: Any, b: Any) -> Any:
     """`min`, which Numba would have to compile first."""
 
