@@ -1,22 +1,23 @@
 """Read an edge file into node ids and names."""
 
-import os
 from dataclasses import dataclass, field
 
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
-from graphsparse.io._columns import EdgeHeader, choose_columns
-from graphsparse.io._delimited import read_delimited
-from graphsparse.io._formats import (
-    is_konect_bipartite,
-    is_matrix_market,
-    load,
-    matrix_market,
-    reading,
-)
+from graphsparse.io._columns import choose_columns, header_rules
+from graphsparse.io._errors import reading
+from graphsparse.io._header import ENDS
+from graphsparse.io._keep import check_values, keep_rows
+from graphsparse.io._names import check_names
+from graphsparse.io._plausible import check_ends
+from graphsparse.io._sources import Dialect, Source, edge_table, name_of
+from graphsparse.io._table import share_names
 from graphsparse.io._values import read_numbers, read_times
 
 
@@ -28,7 +29,8 @@ class EdgeList:
     ``R == num_edges + num_repeats + num_self_loops``.
 
     Attributes:
-        edge_index: int64 ``[2, R]``, in the file's order. Ids follow first appearance.
+        edge_index: int64 ``[2, R]``, in the file's order. Ids follow first appearance; nodes
+            that the file lists without an edge come last.
         names: Each id's name, as the file spelled it.
         weight: float32 ``[R]``, or None.
         time: ``[R]``, or None. int64 for whole numbers, otherwise float64; dates are seconds since
@@ -42,6 +44,7 @@ class EdgeList:
         num_edges: The distinct pairs of different nodes.
         num_repeats: The rows that repeat such a pair.
         num_self_loops: The rows that join a node to itself.
+        num_omitted: The rows that `keep` left out, which are not among the R.
     """
 
     edge_index: Tensor
@@ -55,6 +58,7 @@ class EdgeList:
     num_edges: int
     num_repeats: int
     num_self_loops: int
+    num_omitted: int = 0
 
     @property
     def num_nodes(self) -> int:
@@ -62,7 +66,7 @@ class EdgeList:
 
 
 def read_edges(
-    path: str | os.PathLike[str],
+    path: Source | nx.Graph,
     *,
     source: str | int | None = None,
     target: str | int | None = None,
@@ -77,29 +81,40 @@ def read_edges(
     skip: int = 0,
     decimal: str | None = None,
     dayfirst: bool | None = None,
+    format: str | None = None,
+    part: str | None = None,
+    keep: str | None = None,
 ) -> EdgeList:
-    """Read an edge list: delimited text or Matrix Market, either one gzipped, or Parquet.
+    """Read a graph from a table of edges, a graph file or a matrix, compressed or not.
 
     Names are text, so ``007`` and ``7`` differ. An option left at None is worked out from the
-    file; where the file is ambiguous, a ValueError names the option that settles it. Time and
-    memory are near-linear in the size of the data, which may be at most 4 GiB.
+    file; where the file is ambiguous, a ValueError names the option that settles it, and where
+    the graph is doubtful as read, so does a warning. Time and memory are near-linear in the size
+    of the data, which may be at most 4 GiB.
 
     Args:
-        path: The file.
+        path: The file, a pandas DataFrame, or a NetworkX graph.
         source: The column of first endpoints: a name in any letter case, or a position from 1.
         target: The column of second endpoints.
         weight: The column of weights, or "none" to read none.
         time: The column of times, as numbers or dates, or "none" to read none.
         directed: Whether (u, v) and (v, u) count as different edges.
         bipartite: Whether sources and targets are different nodes even when their names are equal.
-            By default, only for a rectangular Matrix Market file or a KONECT file that says so.
-        separator: One character, "tab", or "space" for any run of spaces and tabs.
+            By default, only for a rectangular matrix or a KONECT file that says so.
+        separator: Punctuation such as ";" or "::", "tab", or "space" for runs of spaces and tabs.
         header: Whether the table's first row names its columns.
         encoding: The text's encoding.
         comment: The characters that start a comment line; by default ``#`` and ``%``.
         skip: The number of lines to ignore at the top.
         decimal: The decimal mark, "." or ",".
         dayfirst: Whether 01/02/2024 is in February.
+        format: "table" for delimited text, "parquet", "excel", "adjlist", "sif", "graphml",
+            "gexf", "gml", "pajek", "mtx", "npz", "mat", or "matrix" for one written as a table.
+        part: The sheet, the matrix or the zipped file to read, where there are several.
+        keep: The rows to read, as in "label=1" or "rating>0", or "all".
+
+    Returns:
+        The edges, with their nodes' names and what was counted.
 
     Example:
         >>> import pathlib, tempfile
@@ -111,26 +126,51 @@ def read_edges(
         (['ann', 'bo', 'cy'], [[0, 1, 1], [1, 2, 0]], 2)
     """
     asked = {"source": source, "target": target, "weight": weight, "time": time}
-    with reading(path) as file:
-        table = load(file, encoding)
-        if isinstance(table, str) and is_matrix_market(file, table):
-            table, rectangular = matrix_market(table, mirror=directed or bool(bipartite))
-            bipartite = rectangular if bipartite is None else bipartite
-        elif isinstance(table, str):
-            bipartite = is_konect_bipartite(table) if bipartite is None else bipartite
-            rules = EdgeHeader(asked)
-            table = read_delimited(
-                table, rules, separator=separator, header=header, comment=comment, skip=skip
-            )
-        columns = choose_columns(table, asked)
-        ends = table.names(columns["source"]), table.names(columns["target"])
+    dialect = Dialect(
+        format=format,
+        part=part,
+        separator=separator,
+        header=header,
+        encoding=encoding,
+        comment=comment,
+        skip=skip,
+        decimal=decimal,
+    )
+    guessed = [end for end in ENDS if asked[end] is None]
+    with reading(name_of(path, pd.DataFrame, nx.Graph), stacklevel=2) as notes:
+        table = edge_table(
+            path,
+            dialect,
+            header_rules(asked),
+            directed=directed,
+            bipartite=bool(bipartite),
+            has_ends=len(guessed) < 2,
+        )
+        choice = choose_columns(table, asked)
+        columns, num_rows = choice.roles, len(table)
+        if guessed and not table.is_graph:
+            notes += check_ends(table, choice, guessed)
+        if keep is None:
+            notes += check_values(table, columns)
+        elif keep != "all":
+            table = keep_rows(table, keep, decimal)
+        ends = [table.names(columns[end]) for end in ENDS]
         weights = times = None
         if "weight" in columns:
             weights = read_numbers(table, [columns["weight"]], decimal, "weight")[0]
         if "time" in columns:
             times = read_times(table, columns["time"], decimal, dayfirst, "time")
 
-    ids, names, disjoint = _number_sides(*ends) if bipartite else _number_nodes(*ends)
+        bipartite = table.bipartite if bipartite is None else bipartite
+        listed = table.nodes or (pa.array([], pa.large_string()),) * 2
+        listed = listed[::-1] if columns["source"] == 1 else listed
+        ids, sides, disjoint = (_number_sides if bipartite else _number_nodes)(ends, listed)
+        for side, cells in zip(
+            sides, ([end] for end in ends) if bipartite else [ends], strict=True
+        ):
+            notes += check_names(side, cells, find_lists=separator is None and not table.is_graph)
+
+    names = [name for side in sides for name in side.to_pylist()]
     num_edges, num_self_loops = _count(ids, len(names), directed)
     return EdgeList(
         edge_index=torch.from_numpy(ids),
@@ -139,36 +179,48 @@ def read_edges(
         time=None if times is None else torch.from_numpy(times),
         columns={role: table.header[c] if table.header else c + 1 for role, c in columns.items()},
         directed=directed,
-        num_sources=int(ids[0].max()) + 1 if bipartite else None,
+        num_sources=len(sides[0]) if bipartite else None,
         disjoint=disjoint,
         num_edges=num_edges,
         num_repeats=len(table) - num_edges - num_self_loops,
         num_self_loops=num_self_loops,
+        num_omitted=num_rows - len(table),
     )
 
 
 def _number_nodes(
-    source: pa.ChunkedArray, target: pa.ChunkedArray
-) -> tuple[np.ndarray, list[str], bool]:
+    ends: list[pa.ChunkedArray], listed: tuple[pa.Array, pa.Array]
+) -> tuple[np.ndarray, list[pa.Array], bool]:
     """Ids ``[2, R]``, their names, and whether no name is both a source and a target."""
-    row_by_row = np.arange(2 * len(source)).reshape(2, -1).T.ravel()
-    codes, names = _encode(pa.chunked_array(source.chunks + target.chunks).take(row_by_row))
+    row_by_row = np.arange(2 * len(ends[0])).reshape(2, -1).T.ravel()
+    codes, names = _encode(
+        pa.chunked_array(ends[0].chunks + ends[1].chunks).take(row_by_row), *listed
+    )
     ids = np.ascontiguousarray(codes.reshape(-1, 2).T, dtype=np.int64)
-    return ids, names, not np.isin(ids[0], ids[1], kind="table").any()
+    return ids, [names], not np.isin(ids[0], ids[1], kind="table").any()
 
 
 def _number_sides(
-    source: pa.ChunkedArray, target: pa.ChunkedArray
-) -> tuple[np.ndarray, list[str], bool]:
+    ends: list[pa.ChunkedArray], listed: tuple[pa.Array, pa.Array]
+) -> tuple[np.ndarray, list[pa.Array], bool]:
     """As `_number_nodes`, but with the targets numbered apart, after the sources."""
-    (left, left_names), (right, right_names) = _encode(source), _encode(target)
+    # A graph file lists its nodes without their sides. Those that are targets are no sources.
+    sources = (
+        listed[0]
+        if len(listed[1])
+        else listed[0].filter(pc.invert(pc.is_in(listed[0], pc.unique(ends[1]))))
+    )
+    (left, left_names), (right, right_names) = (
+        _encode(ends[0], sources),
+        _encode(ends[1], listed[1]),
+    )
     ids = np.stack([left, right + len(left_names)], dtype=np.int64)
-    return ids, left_names + right_names, set(left_names).isdisjoint(right_names)
+    return ids, [left_names, right_names], not share_names(*ends)
 
 
-def _encode(names: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
-    encoded = names.combine_chunks().dictionary_encode()
-    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+def _encode(names: pa.ChunkedArray, *listed: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    encoded = pa.concat_arrays([*names.chunks, *listed]).dictionary_encode()
+    return encoded.indices.to_numpy()[: len(names)], encoded.dictionary
 
 
 def _count(ids: np.ndarray, num_nodes: int, directed: bool) -> tuple[int, int]:

@@ -1,125 +1,105 @@
-"""Open a file and hand it to the library that knows its format."""
+"""Open a file, undo its compression, and tell its format."""
 
+import bz2
 import gzip
 import io
-import os
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import lzma
+import re
+import zipfile
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
-import scipy.io
-
-from graphsparse.io._errors import ContentError, ReadError, option
-from graphsparse.io._table import Table
+from graphsparse.io._errors import Complaint, parsing
 
 MAX_BYTES = 4 * 2**30
 
+_STREAMS: dict[str, tuple[bytes, Callable[..., Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+}
+_ZIP = b"PK\x03\x04"
+_ZIPPED_FORMATS = {".xlsx": "excel", ".xlsm": "excel", ".npz": "npz"}
+# Plain tables are often called .net, .mat or .xml, so there the first bytes decide.
+_BY_START = {
+    "parquet": rb"PAR1",
+    "mat": rb"MATLAB \d\.\d MAT-file",
+    "mtx": rb"(?i)\s*%%?matrixmarket",
+    "pajek": rb"(?i)(\s*%[^\r\n]*+)*\s*\*(vertices|network)\b",
+    "graphml": rb"(?s)\s*<(.*<)?graphml\b",
+    "gexf": rb"(?s)\s*<(.*<)?gexf\b",
+    "gml": rb"(?s)(Creator \".*?)?\s*graph\s*\[\s",
+}
+_BY_EXTENSION = ("mtx", "graphml", "gexf", "gml", "adjlist", "sif")
 
-@contextmanager
-def reading(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Report whatever is wrong with the file's content as a ReadError that names the file."""
-    try:
-        yield Path(os.path.expanduser(path))
-    except ContentError as error:
-        raise ReadError(str(path), *error.parts) from None
 
-
-def load(path: Path, encoding: str) -> Table | str:
-    """A Parquet file's table, or any other file's text with ``\\n`` for each line end."""
+def load(path: Path, form: str | None, part: str | None) -> tuple[bytes, str, str | None]:
+    """A file's uncompressed bytes, their format, and `part` unless it chose a zip file's member."""
     with path.open("rb") as file:
-        _check_size(path.stat().st_size)
-        magic = file.peek(4)
-        if magic.startswith(b"PAR1"):
-            return _parquet(path)
-        opened = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
-        blocks, size = [], 0
-        try:
-            with io.TextIOWrapper(opened, encoding) as stream:
-                while block := stream.read(2**24):
-                    blocks.append(block)
-                    _check_size(size := size + len(block))
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise ContentError(f"the gzip data is truncated or damaged ({error})") from None
-        except LookupError:
-            raise ValueError(f"encoding must name a text encoding, got {encoding!r}") from None
-        except UnicodeError:
-            raise _not_text(encoding) from None
-    text = "".join(blocks).replace("\ufeff", "")  # Files joined end to end have several marks.
+        check_size(path.stat().st_size)
+        content, name = b"".join(_blocks(file)), PurePosixPath(path.name.lower())
+    for compression, (start, opener) in _STREAMS.items():
+        if re.match(start, content):
+            with parsing(compression):
+                # The first pass keeps nothing, so that data past the limit takes no memory.
+                size = sum(map(len, _blocks(opener(io.BytesIO(content)))))
+                content = opener(io.BytesIO(content)).read(size)
+            name = PurePosixPath(name.stem) if name.suffix in (".gz", ".bz2", ".xz") else name
+    if content.startswith(_ZIP) and (form or _ZIPPED_FORMATS.get(name.suffix)) not in (
+        "excel",
+        "npz",
+    ):
+        with parsing("zip"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+            clutter = r"(?i)/$|(^|/)(\.|__MACOSX|readme|license)"
+            members = [member for member in archive.namelist() if not re.search(clutter, member)]
+            member = choose_part(members, part, "file")
+            check_size(archive.getinfo(member).file_size)
+            content, name, part = archive.read(member), PurePosixPath(member.lower()), None
+    if content.startswith(_ZIP):
+        with parsing("zip"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_size(sum(member.file_size for member in archive.infolist()))
+        form = form or _ZIPPED_FORMATS.get(name.suffix)
+    head = content[:4096].removeprefix(b"\xef\xbb\xbf")
+    form = form or next((form for form, start in _BY_START.items() if re.match(start, head)), None)
+    return content, form or (name.suffix[1:] if name.suffix[1:] in _BY_EXTENSION else "table"), part
+
+
+def decode(content: bytes, encoding: str) -> str:
+    """The text, with ``\\n`` for each line end."""
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
+    except LookupError:
+        raise ValueError(f"encoding must name a text encoding, got {encoding!r}") from None
+    except UnicodeError:
+        text = "\0"
     if "\0" in text:
-        raise _not_text(encoding)
-    return text
+        advice = (
+            "set {encoding} (Windows often writes cp1252 or utf-16) or, if it is a workbook or an "
+            "archive, save the table as CSV"
+        )
+        raise Complaint(f"the file is not {encoding} text", advice)
+    return text.replace("\ufeff", "")  # Files joined end to end have several marks.
 
 
-def is_matrix_market(path: Path, text: str) -> bool:
-    # Without its banner a .mtx file is refused, or its size line would pass for an edge.
-    banner = text[:100].lstrip().lower().startswith(("%%matrixmarket", "%matrixmarket"))
-    return banner or path.name.lower().endswith((".mtx", ".mtx.gz"))
+def choose_part(names: Collection[str], part: str | None, kind: str) -> str:
+    """The sheet, matrix or file that was asked for, or else the only one."""
+    found = [name for name in names if part in (None, name)]
+    if len(found) == 1:
+        return found[0]
+    if not names:
+        raise Complaint(f"there is no {kind} with data in it")
+    cause = "there is more than one " if part is None else f"{part!r} is no "
+    raise Complaint(f"{cause}{kind} in it: it has {list(names)[:20]}", "set {part} to one of them")
 
 
-def is_konect_bipartite(text: str) -> bool:
-    """KONECT numbers both sides from 1, and only its first line tells them apart."""
-    return text.startswith("% bip ")
-
-
-def matrix_market(text: str, *, mirror: bool) -> tuple[Table, bool]:
-    """A matrix's entries, and whether it is rectangular. `mirror` adds what symmetry implies."""
-    content = f"{text.strip()}\n".encode()
-    try:
-        rows, columns, entries, layout, field, _ = scipy.io.mminfo(io.BytesIO(content))
-        if layout != "coordinate" or field == "complex":
-            raise ValueError(f"expected real entries in coordinate form, found {layout} {field}")
-        if entries > text.count("\n"):  # SciPy would allocate them before it looks.
-            raise ValueError(f"truncated: it has fewer than the {entries} entries it declares")
-        matrix = scipy.io.mmread(io.BytesIO(content))
-    except (ValueError, OverflowError) as error:
-        raise ContentError(f"cannot be read as Matrix Market ({error})") from None
-    cells = {"row": matrix.row + 1, "column": matrix.col + 1}
-    if field != "pattern":
-        cells["value"] = matrix.data
-    # SciPy puts the mirrored entries after the listed ones.
-    return _numbered(pa.table(cells)[: None if mirror else entries], "entry"), rows != columns
-
-
-def _parquet(path: Path) -> Table:
-    try:
-        with pq.ParquetFile(path) as file:
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            _check_size(sum(group.total_byte_size for group in groups))
-            cells = file.read()
-    except (pa.ArrowException, OSError) as error:
-        cause = " ".join(str(error).split())
-        raise ContentError(f"the Parquet data is truncated or damaged ({cause})") from None
-    # pandas stores its index last; here it comes first, as in the same frame saved as CSV.
-    index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
-    for span in index:  # An index of evenly spaced numbers is stored only as its bounds.
-        if isinstance(span, dict) and span["name"] is not None:
-            numbers = pa.array(np.arange(span["start"], span["stop"], span["step"]))
-            if len(numbers) != cells.num_rows:
-                raise ContentError(f"the index {span['name']!r} does not match the rows")
-            cells = cells.add_column(0, str(span["name"]), numbers)
-    order = sorted(range(cells.num_columns), key=lambda i: cells.field(i).name not in index)
-    return _numbered(cells.select(order), "row")
-
-
-def _numbered(cells: pa.Table, unit: str) -> Table:
-    if not cells.num_rows:
-        raise ContentError("the file has no data rows")
-    return Table(cells, np.arange(1, cells.num_rows + 1), unit, tuple(cells.column_names))
-
-
-def _check_size(size: int) -> None:
+def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise ContentError(f"the data is larger than the limit of {MAX_BYTES / 2**30:g} GiB")
+        raise Complaint(f"the data is larger than the limit of {MAX_BYTES / 2**30:g} GiB")
 
 
-def _not_text(encoding: str) -> ContentError:
-    return ContentError(
-        f"the file is not {encoding} text; set ",
-        option("encoding"),
-        " (Windows often writes cp1252 "
-        "or utf-16) or, if it is a workbook or an archive, save the table as CSV",
-    )
+def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    size = 0
+    while block := stream.read(2**20):
+        check_size(size := size + len(block))
+        yield block

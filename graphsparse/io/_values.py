@@ -9,9 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphsparse.io._errors import ContentError, Part, option
+from graphsparse.io._errors import Complaint
 from graphsparse.io._table import Table, first
 
+MISSING = r"^(NA|N/A|n/a|#N/A|<NA>|NaN|nan|NULL|null|None|\\N|[-?.]|)$"
 _GROUPING = {".": "[, '\u00a0\u202f]", ",": "[. '\u00a0\u202f]"}
 _NUMBER = {
     mark: rf"^[+-]?((\d+|[1-9]\d{{0,2}}({grouping}\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
@@ -28,7 +29,7 @@ _DATE = (
     rf"\b{_MONTH}\b.*\b\d{{4}}\b|^\d\d?-{_MONTH}-\d\d\b"
 )
 
-_Refusal = Callable[..., ContentError]
+_Refusal = Callable[..., Complaint]
 
 
 def is_number(cell: str) -> bool:
@@ -41,6 +42,10 @@ def is_date(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
+
+
+def counts_up(cells: list[str]) -> bool:
+    return any(cells == [str(start + step) for step in range(len(cells))] for start in (0, 1))
 
 
 def read_numbers(
@@ -71,12 +76,11 @@ def read_times(
 
 
 def _refusal(table: Table, columns: Sequence[int], role: str) -> _Refusal:
-    def refuse(position: int, *cause: Part) -> ContentError:
+    def refuse(position: int, cause: str, advice: str = "") -> Complaint:
         which, row = divmod(position, len(table))
         cell = table.text(columns[which])[row].as_py()[:80]
-        if role and len(cause) == 1:
-            cause += ("; set ", option(role), " to another column, or to 'none'")
-        return table.error(row, f"{cell!r} in {table.label(columns[which])} ", *cause)
+        advice = advice or (role and f"set {{{role}}} to another column, or to 'none'")
+        return table.error(row, f"{cell!r} in {table.label(columns[which])} {cause}", advice)
 
     return refuse
 
@@ -102,9 +106,7 @@ def _floats(text: pa.ChunkedArray, decimal: str | None, refuse: _Refusal) -> np.
     if not fitting:
         raise refuse(max(misfit or 0 for misfit in misfits.values()), "is not a number")
     if len(fitting) == 2 and (row := first(pc.match_substring_regex(text, "[.,]"))) is not None:
-        raise refuse(
-            row, "has a decimal or a thousands mark; set ", option("decimal"), " to . or ,"
-        )
+        raise refuse(row, "has a decimal or a thousands mark", "set {decimal} to . or ,")
     digits = pc.replace_substring_regex(text, _GROUPING[fitting[0]], "")
     return pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
 
@@ -116,7 +118,7 @@ def _seconds(text: pa.ChunkedArray, dayfirst: bool | None, refuse: _Refusal) -> 
     encoded = text.combine_chunks().dictionary_encode()
     codes = encoded.indices.to_numpy()
 
-    def refuse_distinct(code: int, *cause: Part) -> ContentError:
+    def refuse_distinct(code: int, *cause: str) -> Complaint:
         return refuse(int(np.argmax(codes == code)), *cause)
 
     # pandas would read "now", or "10:30", relative to today.
@@ -139,8 +141,7 @@ def _year_first(dates: pa.Array, dayfirst: bool | None, refuse: _Refusal) -> pa.
     a, b = (pc.struct_field(parts, name).cast(pa.int64()).fill_null(0).to_numpy() for name in "ab")
     if dayfirst is None:
         if max(a.max(), b.max()) <= 12 and (a != b).any():
-            cause = "may have the day or the month first; set ", option("dayfirst")
-            raise refuse(int((a != b).argmax()), *cause)
+            raise refuse((a != b).argmax(), "may have the day or the month first", "set {dayfirst}")
         dayfirst = bool(a.max() > 12)
     months = b if dayfirst else a
     if months.max() > 12:

@@ -1,4 +1,15 @@
+import warnings
+
 import pytest
+
+from graphsparse.io._errors import ReadWarning
+
+
+@pytest.fixture(autouse=True)
+def no_unexpected_warnings():
+    """A clean file is read in silence."""
+    with warnings.catch_warnings(action="error", category=ReadWarning):
+        yield
 
 
 @pytest.fixture

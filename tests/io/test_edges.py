@@ -48,7 +48,8 @@ def test_counts_match_python_sets(write, directed):
 def test_names_stay_text(write):
     names = ["007", "7", "7.0", "NA", "nan", "null", "1000000000000", "=SUM(A1)", "[red]x", "C#"]
     names += ['5" disk', "藏楞", "New York"]
-    edges = read_edges(write("".join(f"{name},hub\n" for name in names)))
+    with pytest.warns(UserWarning, match="is read as a node|are read as different nodes"):
+        edges = read_edges(write("".join(f"{name},hub\n" for name in names)))
     assert edges.names == [names[0], "hub", *names[1:]]
 
 
@@ -92,6 +93,9 @@ FORMS = {
     "semicolons": SEMICOLONS,
     "decimal comma": SEMICOLONS.replace(".", ","),
     "tabs": SEMICOLONS.replace(";", "\t"),
+    "double colons": SEMICOLONS.replace(";", "::"),
+    "double colons and quotes": SEMICOLONS.replace(";", "::").replace("bo", '"bo"'),
+    "notes first": 'note,from,to,weight\n"a\n#b",Zoë,bo,1.5\n,bo,"Lee, Ann",2\n,007,7,3',
     "bars": SEMICOLONS.replace(";", " | "),
     "spaces": 'source target weight\n Zoë  bo\t1.5\nbo "Lee, Ann"  2 \n007 7 3\n',
     "space after separator": 'source, target, weight\nZoë, bo, 1.5\nbo, "Lee, Ann", 2\n007, 7, 3',
@@ -225,6 +229,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(write, content, opti
         ('from,to\n"a,b\nc,d\n', ", line 2: .*a quote on this line is not closed"),
         ('from,to,note\na,b,"x\nc,d,y\n', ", line 2: a quote on this line is not closed"),
         ('from,to,note\na,b,"x\ny"\nc,,z\n', ", line 4: column 'to' is empty"),
+        ('from,to,note\na,b,"x\nc,d,"y\n', ", line 2: a quote on this line is not closed"),
+        ("0 1 2 3\n1 2\n2 3 4\n3 4\n", ", line 3: .*set the format option to 'adjlist'"),
+        ("0 1 2 3\n1 2\n2 3\n3 4\n", ", line 1: .*set the format option to 'adjlist'"),
         ("from,to,weight\n,a,1\n,b,2\n,c,3\n", ", line 2: column 'from' is empty"),
         ("target,weight\na,1\n", ": found no two columns of nodes"),
     ],
@@ -242,7 +249,10 @@ def test_broken_files(write, text, message):
         ({"source": 0}, ValueError, "a position from 1 to 2, got 0"),
         ({"source": 1, "target": "FROM"}, ValueError, "must be different columns"),
         ({"weight": True}, TypeError, "weight must be a column's name or position"),
-        ({"separator": "::"}, ValueError, "separator must be one ASCII character"),
+        ({"separator": "comma"}, ValueError, "separator must be punctuation"),
+        ({"format": "csv2"}, ValueError, "format must be one of table, "),
+        ({"keep": "label"}, ValueError, "keep must be like 'label=1'"),
+        ({"keep": "to>b"}, ValueError, "keep must have a number after >"),
         ({"encoding": "morse"}, ValueError, "encoding must name a text encoding"),
         ({"skip": -1}, ValueError, "skip must be a number of lines"),
         ({"header": 0}, TypeError, "header must be True, False or None, got 0"),

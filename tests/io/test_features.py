@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from graphsparse.io import read_features
+from graphsparse.io._features import read_named_features
 
 NAMES = ["007", "7", "id"]
 EXPECTED = torch.tensor([[1.5, 2], [3, 4], [5, 6]])
@@ -31,10 +32,19 @@ def test_rows_follow_the_names(write, text):
 
 def test_row_numbers_do_not_pass_for_nodes(write):
     frame = pd.DataFrame({"node": [2, 0, 1], "age": [20, 0, 10]})
-    with pytest.raises(ValueError, match="column 'node' holds them; save the table without row"):
-        read_features(write(frame.to_csv()), ["0", "1", "2"])
-    ages = read_features(write(frame.to_csv(index=False)), ["0", "1", "2"])
-    assert ages.tolist() == [[0], [10], [20]]
+    for table in (
+        frame,
+        frame.to_csv(),
+        frame.to_csv(index=False),
+        frame.to_csv(index_label="index"),
+    ):
+        ages = read_features(write(table) if isinstance(table, str) else table, ["0", "1", "2"])
+        assert ages.tolist() == [[0], [10], [20]]
+    path = write(frame.rename(columns={"node": "rank"}).to_csv())
+    with pytest.raises(ValueError, match="in column 1 or column 'rank'; set the node option"):
+        read_features(path, ["0", "1", "2"])
+    assert read_features(path, ["0", "1", "2"], node="rank").tolist() == [[0], [10], [20]]
+    assert read_features(path, ["0", "1", "2"], node=1).tolist() == [[2, 20], [0, 0], [1, 10]]
 
 
 def test_parquet_with_the_names_as_its_index(tmp_path):
@@ -45,11 +55,16 @@ def test_parquet_with_the_names_as_its_index(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("7,3,4\n", ": the first column lacks 2 of the 3 nodes, such as '007', 'id'"),
+        ("8,3,4\n9,3,4\n", ": no column holds the nodes' names, such as '007', '7', 'id'"),
+        (
+            "who,x\nann,7\nbo,8\n",
+            ": column 'x' holds only 1 of the 3 nodes; .* set the node option",
+        ),
+        ("n,x\n7,1%\nid,2%\n007,3%\n", ", line 4: '3%' in column 'x' is not a number"),
         (BODY + "id,5,6\n", ", line 4: node 'id' already has features, on line 2"),
         ("7,0,1\n" + BODY, ", line 2: .* on line 1; if that is a header, set the header option"),
         ("n,x,y\n" + BODY.replace("6", "tall"), ", line 3: 'tall' in column 'y' is not a number"),
-        (BODY.replace("3", "nan"), ", line 1: 'nan' in column 2 is not a finite"),
+        (BODY.replace("3", "inf"), ", line 1: 'inf' in column 2 is not a finite"),
         (BODY.replace(",6", ""), ", line 2: expected 3 columns, found 2"),
         ("7,\nid,\n007,\n", ": expected columns of numbers"),
     ],
@@ -66,3 +81,67 @@ def test_bad_tables(write, text, message):
 def test_bad_names(write, names, error):
     with pytest.raises(error, match="names must"):
         read_features(write(BODY), names)
+
+
+PEOPLE = "name,age,city\nann,20,Oslo\nbo,40,Bern\ncy,60,Oslo\n"
+THREE = ["ann", "bo", "cy"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "expected"),
+    [
+        (PEOPLE, "text in column 'city' becomes a feature", [[20, 0, 1], [40, 1, 0], [60, 0, 1]]),
+        ("n,x,y\nann,1,\nbo,NA,2\ncy,5,4\n", "filled 2 blank cells", [[1, 3], [3, 2], [5, 4]]),
+        ("n;x\nann;1,5\nbo;\ncy;2,5\n", "filled 1 blank cell in column 'x'", [[1.5], [2], [2.5]]),
+        ("n,x\nann,1\ncy,5\nzed,99\n", "lacks 1 of the 3 nodes, such as 'bo'", [[1], [3], [5]]),
+        ("x,who,y\n1,cy,2\n3,ann,4\n5,bo,6\n", "names from column 'who'", [[3, 4], [5, 6], [1, 2]]),
+        ("1,cy\n3,ann\n5,bo\n", "names from column 2", [[3], [5], [1]]),
+        ("n,x,y\nann,1,\nbo,2,\ncy,3,\n", "left out column 'y'", [[1], [2], [3]]),
+    ],
+)
+def test_an_untidy_table_is_used_with_a_word_on_what_was_done(write, text, message, expected):
+    with pytest.warns(UserWarning, match=message) as caught:
+        assert read_features(write(text), THREE).tolist() == expected
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_categories_that_look_alike_stay_apart_with_a_warning(write):
+    with pytest.warns(UserWarning, match="becomes a feature|different values of") as caught:
+        assert read_features(write(PEOPLE.replace("Bern", "OSLO")), THREE).shape == (3, 3)
+    assert "'Oslo' and 'OSLO' are read as different values of column 'city'" in str(
+        caught[0].message
+    )
+
+
+def test_text_that_differs_for_every_node_is_left_out():
+    names = [f"n{n}" for n in range(30)]
+    frame = pd.DataFrame({"bio": [f"about {name}" for name in names], "x": range(30)}, names)
+    with pytest.warns(UserWarning, match="left out column 'bio'"):
+        assert read_features(frame, names).tolist() == [[n] for n in range(30)]
+
+
+def test_a_later_file_gives_the_same_features_by_name(write):
+    with pytest.warns(UserWarning, match="becomes a feature"):
+        _, features = read_named_features(write(PEOPLE), THREE)
+    assert features == ["age", "city=Bern", "city=Oslo"]
+    later = write("name,shoe,City,age\nann,38,Oslo,21\ndee,41,Rome,30\n")
+    with pytest.warns(UserWarning, match="left out column 'shoe'|new to the model, such as 'Rome'"):
+        x, again = read_named_features(later, ["ann", "dee"], features)
+    assert (x.tolist(), again) == ([[21, 0, 1], [30, 0, 0]], features)
+    with pytest.raises(ValueError, match=r"needs the features \['age'\], but .* are \['city'\]"):
+        read_named_features(write("name,city\nann,Oslo\n"), ["ann"], features)
+
+
+def test_categories_that_look_like_numbers_match_as_text():
+    frame = pd.DataFrame({"a=b": [1, 2]}, ["ann", "bo"])
+    with pytest.warns(UserWarning, match="new to the model, such as '2'"):
+        x, _ = read_named_features(frame, ["ann", "bo"], ["a=b=1", "a=b=many"])
+    assert x.tolist() == [[1, 0], [0, 0]]
+
+
+def test_columns_without_names_match_by_position(write):
+    assert read_named_features(write(BODY), NAMES)[1] == ["#1", "#2"]
+    with pytest.warns(UserWarning, match="matched by position"):
+        torch.testing.assert_close(read_named_features(write(BODY), NAMES, ["x", "y"])[0], EXPECTED)
+    with pytest.raises(ValueError, match=r"needs the features \['x'\]"):
+        read_named_features(write(BODY), NAMES, ["x"])

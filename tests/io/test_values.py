@@ -10,7 +10,7 @@ from graphsparse.io import read_edges
 def read(write):
     def read(role, cells, **options):
         text = f"from\tto\t{role}\n" + "".join(f"a\tb\t{cell}\n" for cell in cells)
-        return getattr(read_edges(write(text), **options), role)
+        return getattr(read_edges(write(text), keep="all", **options), role)
 
     return read
 
