@@ -3,7 +3,7 @@
 
 data:
   edges: edges.csv        # relative to this file
-  features: null          # a table with a node's name and its numbers in each row
+  features: null          # a table with a node's name and its features in each row
   valid: 0.1              # the share of edges that selects the best epoch
   test: 0.2               # the share of edges that gives the reported score
   by_time: false          # hold out the newest edges instead of random ones
@@ -13,8 +13,11 @@ data:
   target: null
   weight: null            # likewise, or none; training uses no weights
   time: null
+  keep: null              # the rows to read, as in "label=1" or "rating>0"
   directed: false
   bipartite: null
+  format: null            # such as adjlist or matrix
+  part: null              # the sheet, the matrix or the zipped file
   separator: null         # one character in quotes, tab or space
   header: null            # true or false
   encoding: utf-8
@@ -22,7 +25,8 @@ data:
   skip: 0
   decimal: null
   dayfirst: null
-  feature_options:        # from separator to decimal again, for the features file
+  feature_options:        # from format to decimal again, for the features file
+    node: null            # the column of names
     separator: null
 
 metric: null              # auc for a file; or ap, mrr, hits@K

@@ -27,6 +27,8 @@ class LinkData:
     num_sources: int | None = None
     #: What messages call the graph.
     title: str = "the graph"
+    #: A name for each column of `x`, if it came from a table.
+    feature_names: list[str] = field(default_factory=list)
 
     def adjacency(self, edges: Tensor) -> Tensor:
         return gs.from_edge_index(edges, self.num_nodes, undirected=self.undirected)

@@ -112,7 +112,8 @@ def predict(
         config = validate(DataConfig, {**settings, **reading, "edges": edges})
         run_files = [] if model is None else [model / name for name in FILES]
         ranks.from_leader(lambda: check_output(output, edges, config.features, *run_files))
-        data, method = load_data(config, terminal), method or "resource_allocation"
+        data = load_data(config, terminal, () if saved is None else saved.features)
+        method = method or "resource_allocation"
         sources = find_nodes(data.names, node) if node else None
         adj = data.adjacency(data.edge_index.to(ranks.device))
         recommender = Recommender(

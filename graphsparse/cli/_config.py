@@ -30,14 +30,22 @@ class Section(BaseModel):
 
 
 class TableOptions(Section):
-    """The options of `read_features`."""
+    """What both readers take."""
 
+    format: Annotated[str, _AnyCase] | None = None
+    part: str | None = None
     separator: str | None = None
     header: bool | None = None
     encoding: str = "utf-8"
     comment: str | None = None
     skip: Annotated[int, Field(ge=0)] = 0
     decimal: str | None = None
+
+
+class FeatureFileOptions(TableOptions):
+    """The options of `read_features`."""
+
+    node: str | None = None
 
 
 class EdgeOptions(TableOptions):
@@ -47,6 +55,7 @@ class EdgeOptions(TableOptions):
     target: str | None = None
     weight: str | None = None
     time: str | None = None
+    keep: str | None = None
     directed: bool = False
     bipartite: bool | None = None
     dayfirst: bool | None = None
@@ -57,7 +66,7 @@ class DataConfig(EdgeOptions):
     root: Path = Field(default_factory=Path("data").absolute)
     edges: Path | None = None
     features: Path | None = None
-    feature_options: TableOptions = TableOptions()
+    feature_options: FeatureFileOptions = FeatureFileOptions()
     valid: _Share = 0.1
     test: _Share = 0.2
     by_time: bool = False
@@ -69,7 +78,7 @@ class DataConfig(EdgeOptions):
             raise ValueError(f"needs either dataset or edges (--edges FILE), got {found}")
         if self.valid + self.test >= 1:
             raise ValueError(f"valid={self.valid} and test={self.test} leave no edges to train on")
-        if self.features is None and self.feature_options != TableOptions():
+        if self.features is None and self.feature_options != FeatureFileOptions():
             raise ValueError("has feature_options (--feature-option) but no features (--features)")
         if self.dataset is not None:
             applicable = {"dataset", "root"} | (set() if self.is_ogb else {"valid", "test"})

@@ -10,6 +10,7 @@ import graphsparse as gs
 
 from .._training.data import LinkData
 from ..io._errors import ReadError, ReadWarning
+from ..io._features import read_named_features
 from ._config import DataConfig
 from ._datasets import load_ogb, load_planetoid
 from ._terminal import Terminal, counted
@@ -18,9 +19,10 @@ from ._terminal import Terminal, counted
 _SWITCHES = ("header", "dayfirst")
 
 
-def load_data(config: DataConfig, terminal: Terminal) -> LinkData:
+def load_data(config: DataConfig, terminal: Terminal, features: Sequence[str] = ()) -> LinkData:
+    """`features` names the columns that a trained model wants from the features file."""
     if config.edges is not None:
-        return _from_file(config.edges, config, terminal)
+        return _from_file(config.edges, config, features, terminal)
     with redirect_stdout(sys.stderr):  # the loaders print their progress
         data = (load_ogb if config.is_ogb else load_planetoid)(config.name, config.root)
     edges = len(data.adjacency(data.edge_index).values()) // 2
@@ -37,7 +39,9 @@ def split_data(data: LinkData, config: DataConfig, seed: int) -> gs.LinkSplit:
     return data.split(seed, valid=config.valid, test=config.test, by_time=config.by_time)
 
 
-def _from_file(path: Path, config: DataConfig, terminal: Terminal) -> LinkData:
+def _from_file(
+    path: Path, config: DataConfig, features: Sequence[str], terminal: Terminal
+) -> LinkData:
     with _relaying(terminal, _as_flags):
         edges = gs.io.read_edges(path, **config.edge_options())
     source, target = edges.columns["source"], edges.columns["target"]
@@ -45,6 +49,8 @@ def _from_file(path: Path, config: DataConfig, terminal: Terminal) -> LinkData:
         f"{path.name}: {counted(edges.num_nodes, 'node')}, "
         f"{counted(edges.num_edges, 'directed ' * edges.directed + 'edge')}; dropped "
         f"{counted(edges.num_repeats, 'repeat')} and {counted(edges.num_self_loops, 'self-loop')}"
+        + f"; left out {counted(edges.num_omitted, 'row')} by --keep"
+        * bool(edges.num_omitted)
     )
     terminal.say(
         f"Links run between columns {source!r} and {target!r}, without weights"
@@ -58,12 +64,15 @@ def _from_file(path: Path, config: DataConfig, terminal: Terminal) -> LinkData:
             f"{path.name}: {sign}. The two sides of a bipartite graph share no neighbours, so "
             "common neighbours say nothing about links between them"
         )
-    x = None
+    x, feature_names = None, list[str]()
     if config.features is not None:
         with _relaying(terminal, _as_feature_options):
             options = config.feature_options.model_dump()
-            x = gs.io.read_features(config.features, edges.names, **options)
-        terminal.say(f"{config.features.name}: {counted(x.size(1), 'feature')}")
+            x, feature_names = read_named_features(
+                config.features, edges.names, features, **options
+            )
+        shown = ", ".join(map(repr, feature_names[:5])) + ", ..." * (len(feature_names) > 5)
+        terminal.say(f"{config.features.name}: {counted(x.size(1), 'feature')} ({shown})")
     kept = edges.edge_index[0] != edges.edge_index[1]
     return LinkData(
         edges.edge_index[:, kept],
@@ -74,6 +83,7 @@ def _from_file(path: Path, config: DataConfig, terminal: Terminal) -> LinkData:
         None if edges.time is None else edges.time[kept],
         num_sources=edges.num_sources,
         title=config.name,
+        feature_names=feature_names,
     )
 
 

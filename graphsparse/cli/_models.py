@@ -57,6 +57,8 @@ class SavedModel:
         num_features = len(saved["model"]["feature_scale"])
         self.model = build_model(self.config, saved["num_nodes"], num_features)
         self.model.load_state_dict(saved["model"])
+        #: Empty for a data set and for a model saved without names: features then go by position.
+        self.features: list[str] = saved.get("features", [])
         #: Who owns each row of the embedding. A data set's nodes are named by their ids.
         self.nodes: list[_Node] | None = None
         if self.config.encoder.embedding:

@@ -9,15 +9,15 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 Edges = Annotated[
-    Path, Argument(help="An edge list: CSV, TSV, spaces, Matrix Market or Parquet; gzip is fine.")
+    Path, Argument(help="A table of edges, a graph file or a matrix, compressed or not.")
 ]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")]
 Features = Annotated[
-    Path | None, Option(help="A table with a node's name and its numbers in each row.")
+    Path | None, Option(help="A table with a node's name and its features in each row.")
 ]
 FeatureOptions = Annotated[
     list[str] | None,
-    Option(metavar="NAME=VALUE", help="How to read --features, as in separator=tab. Repeatable."),
+    Option(metavar="NAME=VALUE", help="How to read --features, as in node=name. Repeatable."),
 ]
 ByTime = Annotated[
     bool, Option("--by-time", help="Hold out the newest edges instead of random ones.")
@@ -29,9 +29,16 @@ _READING: tuple[tuple[str, Any, str], ...] = (
     ("target", str, "The column of second endpoints."),
     ("weight", str, "The column of weights, or none."),
     ("time", str, "The column of times, or none."),
+    ("keep", str, "The rows to read, as in label=1 or 'rating>0', or all."),
     ("directed", bool, "Tell an edge from its reverse."),
     ("bipartite", bool, "Sources and targets are different nodes, even with equal names."),
-    ("separator", str, "One character, tab or space."),
+    (
+        "format",
+        str,
+        "table, excel, parquet, adjlist, sif, graphml, gexf, gml, pajek, mtx, mat, npz or matrix.",
+    ),
+    ("part", str, "The sheet, the matrix or the zipped file to read."),
+    ("separator", str, "One character, punctuation such as ::, tab or space."),
     ("header", bool, "Whether the first row names the columns."),
     ("encoding", str, "The text's encoding, if it is not UTF-8."),
     ("comment", str, "The characters that start a comment line, if not # and %."),

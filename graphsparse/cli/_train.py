@@ -108,6 +108,7 @@ class _Checkpoints:
                 "num_nodes": self.data.num_nodes,
                 "names": self.data.names if self.config.encoder.embedding else [],
                 "num_sources": self.data.num_sources,
+                "features": self.data.feature_names,
                 "model": self.job.best_weights,
                 **{key: record[key] for key in ("seed", "best_epoch", "valid", "test")},
             }

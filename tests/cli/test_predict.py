@@ -152,10 +152,25 @@ def test_a_model_reranks_the_candidates(cli, edges, features, quick):
         assert list(best[source].items()) == list(scores.items())[:2]
     assert any(list(ranked[source]) != list(candidates[source]) for source in ranked)
 
-    features.write_text("".join(row[: row.rindex(",")] + "\n" for row in features.open()))
-    assert (
-        "takes 3 features for each node, got 2" in cli("predict", edges, *model, fails=True).error
-    )
+
+def test_features_match_a_models_by_name(cli, edges, features, quick):
+    table = pd.read_csv(features).assign(kind=lambda rows: rows.name.str[0].isin([*"MJ"]))
+    table["kind"] = table.kind.map({True: "main", False: "minor"})
+    table.to_csv(features, index=False)
+    said = cli("train", "--edges", edges, "--features", features, "--output", "run", *quick).err
+    assert "5 features ('length', 'vowels', 'nothing', 'kind=main', 'kind=minor')" in said
+    job = "predict", edges, "--model", "run"
+    expected = cli(*job).out
+    table.assign(extra=1).iloc[:, ::-1].to_csv(features, index=False)
+    assert cli(*job).out == expected
+    table.drop(columns="vowels").to_csv(features, index=False)
+    assert "needs the features ['vowels']" in cli(*job, fails=True).error
+
+
+def test_a_model_without_names_counts_its_features(cli, features):
+    pd.read_csv(OLD_RUN / "features.csv").drop(columns="b").to_csv(features, index=False)
+    job = "predict", OLD_RUN / "edges.csv", "--model", OLD_RUN, "--features", features
+    assert "takes 2 features for each node, got 1" in cli(*job, fails=True).error
 
 
 def test_an_embedding_follows_names_and_not_ids(cli, edges, novel, write_edges, quick):

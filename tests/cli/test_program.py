@@ -1,17 +1,18 @@
 import inspect
 import subprocess
 import sys
-import warnings
+import zipfile
+from pathlib import Path
 
+import networkx as nx
 import pytest
 import torch
 import typer
 
 import graphsparse as gs
 from graphsparse.cli._commands import app
-from graphsparse.cli._config import EdgeOptions, TableOptions
+from graphsparse.cli._config import EdgeOptions, FeatureFileOptions
 from graphsparse.cli._launch import choose_device
-from graphsparse.io._errors import ReadWarning, option
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,10 @@ def test_demo_prints_a_score_and_missing_links_by_name(cli, novel, tmp_path):
 
 @pytest.mark.parametrize("command", ["predict", "evaluate", "train"])
 def test_every_option_of_the_readers_has_a_flag_and_a_key(cli, command):
-    for reader, keys in ((gs.io.read_features, TableOptions), (gs.io.read_edges, EdgeOptions)):
+    for reader, keys in (
+        (gs.io.read_features, FeatureFileOptions),
+        (gs.io.read_edges, EdgeOptions),
+    ):
         parameters = inspect.signature(reader).parameters.values()
         options = {p.name: p.default for p in parameters if p.kind == p.KEYWORD_ONLY}
         assert keys().model_dump() == options
@@ -103,18 +107,22 @@ def test_every_option_has_a_spelling_that_torchrun_passes_on():
         assert [p.opts for p in command.params if not any(map(is_passed_on, p.opts))] == []
 
 
-def test_the_readers_warnings_are_lines_that_name_flags(cli, edges, features, quick, monkeypatch):
-    def warning_first(read):
-        def run(*arguments, **options):
-            warnings.warn(
-                ReadWarning("the skip option is a name; set ", option("skip")), stacklevel=2
-            )
-            return read(*arguments, **options)
+def test_the_readers_messages_name_flags(cli, novel, features, quick):
+    rows = [f"{u},{v},{row % 2}\n" for row, (u, v) in enumerate(novel.edges)]
+    Path("g.csv").write_text("source,target,label\n" + "".join(rows))
+    assert "; set --keep to 'label=1' to leave them out" in cli("predict", "g.csv").err
+    said = cli("predict", "g.csv", "--keep", "label=1").err
+    assert "127 edges" in said
+    assert "left out 127 rows by --keep" in said
+    assert "warning" not in said
+    job = "train", "--edges", "g.csv", "--features", features, "--feature-option", "node=who"
+    assert "--feature-option node=VALUE must be one of" in cli(*job, *quick, fails=True).error
 
-        return run
 
-    for name in ("read_edges", "read_features"):
-        monkeypatch.setattr(gs.io, name, warning_first(getattr(gs.io, name)))
-    said = cli("train", "--edges", edges, "--features", features, *quick).err.splitlines()
-    assert "warning: the skip option is a name; set --skip" in said
-    assert "warning: the skip option is a name; set --feature-option skip=VALUE" in said
+def test_a_format_and_a_part_are_chosen_by_flags(cli, edges, novel):
+    with zipfile.ZipFile("both.zip", "w") as archive:
+        archive.writestr("lists.txt", "\n".join(nx.generate_adjlist(novel)))
+        archive.writestr("other.txt", "a b")
+    assert "set --part to one of them" in cli("predict", "both.zip", fails=True).error
+    found = cli("predict", "both.zip", "--part", "lists.txt", "--format", "ADJLIST")
+    assert found.out == cli("predict", edges).out
