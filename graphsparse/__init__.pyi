@@ -23,12 +23,15 @@ from ._graph.graph import Graph as Graph
 from ._graph.graph import clear_caches as clear_caches
 from ._graph.product import spmm as spmm
 from ._sampling.batching import PermIterator as PermIterator
+from ._sampling.enclosing import Enclosing as Enclosing
+from ._sampling.enclosing import enclosing_subgraphs as enclosing_subgraphs
 from ._sampling.hard_negatives import hard_negatives as hard_negatives
 from ._sampling.negatives import corrupt_targets as corrupt_targets
 from ._sampling.negatives import sample_negatives as sample_negatives
 from ._sampling.neighbors import sample_neighbors as sample_neighbors
 from ._sampling.subgraph import Subgraph as Subgraph
 from ._sampling.subgraph import sample_subgraph as sample_subgraph
+from ._sampling.walks import random_walks as random_walks
 from ._structure.overlap import Overlap as Overlap
 from ._structure.overlap import common_neighbors as common_neighbors
 from ._structure.overlap import difference as difference

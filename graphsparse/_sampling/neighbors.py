@@ -93,6 +93,37 @@ def scaled(values: Tensor | None, factors: Tensor | None, reweight: bool) -> Ten
     return (values * factors.view(-1, *[1] * (values.dim() - 1))).to(dtype)
 
 
+def check_weight_kind(values: Tensor) -> None:
+    if values.dim() != 1 or values.is_complex():
+        raise ValueError(
+            "weighted sampling needs one real number in each entry, "
+            f"got {values.dtype} values of shape {list(values.shape)}"
+        )
+
+
+def bad_weight(
+    pattern: Pattern, weights: Tensor, at: int, rows: Tensor | None = None
+) -> ValueError:
+    """The error for the weight at a position. `rows` are the ids of the pattern's rows."""
+    row = int(torch.searchsorted(pattern.rowptr, at, right=True)) - 1
+    return ValueError(
+        "weighted sampling needs finite weights that are not negative, but "
+        f"adj[{row if rows is None else int(rows[row])}, {int(pattern.col[at])}] "
+        f"is {float(weights[at]):g}"
+    )
+
+
+def checked_weights(pattern: Pattern, values: Tensor, rows: Tensor | None = None) -> Tensor:
+    """A float64 copy of the values, which are fit to draw by."""
+    check_weight_kind(values)
+    weights = values.detach().to(torch.float64, copy=True).contiguous()
+    lowest, highest = weights.aminmax() if len(weights) else (1, 1)
+    if not (lowest >= 0 and highest < torch.inf):
+        at = int((~((weights >= 0) & weights.isfinite())).nonzero()[0])
+        raise bad_weight(pattern, weights, at, rows)
+    return weights
+
+
 def _positive_part(graph: View, rows: Tensor | None) -> tuple[Pattern, Tensor, Tensor]:
     """The given rows' entries of positive weight: their pattern, values and float64 weights."""
     pattern, backend, positions = graph.pattern, graph.backend, None
@@ -101,23 +132,8 @@ def _positive_part(graph: View, rows: Tensor | None) -> tuple[Pattern, Tensor, T
         shape = len(rows), graph.shape[1]
         pattern = Pattern(taken.rowptr, taken.col.to(pattern.col.dtype), shape)
     values = cast(Tensor, graph.values(positions))
-    if values.dim() != 1 or values.is_complex():
-        raise ValueError(
-            "weighted sampling needs one real number in each entry, "
-            f"got {values.dtype} values of shape {list(values.shape)}"
-        )
-
-    weights = values.detach().to(torch.float64, copy=True)
-    lowest, highest = weights.aminmax() if len(weights) else (1, 1)
-    if not (lowest >= 0 and highest < torch.inf):
-        at = int((~((weights >= 0) & weights.isfinite())).nonzero()[0])
-        row = int(torch.searchsorted(pattern.rowptr, at, right=True)) - 1
-        raise ValueError(
-            "weighted sampling needs finite weights that are not negative, but "
-            f"adj[{row if rows is None else int(rows[row])}, {int(pattern.col[at])}] "
-            f"is {float(weights[at]):g}"
-        )
-    if lowest == 0:
+    weights = checked_weights(pattern, values, rows)
+    if len(weights) and weights.min() == 0:
         positive = weights > 0
         pattern = backend.delete(pattern, (~positive).nonzero().flatten(), None)[0]
         values, weights = values[positive], weights[positive]

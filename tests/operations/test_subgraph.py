@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import graphsparse as gs
-from tests.containers import entries, layout_of, row_lists, shape_of, to_dense
-from tests.distributions import follows, uniform
+from tests.containers import build, entries, layout_of, row_lists, shape_of, to_dense
+from tests.distributions import follows, unbiased, uniform
 from tests.graphs import adjacency, random_pairs, random_rows, without
 
 
@@ -71,3 +71,127 @@ def test_no_seeds_and_bad_arguments():
         gs.sample_subgraph(adj, seeds, 2)
     with pytest.raises(ValueError, match="must be square"):
         gs.sample_subgraph(adjacency("csr", [{1}], 2), seeds, [2])
+
+
+def by_ids(sub, values=False):
+    """The entries as (row, column) in the whole graph's ids."""
+    row, col, stored = entries(sub.adj)
+    pairs = list(zip(sub.n_id[row].tolist(), sub.n_id[col].tolist(), strict=True))
+    return dict(zip(pairs, stored.tolist(), strict=True)) if values else pairs
+
+
+def within(rows, seeds, hops):
+    nodes = set(seeds)
+    for _ in range(hops):
+        nodes |= {v for u in nodes for v in rows[u]}
+    return nodes
+
+
+@pytest.mark.parametrize("options", [{}, {"disjoint": True}, {"method": "labor"}])
+def test_an_induced_sample_has_every_visible_edge_among_its_nodes(layout, options):
+    rows, exclude = random_rows(1, 200, 200, [0, 2, 9, 150]), random_pairs(3000, 200)
+    adj, visible = adjacency(layout, rows, messy=True), without(rows, exclude)
+    seeds = torch.tensor([5, 9, 100, 150])
+    sub = gs.sample_subgraph(adj, seeds, [12, 8], exclude=exclude, induced=True, **options)
+    trees = [0] * len(sub.n_id) if sub.batch is None else sub.batch.tolist()
+    nodes = list(zip(trees, sub.n_id.tolist(), strict=True))
+    assert row_lists(sub.adj) == [
+        [j for j, (other, v) in enumerate(nodes) if other == tree and v in visible[u]]
+        for tree, u in nodes
+    ]
+    row, col, values = entries(sub.adj)
+    assert torch.equal(values, to_dense(adj)[sub.n_id[row], sub.n_id[col]])
+
+
+def test_each_disjoint_seed_gets_the_subgraph_that_it_would_alone():
+    rows, seeds = random_rows(2, 300, 300, [0, 3, 9, 120]), [7, 7, 8, 250, 31, 40, 41, 42]
+    sub = gs.sample_subgraph(adjacency("csr", rows), torch.tensor(seeds), [-1, -1], disjoint=True)
+    row, col, _ = entries(sub.adj)
+    assert sub.n_id[:8].tolist() == seeds
+    assert torch.equal(sub.batch[row], sub.batch[col])
+    edges = list(zip(sub.batch[row].tolist(), by_ids(sub), strict=True))
+    for tree, seed in enumerate(seeds):
+        assert sorted(sub.n_id[sub.batch == tree].tolist()) == sorted(within(rows, [seed], 2))
+        expected = [(u, v) for u in within(rows, [seed], 1) for v in rows[u]]
+        assert sorted(edge for owner, edge in edges if owner == tree) == sorted(expected)
+
+
+def test_a_fraction_of_each_row_is_rounded_up():
+    rows = [set(range(n)) for n in (0, 1, 4, 25, 26)] + [set()] * 21
+    for share, expected in [(0.28, [0, 1, 2, 7, 8]), (1.0, [0, 1, 4, 25, 26]), (0.0, [0] * 5)]:
+        sub = gs.sample_subgraph(adjacency("csr", rows), torch.arange(5), [share])
+        assert [len(row) for row in row_lists(sub.adj)[:5]] == expected
+
+
+def weighted_star(weights, dtype=torch.float32):
+    n = len(weights) + 1
+    return build("csr", [0] * (n - 1), range(1, n), (n, n), torch.tensor(weights, dtype=dtype))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.int64])
+def test_weighted_draws_follow_the_visible_weights(dtype):
+    star, seeds = weighted_star([7, 50, 0, 2, 1], dtype), torch.zeros(4000, dtype=torch.long)
+    options = {"weighted": True, "exclude": torch.tensor([[0], [2]])}
+    p = {1: 0.7, 4: 0.2, 5: 0.1}
+    sub = gs.sample_subgraph(star, seeds, [2], **options)
+    drawn = sub.n_id[sub.adj.col_indices()].view(-1, 2).sort().values.tolist()
+    twos = {(a, b): p[a] * p[b] * (1 / (1 - p[a]) + 1 / (1 - p[b])) for a, b in combinations(p, 2)}
+    assert follows(map(tuple, drawn), twos)
+    assert not follows(map(tuple, drawn), uniform(twos))
+    sub = gs.sample_subgraph(star, seeds, [1], replace=True, **options)
+    assert follows(sub.n_id[sub.adj.col_indices()].tolist(), p)
+    assert gs.sample_subgraph(star, seeds[:1], [4], **options).n_id.tolist() == [0, 1, 4, 5]
+
+
+@pytest.mark.parametrize("weight", [-1, torch.nan, torch.inf])
+def test_a_bad_weight_is_named_and_spoils_no_later_call(weight):
+    star, seeds = weighted_star([1, weight, 1]), torch.tensor([3, 0])
+    with pytest.raises(ValueError, match=rf"adj\[0, 2\] is {weight}"):
+        gs.sample_subgraph(star, seeds, [1], weighted=True)
+    assert gs.sample_subgraph(star, seeds[1:], [-1]).n_id.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("weighted", "chances"), [(False, [0.4] * 5), (True, [1, 0.4, 0.3, 0.2, 0.1])]
+)
+def test_labor_is_unbiased_and_draws_the_fan_out_on_average(weighted, chances):
+    weights, seeds = [90.0, 4.0, 3.0, 2.0, 1.0], torch.zeros(4000, dtype=torch.long)
+    options = {"method": "labor", "weighted": weighted, "disjoint": True}
+    sub = gs.sample_subgraph(weighted_star(weights), seeds, [2], **options)
+    row, col, values = entries(sub.adj)
+    samples = torch.zeros(4000, 5).index_put_((row, sub.n_id[col] - 1), values)
+    assert unbiased(samples, weights)
+    assert unbiased(samples > 0, chances)
+
+
+def test_labor_rows_agree_on_their_nodes_and_so_reach_fewer():
+    adj, seeds = adjacency("csr", [set(range(50, 450))] * 50 + [set()] * 400), torch.arange(50)
+    sub = gs.sample_subgraph(adj, seeds, [20], method="labor")
+    assert len({tuple(row) for row in row_lists(sub.adj)[:50]}) == 1
+    assert set(by_ids(sub, values=True).values()) == {20}
+    assert sub.num_sampled_nodes[1] < gs.sample_subgraph(adj, seeds, [20]).num_sampled_nodes[1] / 5
+    assert not torch.equal(sub.n_id, gs.sample_subgraph(adj, seeds, [20], method="labor").n_id)
+
+
+def test_a_graph_supplies_its_kind():
+    adj, seeds = adjacency("csr", [{1}, {0}]), torch.tensor([0, 1])
+    for kind, expected in [("undirected", []), ("directed", [(1, 0)])]:
+        sub = gs.sample_subgraph(gs.Graph(adj, kind), seeds, [-1], exclude=seeds[:, None])
+        assert by_ids(sub) == expected
+    with pytest.raises(ValueError, match="got a bipartite Graph"):
+        gs.sample_subgraph(gs.Graph(adj, "bipartite"), seeds, [1])
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"num_neighbors": [1.5]}, TypeError, "or a fraction between 0 and 1, got 1.5"),
+        ({"method": "ladies"}, ValueError, "method must be 'neighbor' or 'labor'"),
+        ({"method": "labor", "replace": True}, ValueError, "at most once"),
+    ],
+)
+def test_bad_options(options, error, message):
+    with pytest.raises(error, match=message):
+        gs.sample_subgraph(
+            adjacency("csr", [{0}]), torch.tensor([0]), **{"num_neighbors": [1], **options}
+        )

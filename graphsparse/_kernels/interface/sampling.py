@@ -1,7 +1,9 @@
 """The operations that draw at random."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -27,9 +29,104 @@ class Draw(NamedTuple):
     positions: bool = True  # whether the caller needs them
 
 
+class Relations(NamedTuple):
+    """A graph with T types of node and R types of edge, whose rows lie one type after another.
+
+    Ids count within their type. The rows of a *timed* relation are in order of time, not of
+    column, and may repeat a column, so only `Backend.expand` may read such a pattern.
+    """
+
+    pattern: Pattern
+    table: np.ndarray  # int64 [R, 4]: first row, type of the rows, type of the columns, is timed
+    node_ptr: np.ndarray  # int64 [T + 1]: the running total of the types' nodes
+    times: Tensor | None = None  # int64, one for each position
+    weights: Tensor | None = None  # float32 or float64, unchecked; 0 is never drawn
+
+
+class Plan(NamedTuple):
+    """How `Backend.expand` draws, in each of H hops."""
+
+    counts: np.ndarray  # int64 [H, R]
+    shares: np.ndarray  # float64 [H, R]; unless 0, the share of a row that replaces the count
+    replace: bool = False  # an entry's factor is the number of its draws
+    labor: bool = False  # an entry's factor is one over its chance
+    latest: bool = False  # timed rows give their last entries
+    disjoint: bool = False  # each seed grows a tree that shares no node with another
+    induced: bool = False  # the edges are all those among the nodes reached
+    compressed: bool = False  # whether to give row pointers in place of row ids
+
+
+class Seeds(NamedTuple):
+    """Where one call of `Backend.expand` starts. Trees are numbered through all the types."""
+
+    nodes: Sequence[Tensor]  # for each type
+    streams: Tensor  # a random word for each hop
+    hidden: Tensor  # sorted positions never to draw
+    hidden_early: bool = False  # a promise that only the first hop can meet those
+    deadlines: Tensor | None = None  # int64: each tree sees the times that are less than its own
+
+
+class Edges(NamedTuple):
+    """One relation's sample in the new numbering, by row and, unless timed, then by column."""
+
+    ends: Tensor  # [2, E]: columns, then rows; only the columns, [E], if compressed
+    rowptr: Tensor | None
+    positions: Tensor  # counted from the relation's first
+    factors: Tensor | None  # float64
+    counts: list[int]  # for each hop; one count if induced
+
+
+class Reached(NamedTuple):
+    """Each type's nodes, seeds first and then as they were met; and each relation's edges."""
+
+    nodes: list[Tensor]
+    trees: list[Tensor] | None  # if disjoint
+    counts: list[list[int]]  # for each type: the seeds, then the new nodes of each hop
+    edges: list[Edges]
+
+
+class BadWeight(ValueError):
+    """Its argument is the position of a weight that is negative, infinite or NaN."""
+
+
 class Sampling:
     @operation
     def sample(
         self, pattern: Pattern, rows: Tensor, draw: Draw, seed: int
     ) -> tuple[Rows, Tensor | None]:
         """A sample of each given row, with factors as its values, and the positions drawn."""
+
+    @operation
+    def expand(self, graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
+        """Samples the seeds' rows, then the rows of the nodes that reached, once for each hop."""
+
+    @operation
+    def enclose(
+        self, pattern: Pattern, pairs: Tensor, hops: int, cap: int, one_way: bool, seed: int
+    ) -> tuple[Rows, Tensor, Tensor, Tensor]:
+        """The subgraphs of a symmetric pattern within `hops` of `[2, B]` pairs of distinct nodes.
+
+        Each hop adds at most `cap` nodes. A subgraph lacks (u, v) and, unless `one_way`, (v, u).
+        Returns the block-diagonal rows, with positions as their values; the nodes; where each
+        pair's nodes start; and the double-radius labels.
+        """
+
+    @operation
+    def walk(
+        self,
+        pattern: Pattern,
+        starts: Tensor,
+        length: int,
+        weights: Tensor | None,
+        biases: tuple[float, float, float],
+        seed: int,
+    ) -> Tensor:
+        """`[B, length + 1]` walks, which stay where they find no way on.
+
+        `weights` are float64, finite and not negative. `biases`, the largest of which is 1, favour
+        a step to the node before, to one of its neighbours, and to any other node.
+        """
+
+    @operation
+    def gather(self, values: Tensor, index: Tensor) -> Tensor:
+        """`values.index_select(0, index)` for a dense tensor, with its gradient."""

@@ -8,22 +8,15 @@ import torch
 from torch import Tensor
 
 from ...interface import Draw, Pattern, Rows
-from ..primitives.arrays import NO_IDS, accumulate, lower_bound
-from ..primitives.draws import (
-    Picks,
-    allocate_picks,
-    draw_distinct,
-    put_in_order,
-    random_fraction,
-    random_word,
-)
-from ..primitives.heap import offer
+from ..primitives.arrays import NO_IDS, accumulate
+from ..primitives.draws import Picks, allocate_picks, draw_distinct, random_word
 from ..primitives.rows import longest_row
 from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
 from ..runtime.memory import allocate
 from ..structure import gaps_between
-from ..vector.words import high_product, prefetch
+from ..vector.words import prefetch
+from .choices import add_up, draw_repeated, draw_weighted, keep_whole, step_over
 
 _AHEAD = 32
 #: Columns are read for this many rows at a time, so that their cache misses overlap.
@@ -93,28 +86,9 @@ def _visible(job: _Job, i: int) -> tuple[int, int, Array]:
 
 
 @primitive
-def _step_over(gaps: Array, positions: Array) -> None:
-    """Shifts ascending positions that count visible entries only to where those are stored."""
-    if len(gaps):
-        passed = 0
-        for j in range(len(positions)):
-            while passed < len(gaps) and gaps[passed] <= positions[j] + passed:
-                passed += 1
-            positions[j] += passed
-
-
-@primitive
 def _share(out: _Out, i: int) -> tuple[Array, Array]:
     begin, end = out.rowptr[i], out.rowptr[i + 1]
     return out.position[begin:end], out.factor[begin:end]
-
-
-@primitive
-def _keep_whole(begin: int, positions: Array, factors: Array) -> None:
-    for j in range(len(positions)):
-        positions[j] = begin + j
-    for j in range(len(factors)):
-        factors[j] = 1
 
 
 @primitive
@@ -138,14 +112,14 @@ def _uniform(thread: int, start: int, stop: int, job: _Job, out: _Out, picks: Pi
         begin, n, gaps = _visible(job, i)
         positions, factors = _share(out, i)
         if n <= job.k:
-            _keep_whole(begin, positions, factors)
+            keep_whole(begin, positions, factors)
         else:
             draw_distinct(random_word(job.seed, i), n, job.k, picks, thread)
             for j in range(len(positions)):
                 positions[j] = begin + picks.ordered[thread, j]
             for j in range(len(factors)):
                 factors[j] = n / job.k if job.reweight else 1.0
-        _step_over(gaps, positions)
+        step_over(gaps, positions)
         if i + 1 - unread == _GROUP:
             _read_columns(job, out, unread, i + 1)
             unread = i + 1
@@ -156,27 +130,14 @@ def _uniform(thread: int, start: int, stop: int, job: _Job, out: _Out, picks: Pi
 def _weighted(
     thread: int, start: int, stop: int, job: _Job, out: _Out, picks: Picks, heaps: Array
 ) -> None:
-    """Keeps the k smallest keys Exp(1) / weight. A score is -log(key), which cannot overflow."""
-    taken, drawn, scores = picks.taken[thread], picks.drawn[thread], heaps[thread]
     for i in range(start, stop):
         begin, n, _ = _visible(job, i)
         positions, factors = _share(out, i)
         if n <= job.k:
-            _keep_whole(begin, positions, factors)
+            keep_whole(begin, positions, factors)
             continue
         weights, stream = job.weights[begin : begin + n], random_word(job.seed, i)
-        size, threshold = 0, math.inf
-        for j in range(n):
-            fraction = random_fraction(stream, j)
-            # -log(1 - x) >= x, so most entries lose before any logarithm is taken.
-            if fraction <= threshold * weights[j]:
-                score = math.log(weights[j]) - math.log(-math.log1p(-fraction))
-                size = offer(scores, drawn, size, job.k + 1, score, j)
-                threshold = math.exp(-scores[0]) if size > job.k else math.inf
-        cutoff, drawn[0] = scores[0], drawn[job.k]  # the heap's root is the first key not kept
-        for pick in drawn[: job.k]:
-            taken[pick >> 6] |= 1 << (pick & 63)
-        put_in_order(n, job.k, picks, thread)
+        cutoff = draw_weighted(stream, weights, job.k, picks, thread, heaps[thread])
         for j, pick in enumerate(picks.ordered[thread][: job.k]):
             positions[j] = begin + pick
             if len(factors):
@@ -197,32 +158,14 @@ def _with_replacement(
     sums: Array,
     count_only: bool,
 ) -> None:
-    taken, drawn = picks.taken[thread], picks.drawn[thread]
     tally, cumulative = tallies[thread], sums[thread]
     for i in range(start, stop):
         begin, n, gaps = _visible(job, i)
         weights, stream = job.weights[begin : begin + n], random_word(job.seed, i)
         whole = n == 0 or (job.keep_short and n <= job.k)
-        largest = total = 0.0
-        for weight in weights:
-            largest = max(largest, weight)
-        for j, weight in enumerate(weights):
-            total += weight / largest  # scaled, so that the sum cannot overflow
-            cumulative[j] = total
-
-        size = 0
-        for j in range(0 if whole else job.k):
-            if len(weights):
-                pick = lower_bound(
-                    cumulative, np.int64(0), n - 1, random_fraction(stream, j) * total
-                )
-            else:
-                pick = high_product(random_word(stream, j), n)
-            drawn[size] = pick
-            size += tally[pick] == 0
-            tally[pick] += 1
-            taken[pick >> 6] |= 1 << (pick & 63)
-        put_in_order(n, size, picks, thread)
+        largest, total = add_up(weights, cumulative)
+        draws, sums_so_far = 0 if whole else job.k, cumulative[: len(weights)]
+        size = draw_repeated(stream, n, draws, sums_so_far, picks, thread, tally)
         kept = picks.ordered[thread][:size]
 
         if count_only:
@@ -230,13 +173,13 @@ def _with_replacement(
         else:
             positions, factors = _share(out, i)
             if whole:
-                _keep_whole(begin, positions, factors)
+                keep_whole(begin, positions, factors)
             for j, pick in enumerate(kept[: len(positions)]):
                 positions[j] = begin + pick
                 if len(factors):
                     chance = weights[pick] / largest / total if len(weights) else 1 / n
                     factors[j] = tally[pick] / (job.k * chance if job.reweight else 1.0)
-            _step_over(gaps, positions)
+            step_over(gaps, positions)
         for pick in kept:
             tally[pick] = 0
     if not count_only:

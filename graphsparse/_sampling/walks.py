@@ -1,0 +1,69 @@
+"""Random walks."""
+
+import math
+from numbers import Real
+
+import torch
+from torch import Tensor
+
+from .._graph.arguments import as_count, as_rows, draw_seed
+from .._graph.containers import Adjacency
+from .._graph.eager import eager
+from .._graph.view import view
+from .neighbors import checked_weights
+from .plans import check_one_node_set
+
+__all__ = ["random_walks"]
+
+#: A stray huge length would exhaust memory before it failed.
+_MAX_STEPS = 2**31
+
+
+@eager
+def random_walks(
+    adj: Adjacency,
+    starts: Tensor,
+    length: int,
+    *,
+    weighted: bool = False,
+    p: float = 1.0,
+    q: float = 1.0,
+    generator: torch.Generator | None = None,
+) -> Tensor:
+    """`[B, length + 1]`: a walk from each start, each step to an entry of the current node's row.
+
+    A walk that finds no way on stays where it is. Time follows the result; a weighted call also
+    reads all the values once. It runs on the CPU for every device.
+
+    Args:
+        starts: `[B]` nodes; a repeated one walks anew.
+        weighted: step in proportion to the values, as is always done on a weighted `Graph`.
+        p, q: node2vec's biases (Grover and Leskovec 2016, arXiv 1607.00653). After a step from t,
+            the chance of going back to t is divided by p, and that of a node which t's row does
+            not list, by q.
+
+    >>> import graphsparse as gs
+    >>> chain = gs.from_edge_index(torch.tensor([[0, 1], [1, 2]]), 3)
+    >>> random_walks(chain, torch.tensor([0]), 3)
+    tensor([[0, 1, 2, 2]])
+    """
+    graph, length = view(adj), as_count(length, "length")
+    check_one_node_set(graph, "to walk on")
+    starts = as_rows(starts, "starts", graph.shape[0], graph.device)
+    if length > _MAX_STEPS:
+        raise ValueError(f"length must be at most 2**31, got {length}")
+    p, q = _as_bias(p, "p"), _as_bias(q, "q")
+    values = graph.values() if weighted or graph.weighted else None
+    weights = None if values is None else checked_weights(graph.pattern, values)
+
+    least = min(p, 1.0, q)
+    biases = least / p, least, least / q
+    return graph.backend.walk(graph.pattern, starts, length, weights, biases, draw_seed(generator))
+
+
+def _as_bias(value: float, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    if not 0 < value < math.inf:
+        raise ValueError(f"{name} must be finite and more than 0, got {value}")
+    return float(value)
