@@ -1,7 +1,7 @@
 """Operations on the stored values, for COO and CSR tensors and for SparseTensor."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +11,9 @@ from .._graph.eager import eager
 from . import _formats as formats
 from ._arguments import Shape, broadcast_shape, check_dense, check_result
 from ._entries import Entries
+from ._formats import Sparse
 from ._tiling import stretch
 
-Sparse = TypeVar("Sparse")
 Operand = Tensor | complex
 
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
+from .._graph.edits import edit_count
 from ._arguments import Shape
 from ._autograd import coo_tensor
 from ._coordinates import ravel, reshape_indices, unravel
@@ -67,7 +68,7 @@ def with_true_flag(x: Tensor) -> Tensor:
 
     Torch flags unsorted entries after `x.permute(0, 2, 1)` and `(csr @ csr).to_sparse_coo()`.
     """
-    version = 0 if x.is_inference() else x._version
+    version = edit_count(x)
     if not x.is_coalesced() or _verified.get(x) == version:
         return x
     entries = unpack(x)

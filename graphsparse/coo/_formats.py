@@ -1,15 +1,17 @@
 """Entries out of and back into each of the three containers: COO, CSR and SparseTensor."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from .._graph.autograd import csr_tensor, row_ids
-from .._graph.containers import is_sparse_tensor, stored_values, unwrap, wrap
+from .._graph.containers import Stored, is_sparse_tensor, stored_values, unwrap, wrap
 from ._arguments import Shape, describe
 from ._autograd import coo_tensor, plain
-from ._entries import Entries, pack, unpack
+from ._entries import Entries, pack, unpack, with_true_flag
+
+Sparse = TypeVar("Sparse")
 
 
 def check_sparse(x: Any) -> None:
@@ -40,36 +42,83 @@ def stored_ids(x: Any) -> Tensor:
     return x._indices() if is_coo(x) else unwrap(x, "x").col
 
 
-def read(x: Any) -> tuple[Entries, bool]:
-    """The entries, sorted and with duplicates summed, and whether `x` stores them just so."""
+def full_shape(x: Any) -> Shape:
+    return tuple(x.sizes() if is_sparse_tensor(x) else x.shape)
+
+
+def entries_of(x: Any) -> Entries:
+    """The entries under a true flag. Those of a COO tensor are not sorted for it."""
+    return unpack(with_true_flag(x)) if is_coo(x) else read(x)[0]
+
+
+def read(x: Any, *, ordered: bool = False) -> tuple[Entries, bool]:
+    """The entries, sorted and with duplicates summed, and whether `x` stores them just so.
+
+    A COO tensor's flag is believed, unless the caller needs the entries truly `ordered`.
+    """
     if is_coo(x):
-        return unpack(x, coalesce=True), x.is_coalesced()
-    stored, values = unwrap(x, "x"), stored_values(x)
+        checked = with_true_flag(x) if ordered else x
+        return unpack(checked, coalesce=True), checked.is_coalesced()
+    stored = unwrap(x, "x")
     row, col = stored.rows, stored.col
     if stored.compressed:
         count = stored.shape[0] + 1
         if len(row) != count or row[0] != 0 or row[-1] != len(col) or (row.diff() < 0).any():
-            raise ValueError(
-                f"the {count} row pointers of x must rise from 0 to its {len(col)} entries"
-            )
+            raise _bad_pointers(stored)
         row = row_ids(row, len(col))
+    return _in_order(row, col, stored_values(x), stored.shape)
+
+
+def read_rows(x: Any, rows: Tensor) -> Entries:
+    """At least the entries in `rows`, which are sorted and distinct. `x` is not COO."""
+    stored = unwrap(x, "x")
+    if not stored.compressed or len(stored.rows) != stored.shape[0] + 1:
+        return read(x)[0]
+    starts, stops = stored.rows[rows].long(), stored.rows[rows + 1].long()
+    if ((starts < 0) | (stops < starts) | (stops > len(stored.col))).any():
+        raise _bad_pointers(stored)
+    owners = torch.repeat_interleave(stops - starts)
+    shifts = stops - (stops - starts).cumsum(0)
+    places = torch.arange(len(owners), device=rows.device) + shifts[owners]
+    values = stored_values(x)
+    values = None if values is None else values.index_select(0, places)
+    return _in_order(rows[owners], stored.col[places], values, stored.shape)[0]
+
+
+def _bad_pointers(stored: Stored) -> ValueError:
+    return ValueError(
+        f"the {stored.shape[0] + 1} row pointers of x must rise from 0 to its "
+        f"{len(stored.col)} entries"
+    )
+
+
+def _in_order(
+    row: Tensor, col: Tensor, values: Tensor | None, shape: Shape
+) -> tuple[Entries, bool]:
     if values is None:
         values = torch.ones(len(col), device=col.device)
-    entries = Entries(torch.stack([row, col]), values, stored.shape, False)
+    entries = Entries(torch.stack([row, col]), values, shape, False)
     # Neither container records whether its rows are sorted and free of duplicates.
     if entries.in_order():
         return entries._replace(coalesced=True), True
     return unpack(pack(entries), coalesce=True), False
 
 
-def write(like: Any, entries: Entries) -> Any:
-    """Coalesced entries in a container of the same kind as `like`."""
-    if is_coo(like):
+def write(x: Any, entries: Entries) -> Any:
+    """Coalesced entries in a container of the same kind as `x`."""
+    if is_coo(x):
         return pack(entries)
     (row, col), (height, width) = entries.indices, entries.sparse_shape
     rowptr = torch.searchsorted(row.contiguous(), torch.arange(height + 1, device=row.device))
-    layout = unwrap(like, "x").layout
+    layout = unwrap(x, "x").layout
     return wrap(layout, rowptr, col.contiguous(), plain(entries.values), (height, width))
+
+
+def like(x: Any, result: Tensor) -> Any:
+    """A COO result in the container of `x`, if it has the two sparse dimensions that this holds."""
+    if is_coo(x) or result.sparse_dim() != 2:
+        return result
+    return write(x, unpack(result, coalesce=True))
 
 
 def replace_values(x: Any, values: Tensor) -> Any:

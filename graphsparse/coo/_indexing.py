@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from .._graph.eager import eager
-from ._arguments import Shape, check_coo, check_result
-from ._entries import Entries, make_sparse, no_entries, pack, regroup, take, unpack, with_true_flag
+from . import _formats as formats
+from ._arguments import Shape, check_result
+from ._entries import Entries, make_sparse, no_entries, pack, regroup, take
 from ._keys import Key, parse_key
 from ._lookup import select_along
 from ._shaping import reorder
@@ -18,11 +19,12 @@ _RARE = 64
 
 
 @eager
-def getitem(x: Tensor, key: Any) -> Tensor:
+def getitem(x: Any, key: Any) -> Any:
     """`x[key]`, with integers, slices, `None`, `...`, masks and index tensors or lists.
 
     Index tensors keep their order and may repeat an id; a mask may itself be sparse. The result is
-    sparse unless it has no dimension left, when it is a dense scalar.
+    sparse unless it has no dimension left, when it is a dense scalar. A CSR tensor or SparseTensor
+    gives its own kind if two sparse dimensions are left, and only the rows that it takes are read.
 
     Costs O((nnz + k) log(nnz + k) + entries of the result) at most, for k ids. An integer or slice
     on the first dimension of a coalesced `x` reads only the rows it takes, once a first call has
@@ -35,12 +37,30 @@ def getitem(x: Tensor, key: Any) -> Tensor:
     >>> getitem(x, (0, -1))
     tensor(2)
     """
-    check_coo(x)
-    parsed = parse_key(key, tuple(x.shape), x.device)
-    entries = _apply_view(unpack(with_true_flag(x)), parsed.view)
+    formats.check_sparse(x)
+    device = formats.stored_ids(x).device
+    parsed = parse_key(key, formats.full_shape(x), device)
+    entries = (
+        formats.entries_of(x)
+        if formats.is_coo(x)
+        else formats.read_rows(x, _rows_taken(parsed, device))
+    )
+    entries = _apply_view(entries, parsed.view)
     if parsed.tensors:
         entries = _apply_tensors(entries, parsed)
-    return pack(entries) if entries.shape else entries.values.sum(dtype=x.dtype)
+    if not entries.shape:
+        return entries.values.sum(dtype=entries.values.dtype)
+    return formats.like(x, pack(entries))
+
+
+def _rows_taken(key: Key, device: torch.device) -> Tensor:
+    """The coordinates that `key` takes from the first dimension, sorted and distinct."""
+    place, item = next((place, item) for place, item in enumerate(key.view) if item is not None)
+    if isinstance(item, int):
+        return torch.tensor([item], device=device)
+    if place in key.tensors:
+        return key.tensors[place].unique()
+    return torch.arange(item.start, item.stop, item.step, device=device)
 
 
 def _apply_view(entries: Entries, view: list[int | slice | None]) -> Entries:

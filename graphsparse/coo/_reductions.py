@@ -2,62 +2,56 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._graph.eager import eager
-from ._arguments import Shape, as_dims, check_coo, check_result
+from . import _formats as formats
+from ._arguments import Shape, as_dims, check_result
 from ._coordinates import unravel
-from ._entries import Entries, pack, regroup, unpack, with_true_flag
+from ._entries import Entries, pack, regroup, unpack
 
 
 @eager
-def mean(x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
+def mean(x: Any, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Any:
     """`x.mean(dim, keepdim)`. Zeros count, and the mean over an empty dimension is NaN.
 
-    The result is sparse and coalesced, or a dense scalar if no dimension is left. Costs O(nnz)
-    over trailing dimensions of a coalesced `x` or when the result has at most nnz positions, and
-    O(nnz log nnz) otherwise.
+    The result is sparse and coalesced, or a dense scalar if no dimension is left. A CSR tensor or
+    SparseTensor gives its own kind if two sparse dimensions are left, and otherwise COO.
+
+    Costs O(nnz) over trailing dimensions of a coalesced `x` or when the result has at most nnz
+    positions, and O(nnz log nnz) otherwise.
 
     >>> mean(torch.eye(4).to_sparse(), 1).to_dense().tolist()
     [0.25, 0.25, 0.25, 0.25]
     """
-    check_coo(x)
-    if not _is_inexact(x):
-        raise TypeError(f"x must be floating point or complex, got {x.dtype}; pass x.float()")
-    dims = _reduced_dims(x, dim)
-    entries = unpack(with_true_flag(x))
+    formats.check_sparse(x)
+    entries = formats.entries_of(x)
+    dtype = entries.values.dtype
+    if not _is_inexact(entries.values):
+        raise TypeError(f"x must be floating point or complex, got {dtype}; pass x.float()")
+    dims = reduced_dims(entries.shape, dim)
+    shape = reduced_shape(entries.shape, dims, keepdim)
     kept = [d for d in range(entries.sparse_dim) if d not in dims]
-    kept_shape = tuple(x.shape[d] for d in kept)
-    count, size = math.prod(x.shape[d] for d in dims), math.prod(kept_shape)
-    shape = tuple(1 if d in dims else n for d, n in enumerate(x.shape) if keepdim or d not in dims)
+    count, size = (math.prod(entries.shape[d] for d in some) for some in (dims, kept))
 
-    slots = entries.keys(kept)
     if count == 0 or size == 1:
         # Every position is stored: there is only one, or each holds 0 / 0.
         check_result(shape, math.prod(shape))
-        keys = torch.arange(size if math.prod(shape) else 0, device=x.device)
-    elif entries.coalesced and kept[-1] == len(kept) - 1:
-        keys, slots = torch.unique_consecutive(slots, return_inverse=True)
-    elif size <= entries.nnz:
-        used = slots.new_zeros(size, dtype=torch.bool).index_fill_(0, slots, True)
-        keys, slots = used.nonzero()[:, 0], used.cumsum(0).sub_(1).index_select(0, slots)
+        slots = entries.keys(kept)
+        keys = torch.arange(size if math.prod(shape) else 0, device=slots.device)
     else:
-        keys, slots = torch.unique(slots, return_inverse=True)
-    values = (_sum_into(entries, dims, slots, len(keys)) / float(count)).to(x.dtype)
-
+        keys, slots = group(entries, kept)
+    values = (sum_into(entries, dims, slots, len(keys)) / float(count)).to(dtype)
     if not shape:
         return values[0]
-    result = Entries(unravel(keys, kept_shape), values, kept_shape, True)
-    if keepdim:
-        result = regroup(result, shape[: entries.sparse_dim])
-    values = values.reshape(result.nnz, *shape[result.sparse_dim :])
-    return pack(result._replace(values=values))
+    return formats.like(x, pack_reduced(entries, dims, keepdim, keys, values))
 
 
 @eager
-def dense_sum(x: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
+def dense_sum(x: Any, dim: int | Sequence[int] | None = None) -> Tensor:
     """`x.sum(dim)` as a dense tensor. As in torch, integers and booleans sum to int64.
 
     Costs O(nnz + elements of the result), after a sort for uncoalesced integers and booleans.
@@ -65,28 +59,55 @@ def dense_sum(x: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
     >>> dense_sum(torch.tensor([[1, 0, 2], [0, 0, 3]]).to_sparse(), 0).tolist()
     [1, 0, 5]
     """
-    check_coo(x)
-    dims = _reduced_dims(x, dim)
-    shape = tuple(size for d, size in enumerate(x.shape) if d not in dims)
+    formats.check_sparse(x)
+    dims = reduced_dims(formats.full_shape(x), dim)
+    shape = reduced_shape(formats.full_shape(x), dims, False)
     check_result(shape, math.prod(shape))
     # Duplicates combine in their own type, where True + True is True, before they are widened.
-    entries = unpack(x, coalesce=not _is_inexact(x))
+    entries = unpack(x) if formats.is_coo(x) and _is_inexact(x) else formats.read(x)[0]
     kept = [d for d in range(entries.sparse_dim) if d not in dims]
-    sums = _sum_into(entries, dims, entries.keys(kept), math.prod(shape[: len(kept)]))
-    return sums.to(x.dtype if _is_inexact(x) else torch.int64).view(shape)
+    sums = sum_into(entries, dims, entries.keys(kept), math.prod(shape[: len(kept)]))
+    return sums.to(entries.values.dtype if _is_inexact(sums) else torch.int64).view(shape)
 
 
 def _is_inexact(x: Tensor) -> bool:
     return x.is_floating_point() or x.is_complex()
 
 
-def _reduced_dims(x: Tensor, dim: int | Sequence[int] | None) -> Shape:
+def reduced_dims(shape: Shape, dim: int | Sequence[int] | None) -> Shape:
     """As in torch, naming no dimension reduces all of them."""
-    dims = () if dim is None else as_dims("dim", dim, x.ndim)
-    return dims if dims and x.ndim else tuple(range(x.ndim))
+    dims = () if dim is None else as_dims("dim", dim, len(shape))
+    return dims if dims and shape else tuple(range(len(shape)))
 
 
-def _sum_into(entries: Entries, dims: Shape, slots: Tensor, count: int) -> Tensor:
+def reduced_shape(shape: Shape, dims: Shape, keepdim: bool) -> Shape:
+    return tuple(1 if d in dims else n for d, n in enumerate(shape) if keepdim or d not in dims)
+
+
+def group(entries: Entries, kept: list[int]) -> tuple[Tensor, Tensor]:
+    """The distinct positions among the dimensions `kept`, sorted, and each entry's slot in them."""
+    slots, size = entries.keys(kept), math.prod(entries.shape[d] for d in kept)
+    if entries.coalesced and kept == list(range(len(kept))):
+        return torch.unique_consecutive(slots, return_inverse=True)
+    if size <= entries.nnz:
+        used = slots.new_zeros(size, dtype=torch.bool).index_fill_(0, slots, True)
+        return used.nonzero()[:, 0], used.cumsum(0).sub_(1).index_select(0, slots)
+    return torch.unique(slots, return_inverse=True)
+
+
+def pack_reduced(
+    entries: Entries, dims: Shape, keepdim: bool, keys: Tensor, values: Tensor
+) -> Tensor:
+    """What is left of `entries` over `dims`: `values`, at the positions `keys`."""
+    kept_shape = reduced_shape(entries.sparse_shape, dims, False)
+    result = Entries(unravel(keys, kept_shape), values, kept_shape, True)
+    shape = reduced_shape(entries.shape, dims, keepdim)
+    if keepdim:
+        result = regroup(result, shape[: entries.sparse_dim])
+    return pack(result._replace(values=values.reshape(result.nnz, *shape[result.sparse_dim :])))
+
+
+def sum_into(entries: Entries, dims: Shape, slots: Tensor, count: int) -> Tensor:
     """Sum over the dense dimensions in `dims`, then add each entry to its one of `count` slots."""
     values = entries.values
     dtype = _accumulator(values)

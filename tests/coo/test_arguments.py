@@ -9,6 +9,7 @@ from tests.containers import build, require_torch_sparse
 X = torch.tensor([[1.0, 0.0, 2.0], [0.0, 3.0, 0.0]]).to_sparse()
 WEIGHT = torch.ones(3, 2)
 TAKE_ANY_CONTAINER = {"with_values", *(f"broadcast_{op}" for op in ("add", "sub", "mul", "div"))}
+TAKE_ANY_CONTAINER |= {"amax", "dense_sum", "getitem", "mean", "softmax"}
 TAKE_X = sorted(set(coo.__all__) - {"expand_rows"})
 
 

@@ -74,6 +74,7 @@ ARGUMENTS = {
     "repeat": [(1, 2, 1)],
     "reshape": [(4, 3)],
     "row_product": [WEIGHTS[0].t()],
+    "softmax": [1],
     **{f"broadcast_{op}": [WEIGHTS + 1] for op in ("add", "sub", "mul", "div")},
 }
 

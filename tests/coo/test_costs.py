@@ -58,6 +58,8 @@ ORDER_PRESERVING = {
     "keep": lambda x: coo.keep(x, {0: SHUFFLED, 1: SHUFFLED}),
     "gather": lambda x: coo.gather(x, 1, SHUFFLED[:, None]),
     "mean": lambda x: coo.mean(x, 1),
+    "amax": lambda x: coo.amax(x, 1),
+    "softmax": lambda x: coo.softmax(x, 1),
     "dense_sum": lambda x: coo.dense_sum(x, 0),
     "with_values": lambda x: coo.with_values(x, x.values() * 2),
     "broadcast_add": lambda x: coo.broadcast_add(x, VECTOR),
