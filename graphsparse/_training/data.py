@@ -8,6 +8,8 @@ from torch import Tensor
 
 import graphsparse as gs
 
+from .._graph.containers import Kind
+
 
 @dataclass(frozen=True, eq=False)
 class LinkData:
@@ -29,9 +31,47 @@ class LinkData:
     title: str = "the graph"
     #: A name for each column of `x`, if it came from a table.
     feature_names: list[str] = field(default_factory=list)
+    #: Positive, one for each edge. They count in `graph`; a model sees none.
+    weight: Tensor | None = None
+    #: Whether only the pairs from the source side to the other can be links. `graph` and `split`
+    #: then number each side from 0.
+    across: bool = False
 
     def adjacency(self, edges: Tensor) -> Tensor:
         return gs.from_edge_index(edges, self.num_nodes, undirected=self.undirected)
+
+    def graph(self, device: torch.device, rows: Tensor | slice = slice(None)) -> gs.Graph:
+        """What scorers see of these rows of `edge_index`. The weights of repeats add up."""
+        edges, size = self._numbered()
+        weight = None if self.weight is None else self.weight[rows].to(device)
+        edges, is_mutual = edges[:, rows].to(device), self.undirected and not self.across
+        if weight is not None and is_mutual and not self._lists_both_ways():
+            edges = edges.sort(dim=0).values
+        adj = gs.from_edge_index(edges, size, edge_weight=weight, undirected=is_mutual)
+        kind: Kind = "bipartite" if self.across else "undirected" if is_mutual else "directed"
+        return gs.Graph(adj, kind, weighted=weight is not None)
+
+    def training_graph(self, split: gs.LinkSplit, device: torch.device, by_time: bool) -> gs.Graph:
+        """The `graph` of `split.train`. By time, a pair's later repeats add no weight."""
+        train = gs.from_edge_index(split.train, split.size, undirected=split.undirected)
+        rows = gs.has_edges(train, self._numbered()[0])
+        if by_time and self.time is not None:
+            rows &= self.time <= self.time[~rows].min()
+        return self.graph(device, rows)
+
+    def _numbered(self) -> tuple[Tensor, int | tuple[int, int]]:
+        if not self.across or self.num_sources is None:
+            return self.edge_index, self.num_nodes
+        edges = self.edge_index - torch.tensor([[0], [self.num_sources]])
+        return edges, (self.num_sources, self.num_nodes - self.num_sources)
+
+    def _lists_both_ways(self) -> bool:
+        """Whether the rows spell out a symmetric matrix, where an edge's reverse is no repeat."""
+        forward, backward = (
+            gs.to_edge_index(gs.from_edge_index(edges, self.num_nodes, edge_weight=self.weight))
+            for edges in (self.edge_index, self.edge_index.flip(0))
+        )
+        return all(map(torch.equal, forward, backward))
 
     def split(
         self, seed: int, *, valid: float = 0.1, test: float = 0.2, by_time: bool = False
@@ -44,11 +84,10 @@ class LinkData:
         generator = torch.Generator().manual_seed(seed)
         try:
             split = gs.split_links(
-                self.edge_index,
-                self.num_nodes,
+                *self._numbered(),
                 valid=valid,
                 test=test,
-                undirected=self.undirected,
+                undirected=self.undirected and not self.across,
                 time=self.time if by_time else None,
                 generator=generator,
             )
@@ -60,7 +99,7 @@ class LinkData:
                 f"{self.title} has {sum(sizes):,} edge{'s' * (sum(sizes) != 1)}, too few to hold "
                 f"out {valid:.0%} for validation and {test:.0%} for testing"
             )
-        return self._with_equal_negatives(split, generator)
+        return split if self.across else self._with_equal_negatives(split, generator)
 
     def _with_equal_negatives(
         self, split: gs.LinkSplit, generator: torch.Generator

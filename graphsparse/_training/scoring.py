@@ -8,6 +8,9 @@ from torch import Tensor
 
 import graphsparse as gs
 
+from .._graph.containers import Adjacency
+
+#: What a model is compared with.
 HEURISTICS = (
     "common_neighbors",
     "jaccard",
@@ -21,6 +24,11 @@ Comparison = dict[str, dict[str, float]]
 _USUAL_METRICS = ("auc", "ap", "mrr", "hits@20", "hits@50", "hits@100")
 #: Pairs scored at a time, which bounds the temporaries.
 _CHUNK = 1 << 18
+
+
+def usual_method(graph: gs.Graph) -> str:
+    """What ranks candidates, unless the user chooses. No two steps cross a bipartite graph."""
+    return "l3" if graph.kind == "bipartite" else "resource_allocation"
 
 
 def measure(metric: str, pos: Tensor, neg: Tensor) -> float:
@@ -38,24 +46,31 @@ def reported_metrics(metric: str, split: gs.LinkSplit) -> list[str]:
     return list(dict.fromkeys([metric, *usual]))
 
 
-def measure_heuristics(adj: Tensor, pos: Tensor, neg: Tensor, metrics: Sequence[str]) -> Comparison:
+def measure_heuristics(
+    adj: Adjacency,
+    pos: Tensor,
+    neg: Tensor,
+    metrics: Sequence[str],
+    methods: Sequence[str] = HEURISTICS,
+) -> Comparison:
     """For links `[2, B]` against negatives `[2, M]` or `[2, B, M]`."""
-    return compare(heuristic_scores(adj, pos), heuristic_scores(adj, neg), metrics)
+    pos, neg = (heuristic_scores(adj, pairs, methods) for pairs in (pos, neg))
+    return compare(pos, neg, metrics, methods)
 
 
-def heuristic_scores(adj: Tensor, pairs: Tensor) -> Tensor:
-    """`[..., len(HEURISTICS)]` on the CPU, for pairs `[2, ...]`."""
-    scores = torch.empty(pairs[0].numel(), len(HEURISTICS), dtype=torch.float32, device="cpu")
+def heuristic_scores(adj: Adjacency, pairs: Tensor, methods: Sequence[str]) -> Tensor:
+    """`[..., len(methods)]` on the CPU, for pairs `[2, ...]`."""
+    scores = torch.empty(pairs[0].numel(), len(methods), dtype=torch.float32, device="cpu")
     for chunk, out in zip(pairs.flatten(1).split(_CHUNK, 1), scores.split(_CHUNK), strict=True):
-        out.copy_(gs.link_scores(adj, chunk.to(adj.device), HEURISTICS))
-    return scores.view(*pairs.shape[1:], len(HEURISTICS))
+        out.copy_(gs.link_scores(adj, chunk.to(adj.device), methods))
+    return scores.view(*pairs.shape[1:], len(methods))
 
 
-def compare(pos: Tensor, neg: Tensor, metrics: Sequence[str]) -> Comparison:
+def compare(pos: Tensor, neg: Tensor, metrics: Sequence[str], methods: Sequence[str]) -> Comparison:
     """From the `heuristic_scores` of links and of negatives."""
     return {
         method: {metric: measure(metric, pos[..., i], neg[..., i]) for metric in metrics}
-        for i, method in enumerate(HEURISTICS)
+        for i, method in enumerate(methods)
     }
 
 

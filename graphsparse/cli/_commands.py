@@ -22,6 +22,12 @@ app = Typer(
     cls=PlainGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 
+#: Spelled out, because help must not wait for torch. A test holds it to the scorers' names.
+_METHODS = (
+    "resource_allocation, adamic_adar, common_neighbors, jaccard, cosine, preferential_attachment, "
+    "l3, rp3beta, katz, pagerank or distance"
+)
+
 
 def _print_version(wanted: bool) -> None:
     if wanted:
@@ -53,10 +59,11 @@ def predict(
     top_k: Annotated[int, Option(min=1, help="The number of links for each node.")] = 10,
     method: Annotated[
         str | None,
-        Option(
-            help="resource_allocation (the default), adamic_adar, common_neighbors, jaccard, "
-            "cosine or preferential_attachment."
-        ),
+        Option(help=f"{_METHODS}. By default the first, or with --bipartite l3."),
+    ] = None,
+    max_neighbors: Annotated[
+        int | None,
+        Option(min=1, help="Follow a sample of this many edges out of a larger node."),
     ] = None,
     model: Annotated[
         Path | None, Option(metavar="RUN_DIR", help="Re-rank with the model that train left here.")
@@ -91,18 +98,22 @@ def predict(
     if model is None and (idle := given({"--features": features, "--candidates": candidates})):
         raise ValueError(f"{min(idle)} applies only to a model; pass --model too")
 
+    from .._predictors.effort import sums_walks
     from .._predictors.lists import CANDIDATES, Recommender
-    from .._training.scoring import HEURISTICS
+    from .._training.scoring import usual_method
     from ._config import DataConfig
     from ._config_file import parse_assignments, validate
     from ._data import load_data
     from ._launch import join_ranks
+    from ._methods import checked_method
     from ._models import SavedModel
-    from ._predict import check_output, deliver, find_nodes
+    from ._predict import announce_effort, check_output, deliver, find_nodes
     from ._run_folder import FILES
 
-    if method not in (None, *HEURISTICS):
-        raise ValueError(f"--method must be one of {', '.join(HEURISTICS)}, got {method!r}")
+    if method is not None:
+        checked_method(method, bool(reading.get("bipartite")))
+        if max_neighbors and not sums_walks(method):
+            raise ValueError(f"--max-neighbors does not apply to {method}, which sums no walks")
     with join_ranks(device) as ranks:
         terminal = Terminal(quiet=not ranks.is_leader)
         saved = None if model is None else SavedModel(model)
@@ -112,18 +123,25 @@ def predict(
         config = validate(DataConfig, {**settings, **reading, "edges": edges})
         run_files = [] if model is None else [model / name for name in FILES]
         ranks.from_leader(lambda: check_output(output, edges, config.features, *run_files))
-        data = load_data(config, terminal, () if saved is None else saved.features)
-        method = method or "resource_allocation"
-        sources = find_nodes(data.names, node) if node else None
-        adj = data.adjacency(data.edge_index.to(ranks.device))
+        data = load_data(
+            config,
+            terminal,
+            () if saved is None else saved.features,
+            weighted="weight" in reading,
+            across=bool(config.bipartite),
+        )
+        graph = data.graph(ranks.device)
+        method = method or usual_method(graph)
         recommender = Recommender(
-            adj,
+            graph,
             top_k,
             method=method,
-            reranker=None if saved is None else saved.reranker(data, adj),
+            reranker=None if saved is None else saved.reranker(data, ranks.device),
             candidates=candidates or CANDIDATES,
-            sources=sources,
+            sources=find_nodes(data, node) if node else None,
+            max_neighbors=max_neighbors,
         )
+        announce_effort(recommender, terminal)
         ranked_by = method if saved is None else saved.config.predictor.kind
         deliver(recommender, data.names, ranked_by, output, ranks, terminal)
 
@@ -132,6 +150,13 @@ def predict(
 @with_reading_options
 def evaluate(
     edges: Edges,
+    method: Annotated[
+        list[str] | None,
+        Option(
+            help=f"{_METHODS}; or all. Repeatable. By default the first six, "
+            "or with --bipartite the next three."
+        ),
+    ] = None,
     seed: Annotated[int, Option(min=0, max=2**62, help="Chooses the held-out edges.")] = 0,
     hard: Annotated[int, Option(min=1, help="The number of hard negatives for each link.")] = 100,
     by_time: ByTime = False,
@@ -146,7 +171,7 @@ def evaluate(
     from ._launch import choose_device
 
     config = validate(DataConfig, {**reading, "edges": edges, "by_time": by_time})
-    compare_heuristics(config, seed, hard, choose_device(device), Terminal())
+    compare_heuristics(config, method or (), seed, hard, choose_device(device), Terminal())
 
 
 @app.command(cls=PlainCommand)

@@ -1,9 +1,11 @@
 """Loads the data that a config names, and says what it holds."""
 
+import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 import graphsparse as gs
@@ -13,16 +15,35 @@ from ..io._errors import ReadError, ReadWarning
 from ..io._features import read_named_features
 from ._config import DataConfig
 from ._datasets import load_ogb, load_planetoid
+from ._sides import doubt_about_sides
 from ._terminal import Terminal, counted
 
 #: The options that are set either way by a pair of flags.
 _SWITCHES = ("header", "dayfirst")
 
 
-def load_data(config: DataConfig, terminal: Terminal, features: Sequence[str] = ()) -> LinkData:
-    """`features` names the columns that a trained model wants from the features file."""
+def load_data(
+    config: DataConfig,
+    terminal: Terminal,
+    features: Sequence[str] = (),
+    *,
+    weighted: bool = False,
+    across: bool = False,
+) -> LinkData:
+    """Says what it found.
+
+    Args:
+        features: the columns that a trained model wants from the features file.
+        weighted: the job can use weights, if the config names their column.
+        across: the job pairs only sources with targets.
+    """
     if config.edges is not None:
-        return _from_file(config.edges, config, features, terminal)
+        data = replace(_from_file(config.edges, config, weighted, terminal), across=across)
+        if doubt := doubt_about_sides(data):
+            terminal.warn(f"{config.name}: {doubt}")
+        if config.features is None:
+            return data
+        return _with_features(data, config.features, config, features, terminal)
     with redirect_stdout(sys.stderr):  # the loaders print their progress
         data = (load_ogb if config.is_ogb else load_planetoid)(config.name, config.root)
     edges = len(data.adjacency(data.edge_index).values()) // 2
@@ -39,9 +60,7 @@ def split_data(data: LinkData, config: DataConfig, seed: int) -> gs.LinkSplit:
     return data.split(seed, valid=config.valid, test=config.test, by_time=config.by_time)
 
 
-def _from_file(
-    path: Path, config: DataConfig, features: Sequence[str], terminal: Terminal
-) -> LinkData:
+def _from_file(path: Path, config: DataConfig, weighted: bool, terminal: Terminal) -> LinkData:
     with _relaying(terminal, _as_flags):
         edges = gs.io.read_edges(path, **config.edge_options())
     source, target = edges.columns["source"], edges.columns["target"]
@@ -52,39 +71,43 @@ def _from_file(
         + f"; left out {counted(edges.num_omitted, 'row')} by --keep"
         * bool(edges.num_omitted)
     )
+    weight = edges.weight if weighted else None
     terminal.say(
-        f"Links run between columns {source!r} and {target!r}, without weights"
+        f"Links run between columns {source!r} and {target!r}, "
+        + ("without weights" if weight is None else f"with weights in {edges.columns['weight']!r}")
         + (f"; times are in column {edges.columns['time']!r}" if "time" in edges.columns else "")
     )
     if edges.num_edges == 0:
         raise ValueError(f"{path}: every row joins a node to itself, so there are no edges")
-    if edges.disjoint or edges.num_sources is not None:
-        sign = "the two columns have no name in common" if edges.disjoint else "read as bipartite"
-        terminal.warn(
-            f"{path.name}: {sign}. The two sides of a bipartite graph share no neighbours, so "
-            "common neighbours say nothing about links between them"
-        )
-    x, feature_names = None, list[str]()
-    if config.features is not None:
-        with _relaying(terminal, _as_feature_options):
-            options = config.feature_options.model_dump()
-            x, feature_names = read_named_features(
-                config.features, edges.names, features, **options
-            )
-        shown = ", ".join(map(repr, feature_names[:5])) + ", ..." * (len(feature_names) > 5)
-        terminal.say(f"{config.features.name}: {counted(x.size(1), 'feature')} ({shown})")
     kept = edges.edge_index[0] != edges.edge_index[1]
+    if weight is not None and (count := int((weight[kept] <= 0).sum())):
+        condition = shlex.quote(f"{edges.columns['weight']}>0")
+        raise ValueError(
+            f"{path}: weights must be positive, but are 0 or less in {counted(count, 'row')}; "
+            f"pass --keep {condition}, or leave out --weight"
+        )
     return LinkData(
         edges.edge_index[:, kept],
         edges.num_nodes,
         not edges.directed,
         edges.names,
-        x,
-        None if edges.time is None else edges.time[kept],
+        time=None if edges.time is None else edges.time[kept],
         num_sources=edges.num_sources,
         title=config.name,
-        feature_names=feature_names,
+        weight=None if weight is None else weight[kept],
     )
+
+
+def _with_features(
+    data: LinkData, path: Path, config: DataConfig, wanted: Sequence[str], terminal: Terminal
+) -> LinkData:
+    with _relaying(terminal, _as_feature_options):
+        x, names = read_named_features(
+            path, data.names, wanted, **config.feature_options.model_dump()
+        )
+    shown = ", ".join(map(repr, names[:5])) + ", ..." * (len(names) > 5)
+    terminal.say(f"{path.name}: {counted(len(names), 'feature')} ({shown})")
+    return replace(data, x=x, feature_names=names)
 
 
 @contextmanager

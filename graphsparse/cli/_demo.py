@@ -24,8 +24,8 @@ def run_demo(terminal: Terminal) -> None:
         config = Config(data=DataConfig(edges=file), epochs=10)
         train(config, run, ALONE, terminal)
         data, saved = load_data(config.data, Terminal(quiet=True)), SavedModel(run)
-    adj = data.adjacency(data.edge_index)
-    recommender = Recommender(adj, 10, reranker=saved.reranker(data, adj))
+    reranker = saved.reranker(data, ALONE.device)
+    recommender = Recommender(data.graph(ALONE.device), 10, reranker=reranker)
     distinct = {frozenset(link[:2]): link for link in recommender.links()}
     best = sorted(distinct.values(), key=lambda link: -link.score)[:10]
     show_links("The likeliest missing links", best, data.names, terminal)

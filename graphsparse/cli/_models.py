@@ -74,14 +74,14 @@ class SavedModel:
             keys.add("feature_options")
         return {**trained.model_dump(include=keys), "features": features or trained.features}
 
-    def reranker(self, data: LinkData, adj: Tensor) -> Reranker:
+    def reranker(self, data: LinkData, device: torch.device) -> Reranker:
         if (found := 0 if data.x is None else data.x.size(1)) != self.model.num_features:
             raise ValueError(
                 f"the model in {self.folder} takes {self.model.num_features} features for each "
                 f"node, got {found}; see --features"
             )
         n_id = None if self.nodes is None else _rows_of(data, self.nodes)
-        return Reranker(self.model, adj, data.x, n_id)
+        return Reranker(self.model, data.adjacency(data.edge_index.to(device)), data.x, n_id)
 
 
 def _same_file(path: Path, other: Path | None) -> bool:

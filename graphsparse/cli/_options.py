@@ -27,11 +27,11 @@ ByTime = Annotated[
 _READING: tuple[tuple[str, Any, str], ...] = (
     ("source", str, "The column of first endpoints: a name, or a position from 1."),
     ("target", str, "The column of second endpoints."),
-    ("weight", str, "The column of weights, or none."),
+    ("weight", str, "The column of weights, which then count in the heuristics."),
     ("time", str, "The column of times, or none."),
     ("keep", str, "The rows to read, as in label=1 or 'rating>0', or all."),
-    ("directed", bool, "Tell an edge from its reverse."),
-    ("bipartite", bool, "Sources and targets are different nodes, even with equal names."),
+    ("directed", bool, "Tell an edge from its reverse, and follow edges forwards only."),
+    ("bipartite", bool, "Sources and targets are different nodes, and links run between them."),
     (
         "format",
         str,

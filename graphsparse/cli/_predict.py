@@ -4,6 +4,7 @@ import difflib
 import sys
 from collections import deque
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._predictors.effort import count_walks, sums_walks
 from .._predictors.lists import Link, Recommender
+from .._training.data import LinkData
 from .._training.ranks import Ranks
 from ._link_files import UNWRITTEN, format_for, open_output
 from ._terminal import Terminal
 
 _TABLE_ROWS, _TABLE_NAMES = 200, 5
+#: From this many walks on, the user is told what is coming.
+_MANY_WALKS = 1e9
+_SUGGESTED_CAP = 1000
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
@@ -28,8 +34,9 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
         raise ValueError(f"--output {output} would replace the input; choose another file")
 
 
-def find_nodes(names: Sequence[str], wanted: Sequence[str]) -> Tensor:
-    """The ids of the wanted names, in the order of the file."""
+def find_nodes(data: LinkData, wanted: Sequence[str]) -> Tensor:
+    """The ids of the wanted names, in the order of the file. Across sides, a source goes first."""
+    names = data.names
     chosen = set(wanted)
     if missing := chosen.difference(names):
         spellings = {name.casefold(): name for name in names}
@@ -39,7 +46,29 @@ def find_nodes(names: Sequence[str], wanted: Sequence[str]) -> Tensor:
             f"--node {min(missing)!r} is not a name in the file"
             + f"; did you mean {advice}?" * bool(close)
         )
-    return torch.tensor([node for node, name in enumerate(names) if name in chosen])
+    nodes = [node for node, name in enumerate(names) if name in chosen]
+    if data.across:
+        nodes = sorted({names[node]: node for node in reversed(nodes)}.values())
+    return torch.tensor(nodes)
+
+
+def announce_effort(recommender: Recommender, terminal: Terminal) -> None:
+    """Says so if the lists will take long, and what would shorten that."""
+    method, cap = recommender.method, recommender.max_neighbors
+    count = partial(count_walks, recommender.graph, method, recommender.sources)
+    if (walks := count(cap)) < _MANY_WALKS:
+        return
+    advice = "--node NAME predicts for chosen nodes only"
+    if sums_walks(method) and 2 * (fewer := count(_SUGGESTED_CAP)) < walks:
+        advice = (
+            f"most pass through hubs; --max-neighbors {_SUGGESTED_CAP} samples their edges, which "
+            f"leaves {_rounded(fewer)} and makes the scores estimates"
+        )
+    terminal.warn(f"{method} has about {_rounded(walks)} walks to follow; {advice}")
+
+
+def _rounded(count: float) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}"
 
 
 def deliver(

@@ -57,7 +57,7 @@ def test_reading_flags_reach_the_reader(cli, tmp_path):
     (tmp_path / "odd.txt").write_bytes("title\n1:é:b\n2:c:b\n3:b:d\n".encode("cp1252"))
     flags = "--skip 1 --separator : --no-header --source 2 --target 3 --encoding cp1252 --directed"
     found = by_source(cli("predict", "odd.txt", *flags.split()).rows)
-    assert found == {"é": {"c": 0.5}, "c": {"é": 0.5}}
+    assert found == {"é": {"d": 1}, "c": {"d": 1}}
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from graphsparse._training.model import LinkModel
 
 
 @pytest.fixture
-def adj():
+def graph():
     edges = torch.tensor(list(nx.karate_club_graph().edges)).t()
-    return gs.from_edge_index(edges, 34, undirected=True)
+    return gs.Graph(gs.from_edge_index(edges, 34, undirected=True))
 
 
 @pytest.fixture
@@ -20,30 +20,32 @@ def model():
     return LinkModel({"degrees": gs.nn.DegreeEncoder(4)}, gs.nn.NCNCPredictor(4, max_residual=2))
 
 
-def test_long_lists_come_in_bounded_pieces(adj, monkeypatch):
-    whole = list(Recommender(adj, 10**9).links())
+def test_long_lists_come_in_bounded_pieces(graph, monkeypatch):
+    whole = list(Recommender(graph, 10**9).links())
     monkeypatch.setattr(lists, "_ENTRIES", 70)
-    chunked = Recommender(adj, 10**9)
+    chunked = Recommender(graph, 10**9)
     pieces = [piece for block in range(chunked.num_blocks) for piece in chunked.pieces(block)]
     assert [link for piece in pieces for link in piece] == whole
     assert len(pieces) > chunked.num_blocks == 17
     assert max(sum(len(link.shared) for link in piece[1:]) for piece in pieces) < 70
 
 
-def test_reranking_changes_neither_the_model_nor_the_generator(adj, model):
+def test_reranking_changes_neither_the_model_nor_the_generator(graph, model):
     state = torch.get_rng_state()
-    first = list(Recommender(adj, 2, reranker=Reranker(model, adj)).links())
+    first = list(Recommender(graph, 2, reranker=Reranker(model, graph.adj)).links())
     assert torch.equal(torch.get_rng_state(), state)
     assert (model.training, model.predictor.beta.dtype) == (True, torch.float32)
     torch.manual_seed(5)
-    assert list(Recommender(adj, 2, reranker=Reranker(model, adj)).links()) == first
+    assert list(Recommender(graph, 2, reranker=Reranker(model, graph.adj)).links()) == first
 
 
-def test_reranked_sources_keep_their_order(adj, model):
-    found = Recommender(adj, 2, reranker=Reranker(model, adj), sources=torch.tensor([9, 3, 20]))
+def test_reranked_sources_keep_their_order(graph, model):
+    found = Recommender(
+        graph, 2, reranker=Reranker(model, graph.adj), sources=torch.tensor([9, 3, 20])
+    )
     assert [link.source for link in found.links()] == [9, 9, 3, 3, 20, 20]
 
 
 def test_a_graph_without_candidates_gives_no_links(model):
-    adj = gs.from_edge_index(torch.tensor([[0], [1]]), 2, undirected=True)
-    assert list(Recommender(adj, 3, reranker=Reranker(model, adj)).links()) == []
+    graph = gs.Graph(gs.from_edge_index(torch.tensor([[0], [1]]), 2, undirected=True))
+    assert list(Recommender(graph, 3, reranker=Reranker(model, graph.adj)).links()) == []

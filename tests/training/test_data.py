@@ -13,3 +13,11 @@ def test_validation_gets_as_many_negatives_as_the_test_if_they_exist(num_edges, 
     assert split.valid_neg.size(1) == expected
     assert len(set(map(frozenset, negatives))) == len(negatives)
     assert not any(graph.has_edge(u, v) or u == v for u, v in negatives)
+
+
+def test_later_repeats_add_no_weight_to_a_graph_that_is_cut_in_time():
+    edges = torch.tensor([[*range(10), 1, 0], [*range(1, 11), 0, 1]])
+    time = torch.tensor([*range(10), 3, 99])
+    data = LinkData(edges, 11, time=time, weight=torch.tensor([1.0] * 10 + [2, 4]))
+    graph = data.training_graph(data.split(0, by_time=True), torch.device("cpu"), by_time=True)
+    assert graph.adj.to_dense().diagonal(1).tolist() == [3, 1, 1, 1, 1, 1, 1, 0, 0, 0]
