@@ -16,8 +16,9 @@ from graphsparse.io._columns import position
 from graphsparse.io._errors import Complaint, reading
 from graphsparse.io._feature_values import feature_values
 from graphsparse.io._header import NODE_WORD, matching
+from graphsparse.io._names import plain_spelling
 from graphsparse.io._sources import Dialect, Source, name_of, node_table
-from graphsparse.io._table import Table, count
+from graphsparse.io._table import Table, count, first
 from graphsparse.io._values import is_number
 
 _UNNAMED = r"(row)?index|indexlevel\d|unnamed\d|"
@@ -221,7 +222,13 @@ def _rows_of(names: pa.Array, table: Table, key: int) -> tuple[np.ndarray, np.nd
 
 def _lack(table: Table, key: int, names: pa.Array, owners: np.ndarray) -> str:
     missing = np.setdiff1d(np.arange(len(names)), owners)
-    examples = ", ".join(map(repr, names.take(missing[:3]).to_pylist()))
+    lacking, others = names.take(missing), pc.unique(table.text(key))
+    others = others.filter(pc.invert(pc.is_in(others, names)))
+    alike = pc.index_in(plain_spelling(lacking), plain_spelling(others))
+    examples = ", ".join(map(repr, lacking[:3].to_pylist()))
+    if (found := first(alike.is_valid())) is not None:
+        name, other = lacking[found].as_py(), others[alike[found].as_py()].as_py()
+        examples = f"{name!a}, which it spells {other!a}"
     return (
         f"{table.label(key)} lacks {len(missing):,} of the {len(names):,} nodes, such as {examples}"
     )

@@ -32,6 +32,15 @@ _BY_START = {
     "gml": rb"(?s)(Creator \".*?)?\s*graph\s*\[\s",
 }
 _BY_EXTENSION = ("mtx", "graphml", "gexf", "gml", "adjlist", "sif")
+# These are not read, and their lines could pass for rows of a table.
+_FOREIGN = {
+    "JSON": rb'\s*\[?\s*\{\s*"[^"]*"\s*:',
+    "DOT": rb'\s*(strict\s+)?(di)?graph\b\s*(\w*|"[^"]*")\s*\{\s',
+    "GDF": rb"(?i)\s*nodedef>",
+    "UCINET DL": rb"(?i)\s*dl[\s,]+n\w?\s*=",
+    "DIMACS": rb"(c\b.*\n)*p [a-z]+ \d+ \d+\s+(c\b.*\n)*[aen] \d",
+    "Markdown": rb"\s*+[^|\n]*\|.*\n\|? *:?---+:? *\|",
+}
 
 
 def load(path: Path, form: str | None, part: str | None) -> tuple[bytes, str, str | None]:
@@ -61,8 +70,18 @@ def load(path: Path, form: str | None, part: str | None) -> tuple[bytes, str, st
             check_size(sum(member.file_size for member in archive.infolist()))
         form = form or _ZIPPED_FORMATS.get(name.suffix)
     head = content[:4096].removeprefix(b"\xef\xbb\xbf")
-    form = form or next((form for form, start in _BY_START.items() if re.match(start, head)), None)
-    return content, form or (name.suffix[1:] if name.suffix[1:] in _BY_EXTENSION else "table"), part
+    return content, form or _format_of(head, name.suffix[1:]), part
+
+
+def _format_of(head: bytes, extension: str) -> str:
+    for form, start in _BY_START.items():
+        if re.match(start, head):
+            return form
+    foreign = [form for form, start in _FOREIGN.items() if re.match(start, head)]
+    if foreign or extension == "tgf":
+        cause = f"the file seems to be {foreign[0] if foreign else 'TGF'}, which is not read"
+        raise Complaint(cause, "save it as CSV or GraphML or, if it is a table, set {format}")
+    return extension if extension in _BY_EXTENSION else "table"
 
 
 def decode(content: bytes, encoding: str) -> str:

@@ -27,13 +27,18 @@ def check_names(names: pa.Array, ends: list[Cells], *, find_lists: bool) -> Iter
         yield from _check_lists(names, ends)
 
 
-def check_lookalikes(names: pa.Array, kind: str) -> Iterator[Complaint]:
-    """Spellings that differ only in letter case, spacing, Unicode form or a ".0"."""
+def plain_spelling(names: pa.Array) -> pa.Array:
+    """Without differences of letter case, spacing, Unicode form or a ".0"."""
     plain = pc.utf8_lower(names)
     if not pc.all(pc.string_is_ascii(plain)).as_py():
         plain = pc.replace_substring_regex(pc.utf8_normalize(plain, "NFKD"), r"\p{Cf}", "")
     plain = pc.replace_substring_regex(pc.utf8_trim_whitespace(plain), r"\s+", " ")
-    plain = pc.replace_substring_regex(plain, r"^(-?\d+)[.,]0+$", r"\1")
+    return pc.replace_substring_regex(plain, r"^(-?\d+)[.,]0+$", r"\1")
+
+
+def check_lookalikes(names: pa.Array, kind: str) -> Iterator[Complaint]:
+    """Names that are spelled alike, but not equal."""
+    plain = plain_spelling(names)
     if extra := len(names) - len(pc.unique(plain)):
         counts = pc.value_counts(plain)
         shared = counts.field("values").filter(pc.greater(counts.field("counts"), 1))[0]

@@ -97,7 +97,8 @@ class Table:
         if (row := first(pc.equal(names, ""))) is not None:
             raise self.error(row, f"{label} is empty, but must name a node")
         if self.unit == "line" and (row := first(pc.match_substring(names, "\n"))) is not None:
-            raise self.error(row, "a quote on this line is not closed")
+            cause = "a name holds a line break, or a quote on this line is not closed"
+            raise self.error(row, cause)
         if pa.types.is_floating(cells.type):
             exact = 2.0 ** (np.finfo(cells.type.to_pandas_dtype()).nmant + 1)
             if (row := first(pc.greater(pc.abs(cells), exact))) is not None:

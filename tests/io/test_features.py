@@ -145,3 +145,10 @@ def test_columns_without_names_match_by_position(write):
         torch.testing.assert_close(read_named_features(write(BODY), NAMES, ["x", "y"])[0], EXPECTED)
     with pytest.raises(ValueError, match=r"needs the features \['x'\]"):
         read_named_features(write(BODY), NAMES, ["x"])
+
+
+@pytest.mark.parametrize("spelling", ["ZO\xcb A", "Zoe\u0308 A", "Zo\xeb\xa0A"])
+def test_a_missing_node_that_is_only_spelled_otherwise_is_pointed_out(write, spelling):
+    with pytest.warns(UserWarning, match="lacks 1 of the 3 nodes") as caught:
+        read_features(write(f"name,age\nann,1\nbo,2\n{spelling},3\n"), ["ann", "bo", "Zo\xeb A"])
+    assert f"'Zo\\xeb A', which it spells {spelling!a}" in str(caught[0].message)

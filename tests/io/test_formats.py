@@ -203,3 +203,20 @@ def test_movielens(write):
     assert pairs(edges) == ["7>12", "7>13"]
     assert (edges.weight.tolist(), edges.time.tolist()) == ([5, 3], [978300760, 978300761])
     assert pairs(read_edges(write("a::b a::c\na::c a::d\n"))) == ["a::b>a::c", "a::c>a::d"]
+
+
+@pytest.mark.parametrize(
+    ("form", "text"),
+    [
+        ("JSON", '{"nodes":[{"id":1},{"id":2}],"links":[{"source":1,"target":2}]}'),
+        ("DOT", "digraph G {\n a -> b;\n}"),
+        ("GDF", "nodedef>name VARCHAR,label VARCHAR\na,A\nb,B\nedgedef>node1,node2\na,b"),
+        ("UCINET DL", "dl n=3\nformat=edgelist1\ndata:\n1 2\n2 3"),
+        ("DIMACS", "c a path\np edge 3 2\ne 1 2\ne 2 3"),
+        ("TGF", "1 a\n2 b\n#\n1 2"),
+        ("Markdown", "| a | b |\n|---|---|\n| x | y |\n| y | z |"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(write, form, text):
+    with pytest.raises(ValueError, match=f"seems to be {form}, which is not read"):
+        read_edges(write(text, "g.tgf" if form == "TGF" else "g.txt"))

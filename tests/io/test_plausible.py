@@ -37,7 +37,7 @@ INTERACTIONS = (
         ("9606 p1 q1\n9606 p2 q1\n9606 p3 q2\n", "column 1 holds only '9606'", (2, 3), "p1>q1"),
         ("(1, 2)\n(2, 3)\n", "half a bracket", (1, 2), "(1>2)"),
         ("[1, 2, 5],\n[2, 3, 5],\n", "half a bracket", (1, 2), "[1>2"),
-        ('{"a": 1, "b": 2}\n{"a": 1, "b": 3}\n', "half a bracket", (1, 2), '{"a": 1>b: 2}'),
+        ("{a: 1, b: 2}\n{a: 1, b: 3}\n", "half a bracket", (1, 2), "{a: 1>b: 2}"),
     ],
 )
 def test_implausible_ends_are_refused_until_named(write, text, cause, ends, expected):
