@@ -1,11 +1,12 @@
 """Checking a split, whoever made it, for pairs that leak from one part into another."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._graph.arguments import UNLIMITED, as_pairs
+from .._graph.arguments import UNLIMITED, as_pairs, check_per_edge
 from .._graph.eager import eager
 from .._kernels import backend_for
 
@@ -18,6 +19,8 @@ _FAULTS = {
     "valid_neg_edges": "validation negatives are edges of some part",
     "test_neg_edges": "test negatives are edges of some part",
     "valid_neg_test_neg": "negatives are in both valid and test",
+    "train_future": "training edges are later than the first held-out one",
+    "valid_future": "validation edges are later than the first test edge",
 }
 _ROLES = {
     "train": "pass messages, and are the training targets",
@@ -35,13 +38,18 @@ class SplitAudit:
     Attributes:
         counts: the distinct pairs at fault. "train_valid", "train_test", "valid_test" and
             "valid_neg_test_neg" count those that two parts share; "valid_neg_edges" and
-            "test_neg_edges" count negatives that are edges.
+            "test_neg_edges" count negatives that are edges. Given times, "train_future" and
+            "valid_future" count the listed edges that are later than the first of a later part.
         sizes: the distinct pairs of each part that was given.
+        unseen_valid, unseen_test: the held-out pairs with an end that has no training edge. They
+            are no leak, but no score of the graph's structure can find them.
     """
 
     counts: dict[str, int]
     sizes: dict[str, int]
     undirected: bool
+    unseen_valid: int = 0
+    unseen_test: int = 0
 
     @property
     def ok(self) -> bool:
@@ -52,6 +60,12 @@ class SplitAudit:
         lines = [f"Split audit ({'undirected' if self.undirected else 'directed'}): {verdict}"]
         lines += [f"  {name:<9} {n:>11,} pairs  {_ROLES[name]}" for name, n in self.sizes.items()]
         lines += [f"  ! {n:,} {_FAULTS[name]}" for name, n in self.counts.items() if n]
+        unseen = {"validation": self.unseen_valid, "test": self.unseen_test}
+        lines += [
+            f"  {n:,} {name} pairs have an end that training never sees"
+            for name, n in unseen.items()
+            if n
+        ]
         return "\n".join(lines)
 
 
@@ -64,11 +78,19 @@ def audit_split(
     valid_neg: Tensor | None = None,
     test_neg: Tensor | None = None,
     undirected: bool = True,
+    bipartite: bool = False,
+    train_time: Tensor | None = None,
+    valid_time: Tensor | None = None,
+    test_time: Tensor | None = None,
 ) -> SplitAudit:
     """Counts the pairs that the `[2, n]` parts share, and the negatives that are edges.
 
-    With `undirected`, (u, v) and (v, u) are one pair; pass False for directed and bipartite
-    graphs. Costs a few sorts.
+    Costs a few sorts.
+
+    Args:
+        undirected: (u, v) and (v, u) are one pair; pass False for a directed graph.
+        bipartite: sources and targets are different nodes, which overrides `undirected`.
+        train_time, valid_time, test_time: `[n]` each, or none, to count edges from the future.
 
     >>> train, valid, test = torch.tensor([[[0], [1]], [[1], [0]], [[1], [2]]])
     >>> audit = audit_split(train, valid, test)
@@ -82,7 +104,8 @@ def audit_split(
         torch.stack(as_pairs(pairs, name, (UNLIMITED, UNLIMITED), device, limits))
         for name, pairs in given.items()
     ]
-    ids = torch.cat(parts, dim=1)
+    future = _future(parts[:3], {"train": train_time, "valid": valid_time, "test": test_time})
+    ids, undirected = torch.cat(parts, dim=1), bool(undirected) and not bipartite
     if ids.numel() and ids.max() >= 2**31:  # too large for two to share a key
         ids = ids.unique(return_inverse=True)[1]
     row, col = ids.aminmax(dim=0) if undirected else ids
@@ -99,4 +122,36 @@ def audit_split(
 
     compared = [("train", "valid"), ("train", "test"), ("valid", "test")]
     compared += [("valid_neg", "edges"), ("test_neg", "edges"), ("valid_neg", "test_neg")]
-    return SplitAudit({f"{a}_{b}": shared(a, b) for a, b in compared}, sizes, bool(undirected))
+    counts = {f"{a}_{b}": shared(a, b) for a, b in compared} | future
+    seen = distinct(_ends(keys["train"], bipartite).flatten())
+    unseen = (
+        int((~torch.isin(_ends(keys[name], bipartite), seen)).any(dim=0).sum())
+        for name in ("valid", "test")
+    )
+    return SplitAudit(counts, sizes, undirected, *unseen)
+
+
+def _ends(keys: Tensor, bipartite: bool) -> Tensor:
+    """`[2, n]` nodes, the targets of a bipartite graph numbered after all sources."""
+    return torch.stack([keys >> 31, (keys & (2**31 - 1)) + (2**31 if bipartite else 0)])
+
+
+def _future(parts: list[Tensor], given: dict[str, Tensor | None]) -> dict[str, int]:
+    if all(time is None for time in given.values()):
+        return {}
+    train, valid, test = (
+        _as_times(time, f"{name}_time", part[0])
+        for (name, time), part in zip(given.items(), parts, strict=True)
+    )
+    later = {"train": (train, torch.cat([valid, test])), "valid": (valid, test)}
+    return {
+        f"{name}_future": int((own > rest.min()).sum()) if len(rest) else 0
+        for name, (own, rest) in later.items()
+    }
+
+
+def _as_times(time: Any, name: str, edges: Tensor) -> Tensor:
+    check_per_edge(time, name, edges)
+    if time.dim() != 1 or time.is_complex() or time.isnan().any():
+        raise ValueError(f"{name} must hold one real number for each edge, and no NaN")
+    return time

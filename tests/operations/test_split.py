@@ -43,6 +43,32 @@ def test_negatives_of_a_short_path_never_mirror_each_other():
         assert pair_set(negatives) == {(0, 2), (0, 3), (1, 3)}
 
 
+def test_audit_counts_edges_from_the_future():
+    edges = torch.tensor([[0, 1, 0, 2, 3, 4], [1, 2, 1, 3, 4, 5]]).split([3, 2, 1], dim=1)
+
+    def times(*parts):
+        names = "train_time", "valid_time", "test_time"
+        return dict(zip(names, map(torch.tensor, parts), strict=True))
+
+    assert gs.audit_split(*edges, **times([1, 2, 3], [3, 4], [4])).ok
+    report = gs.audit_split(*edges, **times([1, 4, 99], [3, 6], [5.5]))
+    assert (report.counts["train_future"], report.counts["valid_future"]) == (2, 1)
+    assert not report.ok
+    assert "2 training edges are later" in str(report)
+    with pytest.raises(TypeError, match="valid_time must be a dense tensor"):
+        gs.audit_split(*edges, train_time=torch.arange(3))
+
+
+def test_audit_counts_held_out_pairs_with_an_end_that_training_never_sees():
+    train, valid = torch.tensor([[0, 1], [1, 2]]), torch.tensor([[2, 0, 7, 8], [0, 7, 0, 9]])
+    test = torch.tensor([[0], [0]])
+    report = gs.audit_split(train, valid, test)
+    assert (report.unseen_valid, report.unseen_test, report.ok) == (2, 0, True)
+    assert "2 validation pairs have an end that training never sees" in str(report)
+    report = gs.audit_split(train, valid, test, bipartite=True)  # no edge has the target 0
+    assert (report.unseen_valid, report.unseen_test) == (4, 1)
+
+
 @pytest.mark.parametrize("time", [None, [0, 0, 0, 0, 0]])
 def test_every_edge_is_as_likely_to_be_held_out(time):
     edges, time = torch.tensor([[0, 1, 2, 3, 4], [5] * 5]), time and torch.tensor(time)
