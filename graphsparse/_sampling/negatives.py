@@ -17,6 +17,7 @@ from .._graph.containers import Adjacency
 from .._graph.eager import eager
 from .._graph.view import View, view
 from .._kernels import Pattern, backend_for
+from .._kernels.interface.sampling import Linked
 
 __all__ = ["corrupt_targets", "sample_negatives"]
 
@@ -25,6 +26,8 @@ _GROUP = 1 << 20
 #: A graph this dense keeps a byte for each cell, which is no more than its CSR tensor takes, and
 #: spares the search of its long rows.
 _CELLS_PER_ENTRY = 12
+#: Up to this many candidates, one kernel that judges them in turn beats passes over them all.
+_FEW = 1 << 12
 
 
 @eager
@@ -46,20 +49,7 @@ def sample_negatives(
             [0]])
     """
     graph, count = view(adj), as_count(num_samples, "num_samples")
-    rules, (m, n) = Rules.of(graph, undirected, bipartite), graph.shape
-    if count + len(graph.pattern.col) > rules.num_pairs() and count > (free := rules.num_free()):
-        raise ValueError(f"asked for {count} negatives, but the graph has only {free} non-edges")
-
-    def judge(_: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-        row = keys // n
-        col = keys - row * n
-        identity = torch.minimum(keys, col * n + row) if rules.undirected else keys
-        return rules.allow(row, col), identity
-
-    one_group = graph.pattern.rowptr[:1]
-    keys = _draw_distinct(one_group, count, m * n, rules.width(count), judge, generator)[0]
-    row = keys // max(n, 1)
-    return torch.stack([row, keys - row * n])
+    return uniform_pairs(Rules.of(graph, undirected, bipartite), count, generator)
 
 
 @eager
@@ -101,6 +91,15 @@ class Rules:
         check_mirrorable(graph.shape, undirected)
         return Rules(graph.pattern, undirected, bipartite or graph.shape[0] != graph.shape[1])
 
+    def shape(self) -> tuple[int, int]:
+        return self.pattern.shape
+
+    def num_entries(self) -> int:
+        return self.pattern.col.size(0)
+
+    def linked(self) -> Linked:
+        return Linked(self.pattern, False, self.undirected, self.bipartite, None)
+
     def allow(self, row: Tensor, col: Tensor) -> Tensor:
         allowed = _absent(self.pattern, row, col)
         if self.undirected:
@@ -121,7 +120,7 @@ class Rules:
     def width(self, count: int) -> int:
         """How many candidates usually hold `count` negatives."""
         m, n = self.pattern.shape
-        free = max(1 - len(self.pattern.col) / max(m * n, 1), 0.1)
+        free = max(1 - self.num_entries() / max(m * n, 1), 0.1)
         return int((count + 3 * count**0.5) / free * 1.02) + 1
 
 
@@ -145,13 +144,39 @@ def _count_links(pattern: Pattern) -> tuple[int, int]:
     return links, links - int((mirrored & (row < col)).sum())
 
 
+def uniform_pairs(rules: Rules, count: int, generator: torch.Generator | None) -> Tensor:
+    m, n = rules.shape()
+    if count + rules.num_entries() > rules.num_pairs() and count > (free := rules.num_free()):
+        raise ValueError(f"asked for {count} negatives, but the graph has only {free} non-edges")
+
+    width, device = rules.width(count), rules.pattern.device
+    generator = generator_on(generator, device)
+    while count and width < min(_FEW, m * n):  # the draws and the result of `_draw_distinct`
+        words = torch.randint(UNLIMITED, (width,), generator=generator, device=device)
+        pairs = backend_for(device).unlinked(rules.linked(), words, count)
+        if pairs.size(1) == count:
+            return pairs
+        width *= 2
+
+    def judge(_: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+        row = keys // n
+        col = keys - row * n
+        identity = torch.minimum(keys, col * n + row) if rules.undirected else keys
+        return rules.allow(row, col), identity
+
+    one_group = rules.pattern.rowptr[:1]
+    keys = _draw_distinct(one_group, count, m * n, width, judge, generator)[0]
+    row = keys // max(n, 1)
+    return torch.stack([row, keys - row * n])
+
+
 def uniform_targets(
     rules: Rules, sources: Tensor, k: int, generator: torch.Generator | None
 ) -> Tensor:
     def judge(source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         return rules.allow(source.contiguous(), target), target
 
-    return _draw_distinct(sources, k, rules.pattern.shape[1], rules.width(k), judge, generator)
+    return _draw_distinct(sources, k, rules.shape()[1], rules.width(k), judge, generator)
 
 
 def _draw_distinct(

@@ -85,6 +85,16 @@ class Reached(NamedTuple):
     edges: list[Edges]
 
 
+class Linked(NamedTuple):
+    """Which (source, target) pairs are no negatives: the stored ones, `others`, and self-loops."""
+
+    pattern: Pattern
+    transposed: bool  # its rows are the targets
+    undirected: bool
+    bipartite: bool  # (i, i) is no self-loop
+    others: Tensor | None  # sorted keys, source * targets + target
+
+
 class BadWeight(ValueError):
     """Its argument is the position of a weight that is negative, infinite or NaN."""
 
@@ -128,5 +138,20 @@ class Sampling:
         """
 
     @operation
-    def gather(self, values: Tensor, index: Tensor) -> Tensor:
-        """`values.index_select(0, index)` for a dense tensor, with its gradient."""
+    def unlinked(self, linked: Linked, words: Tensor, count: int) -> Tensor:
+        """`[2, K]`: the first distinct negatives, up to `count`, among keys drawn as random words.
+
+        A word stands for the key that is its remainder by the number of cells.
+        """
+
+    @operation
+    def locate(self, pattern: Pattern, pairs: Tensor, forwards: bool, backwards: bool) -> Tensor:
+        """The sorted, distinct positions of `[2, B]` (column, row) pairs, or of their reverses."""
+
+    @operation
+    def number(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """The distinct ids, sorted, and in the shape of `ids` each one's index among them."""
+
+    @operation
+    def gather(self, values: Tensor, index: Tensor, dim: int) -> Tensor:
+        """`values.index_select(dim, index)` for a dense tensor, with its gradient."""

@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ...interface import Pattern
 from ...interface.sampling import BadWeight, Edges, Plan, Reached, Relations, Seeds
@@ -14,14 +13,13 @@ from ..primitives.rows import longest_row
 from ..runtime.chunks import Chunks
 from ..runtime.jit import Array
 from ..runtime.memory import allocate
+from ..vector.blocks import LANES
 from .frontier import BAD_WEIGHT, FULL, Drawn, Extras
-from .hops import Sample, Space, Task, run_hops
+from .hops import Sample, Space, Task, copy_edges, run_hops
 from .numbering import NODE, TREE
 
 #: Nodes are numbered in 32 bits. A space for more edges than `_KEPT` is not kept for later calls.
 _LARGEST, _KEPT = 2**30, 2**23
-#: Results with fewer bytes gain nothing from the pool of memory.
-_POOLED = 1 << 17
 _NO_WEIGHTS: tuple[Array, Array] = np.empty(0, np.float32), np.empty(0, np.float64)
 
 
@@ -53,10 +51,9 @@ def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
 
     while True:
         tree = 0
-        for keys, nodes in zip(space.sample.nodes, starts, strict=True):
-            keys[: len(nodes)] = nodes
-            if plan.disjoint:
-                keys[: len(nodes)] += np.arange(tree, tree := tree + len(nodes)) << TREE
+        for t, nodes in enumerate(starts):
+            trees = np.arange(tree, tree := tree + len(nodes)) << TREE if plan.disjoint else None
+            space.sample.nodes[t, : len(nodes)] = nodes if trees is None else nodes + trees
         status = run_hops(task, space, reached, spans, extras)
         if status != FULL:
             break
@@ -71,15 +68,6 @@ def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
     return result
 
 
-def gather(values: Tensor, index: Tensor) -> Tensor:
-    shape = index.shape + values.shape[1:]
-    size = shape.numel() * values.itemsize
-    if size < _POOLED or values.requires_grad or values.is_quantized:
-        return values.index_select(0, index)
-    out = torch.from_numpy(allocate(size, np.uint8)).view(values.dtype).view(shape).detach()
-    return torch.index_select(values, 0, index, out=out)
-
-
 def _idle_spaces(_: Pattern) -> list[Space]:
     return []
 
@@ -91,7 +79,7 @@ def _new_space(graph: Relations, wanted: int) -> Space:
         raise ValueError(
             "the sample is too large to number in 32 bits; take fewer seeds or neighbours"
         )
-    num_types, room = len(graph.node_ptr) - 1, capacity + longest
+    num_types, room = len(graph.node_ptr) - 1, capacity + longest + LANES
     sample = Sample(
         np.empty((num_types, capacity + 1), np.int64),
         np.empty((len(graph.table), capacity + 1), np.int64),
@@ -136,29 +124,31 @@ def _extras(graph: Relations, plan: Plan, seeds: Seeds) -> Extras | None:
 def _copy_out(
     sample: Sample, graph: Relations, plan: Plan, reached: list[list[int]], spans: Array
 ) -> Reached:
-    keys = [row[: totals[-1]] for row, totals in zip(sample.nodes, reached, strict=True)]
-    nodes = [torch.from_numpy(np.bitwise_and(k, NODE, allocate(len(k), np.int64))) for k in keys]
-    trees = [torch.from_numpy(k >> TREE) for k in keys] if plan.disjoint else None
-    edges, steps = [], spans[-1:] if plan.induced else spans[:-1]
-    for r, pieces in enumerate(steps.swapaxes(0, 1).tolist()):
-        counts, rowptr, factors = [stop - start for start, stop in pieces], None, None
-        size = sum(counts)
+    nodes, trees, edges = [], [], []
+    for t, totals in enumerate(reached):
+        keys = sample.nodes[t, : totals[-1]]
+        nodes.append(torch.from_numpy(np.bitwise_and(keys, NODE, allocate(len(keys), np.int64))))
+        if plan.disjoint:
+            trees.append(torch.from_numpy(keys >> TREE))
+    steps = spans[-1:] if plan.induced else spans[:-1]
+    has_factors = (plan.replace or plan.labor) and not plan.induced
+    for r in range(len(graph.table)):
+        counts = [stop - start for start, stop in steps[:, r].tolist()]
+        size, rowptr = sum(counts), None
+        ends = allocate((2 - plan.compressed, size), np.int64)
+        positions = allocate(size, np.int64)
+        factors = allocate(size, np.float64) if has_factors else _NO_WEIGHTS[1]
+        copy_edges(
+            sample.ends, sample.positions, sample.factors, steps, r, ends, positions, factors
+        )
         if plan.compressed:
             totals = reached[graph.table[r, 1]]
             drew, pointers = totals[-1 if plan.induced else -2], allocate(totals[-1] + 1, np.int64)
             pointers[:drew], pointers[drew:] = sample.rowptr[r, :drew], size
-            rowptr = torch.from_numpy(pointers)
-            ends = _joined(sample.ends[0], pieces, allocate(size, np.int64))
-        else:
-            ends = _joined(sample.ends, pieces, allocate((2, size), np.int64))
-        if (plan.replace or plan.labor) and not plan.induced:
-            factors = _joined(sample.factors, pieces, allocate(size, np.float64))
-        positions = _joined(sample.positions, pieces, allocate(size, np.int64))
-        edges.append(Edges(ends, rowptr, positions, factors, counts))
-    return Reached(nodes, trees, [[b - a for a, b in pairwise(row)] for row in reached], edges)
-
-
-def _joined(array: Array, pieces: list[list[int]], out: Array) -> Tensor:
-    if pieces:
-        np.concatenate([array[..., start:stop] for start, stop in pieces], axis=-1, out=out)
-    return torch.from_numpy(out)
+            rowptr, ends = torch.from_numpy(pointers), ends[0]
+        scale = torch.from_numpy(factors) if has_factors else None
+        edges.append(
+            Edges(torch.from_numpy(ends), rowptr, torch.from_numpy(positions), scale, counts)
+        )
+    new = [[b - a for a, b in pairwise(totals)] for totals in reached]
+    return Reached(nodes, trees if plan.disjoint else None, new, edges)

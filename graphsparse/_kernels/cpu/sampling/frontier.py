@@ -8,6 +8,7 @@ import numpy as np
 from ..primitives.arrays import lower_bound
 from ..primitives.draws import Picks, draw_distinct, random_fraction, random_word
 from ..runtime.jit import Array, primitive
+from ..vector.blocks import LANES
 from ..vector.words import between, prefetch
 from .choices import (
     ZERO,
@@ -40,7 +41,7 @@ class Step(NamedTuple):
 
 
 class Drawn(NamedTuple):
-    """One step's entries. Each array has room for a whole row beyond the space's capacity."""
+    """One step's entries. Beyond the space's capacity, each array has room for a row and LANES."""
 
     ends: Array  # where each row's entries end
     positions: Array
@@ -84,10 +85,8 @@ def draw_rows(
         while last < len(gaps) and gaps[last] < end:
             last += 1
         n, own_gaps = end - begin - (last - first), between(gaps, first, last)
-        positions, stream = (
-            between(drawn.positions, size, size + n),
-            random_word(step.row_streams, i),
-        )
+        positions = between(drawn.positions, size, size + n + LANES)
+        stream = random_word(step.row_streams, i)
         if extras is None:
             kept = _uniform(stream, begin, _quota(step, n), positions, own_gaps, picks)
         else:
@@ -109,9 +108,12 @@ def _quota(step: Step, n: int) -> int:
 
 @primitive
 def _uniform(stream: int, begin: int, k: int, positions: Array, gaps: Array, picks: Picks) -> int:
-    n = len(positions)
+    """`positions` has room for the row and LANES more, so that a short one takes no branch."""
+    n = len(positions) - LANES
     if n <= k:
-        for j in range(n):
+        for j in range(LANES):
+            positions[j] = begin + j
+        for j in range(LANES, n):
             positions[j] = begin + j
     else:
         draw_distinct(stream, n, k, picks, ZERO)
@@ -134,14 +136,15 @@ def _choose(
     picks: Picks,
     extras: Extras,
 ) -> int:
-    n, k, thread = len(positions), _quota(step, len(positions)), ZERO
+    n, thread = len(positions) - LANES, ZERO
+    k = _quota(step, n)
     if extras.latest and step.timed and n > k:
         begin, n = begin + n - k, k
     weighted = len(extras.narrow_weights) + len(extras.wide_weights) > 0
     replace = extras.replace and k < 2**62
     listed = weighted or extras.labor or step.closing
     if not (listed or replace):
-        kept = _uniform(stream, begin, k, positions[:n], gaps, picks)
+        kept = _uniform(stream, begin, k, positions[: n + LANES], gaps, picks)
         for j in range(kept):
             factors[j] = 1
         return kept
@@ -149,7 +152,7 @@ def _choose(
         keep_whole(begin, positions[:n], factors[:n])
         step_over(gaps, positions[:n])
     if step.closing:
-        return _keep_known(step, tree, positions, extras.disjoint)
+        return _keep_known(step, tree, positions[:n], extras.disjoint)
     if weighted:
         n = _keep_positive(positions[:n], extras)
         k = _quota(step, n)

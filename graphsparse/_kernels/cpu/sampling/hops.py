@@ -6,7 +6,8 @@ import numpy as np
 
 from ..primitives.draws import Picks, random_word
 from ..runtime.jit import Array, kernel, primitive
-from ..vector.words import between
+from ..vector.blocks import LANES, lanes_below, load
+from ..vector.words import between, count_ones
 from .choices import ZERO
 from .frontier import FULL, Drawn, Extras, Step, draw_rows
 from .numbering import TREE, number_by_hash, number_directly, rank, rehash
@@ -83,6 +84,35 @@ def run_hops(task: Task, space: Space, reached: Array, spans: Array, extras: Ext
     return min(size, 0)
 
 
+@kernel
+def copy_edges(
+    ends: Array,
+    positions: Array,
+    factors: Array,
+    spans: Array,
+    r: int,
+    out_ends: Array,
+    out_positions: Array,
+    out_factors: Array,
+) -> None:
+    """Joins a relation's steps, for as many rows of `ends` as are wanted."""
+    size = 0
+    for hop in range(len(spans)):
+        start, stop = spans[hop, r, 0], spans[hop, r, 1]
+        for side in range(len(out_ends)):
+            _copy(ends[side][start:stop], out_ends[side][size:])
+        _copy(positions[start:stop], out_positions[size:])
+        if len(out_factors):
+            _copy(factors[start:stop], out_factors[size:])
+        size += stop - start
+
+
+@primitive
+def _copy(values: Array, out: Array) -> None:
+    for j in range(len(values)):
+        out[j] = values[j]
+
+
 @primitive
 def _step(
     task: Task, space: Space, reached: Array, hop: int, r: int, at: int, extras: Extras | None
@@ -136,20 +166,32 @@ def _step(
         count = number_directly(keys, table, nodes, count, drawn.numbers)
     reached[hop + 2, other] = count
 
-    rowptr, begin, base = sample.rowptr[r], ZERO, step.rowptr[0]
-    rowptr[0] = 0
+    # Flat again: a loop over each short row would mispredict its end.
+    rowptr, row_starts, numbers = sample.rowptr[r][first:], drawn.keys, drawn.numbers
+    sample.rowptr[r, 0] = 0
+    for j in range(size):
+        row_starts[j] = 0
     for i in range(len(rows)):
-        numbers = between(drawn.numbers, begin, drawn.ends[i])
-        if not step.timed:
-            rank(numbers, count, space.ranks, space.spare)
-        for j in range(len(numbers)):
-            to = np.uint64(at + begin + (j if step.timed else space.ranks[j]))
-            sample.ends[0, to], sample.ends[1, to] = numbers[j], first + i
-            sample.positions[to] = drawn.positions[np.uint64(begin + j)] - base
-            if extras is not None:
-                sample.factors[to] = drawn.factors[np.uint64(begin + j)]
-        begin = drawn.ends[i]
-        rowptr[first + i + 1] = rowptr[first] + begin
+        row_starts[np.uint64(drawn.ends[i])] += 1
+        rowptr[i + 1] = rowptr[0] + drawn.ends[i]
+    i, before, base, ends = ZERO, rowptr[0], step.rowptr[0], sample.ends
+    for j in range(size):
+        i += row_starts[j]
+        begin, end = rowptr[np.uint64(i)] - before, rowptr[np.uint64(i + 1)] - before
+        if step.timed:
+            place = j - begin
+        elif end - begin <= LANES:
+            smaller = lanes_below(load(numbers, begin, numbers[j]), numbers[j])
+            place = count_ones(smaller & ((1 << (end - begin)) - 1))
+        else:
+            if j == begin:
+                rank(between(numbers, begin, end), count, space.ranks, space.spare)
+            place = space.ranks[np.uint64(j - begin)]
+        to = np.uint64(at + begin + place)
+        ends[0, to], ends[1, to] = numbers[j], first + i
+        sample.positions[to] = drawn.positions[j] - base
+        if extras is not None:
+            sample.factors[to] = drawn.factors[j]
     return at + size
 
 

@@ -1,18 +1,17 @@
 """The operations that draw at random."""
 
-from torch import Tensor
-
 from ...interface.sampling import Plan, Reached, Relations, Sampling, Seeds
-from . import hops, rows
+from . import batches, hops, rows
 
 
 class PortableSampling(Sampling):
     sample = staticmethod(rows.sample)
+    gather = staticmethod(batches.gather)
+    locate = staticmethod(batches.locate)
+    number = staticmethod(batches.number)
+    unlinked = staticmethod(batches.unlinked)
 
     def expand(self, graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
         if hops.covers(graph, plan):
             return hops.expand(graph, plan, seeds)
         return super().expand(graph, plan, seeds)
-
-    def gather(self, values: Tensor, index: Tensor) -> Tensor:
-        return values.index_select(0, index)
