@@ -1,19 +1,20 @@
-"""Tells a `Data`'s node, edge and pair attributes apart, and selects from them.
+"""Tells the node, edge and pair attributes of one store apart, and selects from them.
 
 PyG's own test goes by length alone. It takes `edge_label` for an edge attribute whenever there are
 as many labelled pairs as edges, which is the rule in a training split.
 """
 
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
-from torch_geometric.data.storage import E_KEYS
+from torch_geometric.data.storage import E_KEYS, BaseStorage
 from torch_geometric.typing import TensorFrame
 
 from .._graph.containers import is_sparse_tensor
+from .._kernels import backend_for
 from .._sampling.neighbors import sample_neighbors
 
 _STRUCTURE = ("edge_index", "adj_t", "num_sampled_nodes", "num_sampled_edges")
@@ -25,56 +26,98 @@ class Attributes(NamedTuple):
     pair: list[str]  # such as `edge_label_index`, with `edge_label` and `edge_label_*`
 
 
-def classify(data: Data, num_nodes: int, num_edges: int) -> Attributes:
-    lengths = {key: _length(data, key) for key in data.to_dict() if key not in _STRUCTURE}
-    stems = [key.removesuffix("_index") for key in lengths if _lists_pairs(data, key)]
-    found = Attributes([], [], [])
-    for key, length in lengths.items():
-        if any(f"{key}_".startswith(f"{s}_") and length == lengths[f"{s}_index"] for s in stems):
-            found.pair.append(key)
-        elif length == num_edges and (length != num_nodes or "edge" in key or key in E_KEYS):
-            found.edge.append(key)
-        elif key in E_KEYS and length is None and getattr(data[key], "ndim", 0) > 0:
-            raise TypeError(
-                f"data.{key} must be a tensor, a NumPy array or a list, to stay aligned with the "
-                f"edges, got {type(data[key]).__name__}"
-            )
-        elif key in E_KEYS and length is not None:
-            hint = "; ToSparseTensor merges repeated edges, so call data.coalesce() before it"
-            raise ValueError(
-                f"data.{key} must have one entry for each of the {num_edges} edges, "
-                f"got {length}{'' if 'edge_index' in data else hint}"
-            )
-        elif length == num_nodes:
-            found.node.append(key)
-    return found
+class Store:
+    """One node or edge type of a `HeteroData`, or, with the key None, all of a `Data`."""
+
+    def __init__(self, data: Any, key: Any, num_nodes: int = -1, num_edges: int = -1) -> None:
+        self.data, self.key, self.name = data, key, store_name(key)
+        self.num_nodes, self.num_edges = num_nodes, num_edges
+        self.values = self.of(data)
+        self._seen: dict[str, Any] | None = None
+        self._dims: dict[str, Any] = {}
+        self.attributes()
+
+    def of(self, data: Any) -> BaseStorage:
+        """This store in a copy of the data."""
+        return storage(data, self.key)
+
+    def attributes(self) -> Attributes:
+        """Classified anew only after an attribute was set or deleted."""
+        now, seen = self.values.to_dict(), self._seen
+        if (
+            seen is None
+            or list(now) != list(seen)
+            or not all(map(is_, now.values(), seen.values()))
+        ):
+            self._attributes, self._seen = self._classify(now), now
+        return self._attributes
+
+    def take(self, key: str, index: Tensor) -> Any:
+        """An attribute at these nodes or edges, in its own type."""
+        value, dim = self.values[key], self._dims[key]
+        if type(value) is Tensor and value.layout == torch.strided and value.device == index.device:
+            return gather(value, index, dim)
+        if isinstance(value, list | tuple):
+            return type(value)(value[i] for i in index.tolist())
+        if isinstance(value, TensorFrame):
+            return value[index.to(value.device)]
+        if is_sparse_tensor(value) or getattr(value, "layout", None) == torch.sparse_csr:
+            return sample_neighbors(value, -1, rows=index, generator=torch.Generator())
+        if isinstance(value, np.ndarray):
+            return np.take(value, index.cpu().numpy(), axis=dim)
+        return value.index_select(dim, index.to(value.device))
+
+    def _classify(self, values: dict[str, Any]) -> Attributes:
+        values = {key: value for key, value in values.items() if key in self.values}
+        typed = () if self.key is None else (self.values,)
+        self._dims = {key: self.data.__cat_dim__(key, x, *typed) for key, x in values.items()}
+        lengths = {k: _length(x, self._dims[k]) for k, x in values.items() if k not in _STRUCTURE}
+        stems = [key.removesuffix("_index") for key in lengths if _lists_pairs(values, key)]
+        if self.num_edges < 0:  # in a node store, `[n, 2]` is never a list of pairs
+            return Attributes([k for k in lengths if lengths[k] == self.num_nodes], [], [])
+        found, num_nodes, num_edges = Attributes([], [], []), self.num_nodes, self.num_edges
+        for key, n in lengths.items():
+            if any(f"{key}_".startswith(f"{s}_") and n == lengths[f"{s}_index"] for s in stems):
+                found.pair.append(key)
+            elif n == num_edges and (n != num_nodes or "edge" in key or key in E_KEYS):
+                found.edge.append(key)
+            elif key in E_KEYS and n is None and getattr(values[key], "ndim", 0) > 0:
+                raise TypeError(
+                    f"{self.name}.{key} must be a tensor, a NumPy array or a list, to stay aligned "
+                    f"with the edges, got {type(values[key]).__name__}"
+                )
+            elif key in E_KEYS and n is not None:
+                hint = "; ToSparseTensor merges repeated edges, so call data.coalesce() before it"
+                raise ValueError(
+                    f"{self.name}.{key} must have one entry for each of the {num_edges} edges, "
+                    f"got {n}{'' if 'edge_index' in values else hint}"
+                )
+            elif n == num_nodes:
+                found.node.append(key)
+        return found
 
 
-def take(data: Data, key: str, index: Tensor) -> Any:
-    """`data[key]` at these nodes or edges, in its own type."""
-    value = data[key]
-    if isinstance(value, list | tuple):
-        return type(value)(value[i] for i in index.tolist())
-    if isinstance(value, TensorFrame):
-        return value[index.to(value.device)]
-    if is_sparse_tensor(value) or getattr(value, "layout", None) == torch.sparse_csr:
-        return sample_neighbors(value, -1, rows=index, generator=torch.Generator())
-    dim = data.__cat_dim__(key, value)
-    if isinstance(value, np.ndarray):
-        return np.take(value, index.cpu().numpy(), axis=dim)
-    return value.index_select(dim, index.to(value.device))
+def gather(values: Tensor, index: Tensor, dim: int = 0) -> Tensor:
+    return backend_for(index.device).gather(values, index, dim)
 
 
-def _lists_pairs(data: Data, key: str) -> bool:
-    stem, value = key.removesuffix("_index"), data[key]
+def storage(data: Any, key: Any) -> BaseStorage:
+    return data.stores[0] if key is None else data[key]
+
+
+def store_name(key: Any) -> str:
+    return "data" if key is None else f"data[{repr(key).strip('()')}]"
+
+
+def _lists_pairs(values: dict[str, Any], key: str) -> bool:
+    stem, value = key.removesuffix("_index"), values[key]
     if stem == key or not isinstance(value, Tensor) or value.shape[:-1] != (2,):
         return False
     # Without labels or scores, a name such as `original_edge_index` describes the edges.
-    return not stem.endswith("edge") or stem in data or f"{stem}_score" in data
+    return not stem.endswith("edge") or stem in values or f"{stem}_score" in values
 
 
-def _length(data: Data, key: str) -> int | None:
-    value = data[key]
+def _length(value: Any, dim: Any) -> int | None:
     if isinstance(value, list | tuple | TensorFrame):
         return len(value)
     if is_sparse_tensor(value):
@@ -83,5 +126,4 @@ def _length(data: Data, key: str) -> int | None:
         shape = value.shape
     else:
         return None
-    dim = data.__cat_dim__(key, value)
     return shape[dim] if isinstance(dim, int) else None

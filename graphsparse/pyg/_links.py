@@ -1,207 +1,201 @@
-"""Reads the edges of a `Data`, and builds a `Data` that holds some of them.
+"""Reads the edges of one store, and writes some of them to a copy of the data.
 
-A *link* is a distinct (source, target) pair, and its *copies* are the stored edges that list it.
-The operations choose links; each chosen link brings all its copies and their attributes. Links are
-numbered by target, then source, which is the order of `adj_t`.
+The operations choose links; each chosen link brings all its copies and their attributes.
 """
 
-import copy
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.data.storage import BaseStorage
 
-from .._graph.arguments import as_pairs, as_shape
-from .._graph.autograd import row_ids
-from .._graph.containers import Adjacency, stored_values, unwrap, wrap
-from .._graph.view import view
-from ._attributes import Attributes, classify, take
-
-
-class Listing:
-    """The edges of one container, in stored order and grouped by link."""
-
-    def __init__(self, edge_index: Tensor, num_nodes: int) -> None:
-        self.edge_index = edge_index
-        keys, self._order = (edge_index[1] * num_nodes + edge_index[0]).sort(stable=True)
-        self.keys, counts = keys.unique_consecutive(return_counts=True)
-        self._starts = None
-        if len(self.keys) < len(keys):
-            self._starts = torch.nn.functional.pad(counts.cumsum(0), (1, 0))
-
-    def copies(self, links: Tensor) -> tuple[Tensor, Tensor]:
-        """The stored positions of these links, link by link, and each one's index in `links`."""
-        if self._starts is None:
-            return self._order[links], torch.arange(len(links), device=links.device)
-        starts = self._starts[links]
-        counts = self._starts[links + 1] - starts
-        owner = torch.repeat_interleave(counts)
-        shift = starts - (counts.cumsum(0) - counts)
-        return self._order[torch.arange(len(owner), device=links.device) + shift[owner]], owner
-
-    def firsts(self) -> Tensor:
-        """The stored position of each link's first copy."""
-        return self._order if self._starts is None else self._order[self._starts[:-1]]
-
-    def totals(self, values: Tensor) -> Tensor:
-        """For each link, the sum of its copies' values."""
-        positions, link = self.copies(torch.arange(len(self.keys), device=values.device))
-        return values.new_zeros(len(self.keys)).index_add_(0, link, values[positions])
+from .._graph.arguments import as_pairs
+from .._graph.containers import Adjacency, Declared, stored_values, unwrap, wrap
+from ._attributes import Store, storage, store_name
+from ._collated import reslice
+from ._listing import Listing
 
 
-class Links:
-    """The checked edges of a `Data`. Edge attributes follow `edge_index`, or else `adj_t`."""
+class Links(Store):
+    """The checked edges of one type. Edge attributes follow `edge_index`, or else `adj_t`.
 
-    def __init__(self, data: Any, reader: str) -> None:
-        _check_kind(data, reader)
-        self.data = data
-        self.num_nodes = n = as_shape(data.num_nodes, "data.num_nodes")[0]
-        self.in_adj_t = Listing(_edges_of(data.adj_t, n), n) if "adj_t" in data else None
-        if self.in_adj_t is not None and "edge_index" not in data:
+    `shape` counts the sources and the targets.
+    """
+
+    def __init__(self, data: Any, key: Any, shape: tuple[int, int]) -> None:
+        self.key, self.shape, values, name = key, shape, storage(data, key), store_name(key)
+        self.is_bipartite = key is not None and key[0] != key[-1]
+        self.in_adj_t = None
+        if "adj_t" in values:
+            self.in_adj_t = Listing.of_adj_t(values.adj_t, f"{name}.adj_t")
+            if (found := self.in_adj_t.pattern.shape) != shape[::-1]:
+                raise ValueError(
+                    f"{name}.adj_t must be {shape[1]} x {shape[0]}, as "
+                    f"{' and '.join(dict.fromkeys(self._limits()[::-1])).format(*shape[::-1])}, "
+                    f"got {found[0]} x {found[1]}"
+                )
+        if self.in_adj_t is not None and "edge_index" not in values:
             self.edges = self.in_adj_t
         else:
-            self.edges = Listing(self.pairs(data.edge_index, "data.edge_index", anywhere=True), n)
-        if self.in_adj_t is not None and not torch.equal(self.in_adj_t.keys, self.edges.keys):
+            edge_index = values.get("edge_index", torch.empty(2, 0, dtype=torch.long))
+            checked = as_pairs(edge_index, f"{name}.edge_index", shape, None, self._limits())
+            self.edges = Listing.of_edge_index(torch.stack(checked), shape)
+        ours, theirs = self.edges.pattern, (self.in_adj_t or self.edges).pattern
+        if ours is not theirs and not (
+            torch.equal(ours.rowptr, theirs.rowptr) and torch.equal(ours.col, theirs.col)
+        ):
             raise ValueError(
-                "data.adj_t must be the transpose of data.edge_index, but they hold different "
+                f"{name}.adj_t must be the transpose of {name}.edge_index, but they hold different "
                 "edges; delete one of them"
             )
-        self.attributes()
+        self.device = ours.device
+        super().__init__(data, key, shape[0] if key is None else -1, self.edges.num_edges)
 
-    def attributes(self) -> Attributes:
-        return classify(self.data, self.num_nodes, self.edges.edge_index.size(1))
-
-    def pairs(self, pairs: Any, name: str, anywhere: bool = False) -> Tensor:
-        """Checked int64 `[2, B]` node ids, on the graph's device unless `anywhere`."""
-        device = None if anywhere else self.edges.keys.device
-        limits = ("data has {} nodes",) * 2
-        return torch.stack(as_pairs(pairs, name, (self.num_nodes,) * 2, device, limits))
-
-    def links(self) -> Tensor:
-        """`[2, L]`: each link's source and target."""
-        keys, n = self.edges.keys, max(self.num_nodes, 1)
-        target = keys // n
-        return torch.stack([keys - target * n, target])
-
-    def link_ids(self, pairs: Tensor) -> Tensor:
-        """The number of each (source, target) pair, which must be a link."""
-        return torch.searchsorted(self.edges.keys, pairs[1] * self.num_nodes + pairs[0])
+    def pairs(self, pairs: Any, name: str) -> Tensor:
+        """Checked int64 `[2, B]` node ids, on the graph's device."""
+        return torch.stack(as_pairs(pairs, name, self.shape, self.device, self._limits()))
 
     def adj_t(self, values: Tensor | None = None) -> Tensor:
         """A COO matrix whose entry `i` is link `i`, with its target as the row."""
-        indices = self.links().flip(0)
-        if values is None:
-            values = torch.ones(indices.size(1), device=indices.device)
-        size = self.num_nodes, self.num_nodes
-        return torch.sparse_coo_tensor(
-            indices, values, size, is_coalesced=True, check_invariants=False
+        rowptr, col = self.edges.pattern.rowptr, self.edges.pattern.col.long()
+        return wrap("coo", rowptr, col, values, self.shape[::-1])
+
+    def edge_weights(self, key: str) -> Tensor | None:
+        """An edge attribute, or the values of "adj_t", checked as weights; None if it has none."""
+        weights = self._weights(key)
+        if weights is None or key != "adj_t" or self.in_adj_t is self.edges:
+            return weights
+        return weights[self._matching[0]]
+
+    def link_weights(self, key: str) -> Tensor | None:
+        """Those weights, summed over each link's copies."""
+        listing = (key == "adj_t" and self.in_adj_t) or self.edges
+        if (weights := self._weights(key)) is None:
+            return None
+        return listing.totals(
+            weights if listing.num_edges == listing.num_links else weights.double()
         )
 
-    def keep(self, links: Tensor, scale: Tensor | None = None, sort: bool = False) -> Data:
-        """The data with only these links, given in rising order, and their weights times `scale`.
+    def keep(self, out: Any, positions: Tensor, scale: Tensor | None, sort: bool) -> None:
+        """Leaves `out` the edges at these positions, given by link, their weights times `scale`.
 
         `edge_index` keeps its order, unless `sort` puts it in the order of `adj_t`.
         """
-        positions, owner = self.edges.copies(links)
-        if "edge_index" in self.data and not sort:
+        store = self.of(out)
+        if "adj_t" in store:
+            store["adj_t"] = self.part_of_adj_t(
+                positions, self.edges.edge_index(positions), self.shape, scale
+            )
+        if "edge_index" in store and not sort:
             positions, order = positions.sort()
-            owner = owner[order]
-        out = self._with_edge_attributes(self.attributes(), positions, self.num_nodes)
-        if "edge_index" in out:
-            out.edge_index = take(self.data, "edge_index", positions)
-        if scale is not None and ("edge_index" in out or "edge_weight" in out):
-            out.edge_weight = _scaled(out.edge_weight, scale[owner])
-        if "adj_t" in out:
-            out.adj_t = self._part_of_adj_t(links, self.links()[:, links], self.num_nodes, scale)
-        return out
+            scale = None if scale is None else scale[order]
+        if "edge_index" in store:
+            store["edge_index"] = self.take("edge_index", positions)
+        self.write_attributes(store, self.attributes().edge, positions, scale)
+        if self.key is None and not isinstance(store.get("x"), Tensor):
+            store["num_nodes"] = self.shape[0]  # or PyG would guess it from the edges that are left
+        reslice(out, self.key, ["edge_index", *self.attributes().edge], positions)
 
-    def subgraph(self, n_id: Tensor, links: Tensor, ends: Tensor) -> tuple[Data, Tensor]:
-        """The data on these nodes and links, without its labelled pairs; and each edge's target.
+    def write_attributes(
+        self, store: BaseStorage, keys: list[str], positions: Tensor, scale: Tensor | None
+    ) -> None:
+        for key in keys:
+            store[key] = self.take(key, positions)
+        if scale is not None and ("edge_index" in store or "edge_weight" in keys):
+            store["edge_weight"] = _scaled(store.get("edge_weight"), scale)
+        del store["num_sampled_edges"]  # a loader's counts, which no longer hold
+        if store.get("num_edges") is not None:
+            store["num_edges"] = len(positions)
 
-        `ends` is `[2, len(links)]`: the links in the new numbering, by target and then source.
-        """
-        attributes, (positions, owner) = self.attributes(), self.edges.copies(links)
-        out = self._with_edge_attributes(attributes, positions, len(n_id))
-        for key in attributes.node:
-            out[key] = take(self.data, key, n_id)
-        for key in attributes.node + attributes.edge:
-            # As in PyG's loaders, so that features can stay in a memory-mapped array.
-            if isinstance(out[key], np.ndarray) and out[key].dtype.kind in "biufc":
-                out[key] = torch.from_numpy(out[key])
-        for key in attributes.pair:
-            del out[key]
-        edge_index = ends[:, owner]
-        if "edge_index" in out:
-            out.edge_index = edge_index
-        if "adj_t" in out:
-            out.adj_t = self._part_of_adj_t(links, ends, len(n_id))
-        for key, ids in ("n_id", n_id), ("e_id", positions):
-            if key not in out:  # the data's own ids point further back, to a larger graph
-                out[key] = ids
-        return out, edge_index[1]
-
-    def _with_edge_attributes(
-        self, attributes: Attributes, positions: Tensor, num_nodes: int
-    ) -> Data:
-        out = copy.copy(self.data)
-        for key in attributes.edge:
-            out[key] = take(self.data, key, positions)
-        del out["num_sampled_edges"]  # a loader's counts, which no longer hold
-        if "num_edges" in out:
-            out["num_edges"] = len(positions)
-        if "num_nodes" in out or not isinstance(out.x, Tensor):
-            out.num_nodes = num_nodes  # or PyG would guess it from the edges that are left
-        return out
-
-    def _part_of_adj_t(
-        self, links: Tensor, ends: Tensor, num_nodes: int, scale: Tensor | None = None
+    def part_of_adj_t(
+        self, positions: Tensor | None, ends: Tensor, shape: tuple[int, int], scale: Tensor | None
     ) -> Adjacency:
-        positions, owner = (self.in_adj_t or self.edges).copies(links)
-        col, row = ends[:, owner]
-        values = stored_values(self.data.adj_t)
-        values = None if values is None else values[positions]
-        values = values if scale is None else _scaled(values, scale[owner])
-        layout, shape = unwrap(self.data.adj_t, "data.adj_t").layout, (num_nodes, num_nodes)
-        rowptr = torch.searchsorted(row, torch.arange(num_nodes + 1, device=row.device))
-        adj_t = wrap(layout, rowptr, col, values, shape)
+        """The `adj_t` of stored edges whose `ends` are sorted by target, then source.
+
+        Without `positions` it holds no values.
+        """
+        adj_t, values = _container(self.values["adj_t"]), None
+        if positions is not None:
+            if self.in_adj_t is not self.edges:
+                positions, owner = self._entries(positions)
+                ends, scale = ends[:, owner], None if scale is None else scale[owner]
+            values = stored_values(adj_t)
+            values = None if values is None else values.index_select(0, positions)
+        values = values if scale is None else _scaled(values, scale)
+        (col, row), layout = ends, unwrap(adj_t, "data.adj_t").layout
+        starts = torch.arange(shape[1] + 1, device=row.device)
+        rowptr = torch.searchsorted(row.contiguous(), starts)
+        adj_t = wrap(layout, rowptr, col.contiguous(), values, shape[::-1])
         # Copies stay apart, since edge attributes have a row for each.
         if layout == "coo" and bool(((row.diff() == 0) & (col.diff() == 0)).any()):
             adj_t._coalesced_(False)
         return adj_t
 
+    def check_copies_match(self, purpose: str) -> None:
+        """For whatever parts the copies of a link."""
+        if self.in_adj_t not in (None, self.edges) and not self._matching[1]:
+            raise ValueError(
+                f"{self.name}.adj_t merges edges that {self.name}.edge_index repeats, and "
+                f"{purpose} must tell them apart; delete adj_t"
+            )
 
-def _check_kind(data: Any, reader: str) -> None:
-    if isinstance(data, HeteroData):
-        raise TypeError(
-            f"HeteroData is not supported by {reader}; pass a Data, such as data.to_homogeneous()"
+    def _weights(self, key: str) -> Tensor | None:
+        name, weights, listing = f"{self.name}.{key}", self.values[key], self.edges
+        if key == "adj_t":
+            weights, listing = stored_values(_container(weights)), self.in_adj_t or self.edges
+        if weights is None:
+            return None
+        if not isinstance(weights, Tensor):
+            raise TypeError(f"{name} must be a tensor of weights, got {type(weights).__name__}")
+        if weights.shape != (listing.num_edges,) or weights.is_complex():
+            raise ValueError(
+                f"weighted sampling needs one real number for each edge, but {name} holds "
+                f"{weights.dtype} values of shape {list(weights.shape)}"
+            )
+        weights = weights.detach() if weights.dtype == torch.float32 else weights.detach().double()
+        lowest, highest = weights.aminmax() if len(weights) else (0, 0)
+        if not (lowest >= 0 and highest < torch.inf):
+            bad = (~(weights.isfinite() & (weights >= 0))).nonzero()[0]
+            source, target = listing.edge_index(bad)[:, 0].tolist()
+            raise ValueError(
+                "weighted sampling needs finite weights that are not negative, but "
+                f"{name} holds {float(weights[bad]):g} for the edge {source} -> {target}"
+            )
+        return weights
+
+    def _entries(self, positions: Tensor) -> tuple[Tensor, Tensor]:
+        """The entries of `adj_t` for these edges of `edge_index`, and each one's index in those."""
+        table, is_one_to_one = self._matching
+        found = table[positions]
+        if is_one_to_one:
+            return found, torch.arange(len(found), device=found.device)
+        firsts = (found >= 0).nonzero()[:, 0]
+        entries, owner = (self.in_adj_t or self.edges).copies(found[firsts])
+        return entries, firsts if owner is None else firsts[owner]
+
+    @cached_property
+    def _matching(self) -> tuple[Tensor, bool]:
+        """Each edge's entry of `adj_t`; or, if they differ in copies, each first copy's link."""
+        (positions, link), (entries, other) = (
+            listing.by_link() for listing in (self.edges, self.in_adj_t or self.edges)
         )
-    if not isinstance(data, Data):
-        raise TypeError(f"data must be a torch_geometric Data, got {type(data).__name__}")
-    if "adj" in data:
-        raise ValueError(
-            f"data.adj is not supported by {reader}; store the graph as edge_index or adj_t alone"
-        )
-    if "edge_index" not in data and "adj_t" not in data:
-        raise ValueError(f"data must have edge_index or adj_t, got {sorted(data.keys())}")
+        if not (is_one_to_one := torch.equal(link, other)):
+            entries = link.where(link.diff(prepend=link.new_full((1,), -1)) > 0, -1)
+        return torch.empty_like(positions).scatter_(0, positions, entries), is_one_to_one
+
+    def _limits(self) -> tuple[str, str]:
+        source, target = (None, None) if self.key is None else self.key[::2]
+        return f"{store_name(source)} has {{}} nodes", f"{store_name(target)} has {{}} nodes"
 
 
-def _edges_of(adj_t: Adjacency, num_nodes: int) -> Tensor:
-    """The stored entries as an `edge_index`. The converters would merge the copies."""
-    shape = view(adj_t, "data.adj_t").shape
-    if shape != (num_nodes, num_nodes):
-        raise ValueError(
-            f"data.adj_t must be {num_nodes} x {num_nodes}, as data has {num_nodes} nodes, "
-            f"got {shape[0]} x {shape[1]}"
-        )
-    stored = unwrap(adj_t, "data.adj_t")
-    rows = row_ids(stored.rows, len(stored.col)) if stored.compressed else stored.rows
-    return torch.stack([stored.col.long(), rows.long()])
+def _container(adj_t: Adjacency) -> Adjacency:
+    return adj_t.adj if isinstance(adj_t, Declared) else adj_t
 
 
 def _scaled(weights: Tensor | None, scale: Tensor) -> Tensor:
     if weights is None:
         return scale.to(torch.get_default_dtype())
+    weights = torch.as_tensor(weights)
     dtype = torch.result_type(weights, 1.0)
     return (weights * scale.view(-1, *[1] * (weights.dim() - 1))).to(dtype)

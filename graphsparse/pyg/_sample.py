@@ -1,13 +1,15 @@
 """The transform that caps each node's incoming neighbours."""
 
+import copy
+from typing import Any
+
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
 
-from .._graph.containers import stored_values
 from .._sampling.neighbors import as_draws, sample_neighbors
 from ._links import Links
 from ._random import for_this_worker
+from ._stores import Stores
 from ._transform import Transform
 
 
@@ -24,7 +26,10 @@ class SampleNeighbors(Transform):
             number of its draws.
         weighted: draw neighbours by weight, summed over the copies of an edge.
         reweight: scale the weights so that each one's expected value is the original.
+        edge_types: of a `HeteroData`, those to sample, each by itself; by default all.
+        rev_edge_types: for each of those, a type that is to keep the same links backwards, or None.
 
+    >>> from torch_geometric.data import Data
     >>> star = Data(edge_index=torch.tensor([[1, 2, 3, 4], [0, 0, 0, 0]]), num_nodes=5)
     >>> SampleNeighbors(2, reweight=True)(star).edge_weight
     tensor([2., 2.])
@@ -38,6 +43,8 @@ class SampleNeighbors(Transform):
         weighted: bool = False,
         reweight: bool = False,
         generator: torch.Generator | None = None,
+        edge_types: Any = None,
+        rev_edge_types: Any = None,
     ) -> None:
         as_draws(num_neighbors, "num_neighbors", replace)
         self.num_neighbors = num_neighbors
@@ -45,52 +52,49 @@ class SampleNeighbors(Transform):
         self.weighted = weighted
         self.reweight = reweight
         self.generator = generator
+        self._set_types(edge_types, rev_edge_types)
 
-    def forward(self, data: Data) -> Data:
-        graph = Links(data, type(self).__name__)
-        if self.replace or self.weighted or self.reweight:
-            _check_edge_weight(data.edge_weight)
-        weights = _link_weights(graph) if self.weighted else None
+    def forward(self, data: Any) -> Any:
+        stores, out = Stores(data, type(self).__name__), copy.copy(data)
+        for edge_type, reverse in stores.chosen(self.edge_types, self.rev_edge_types).items():
+            links = stores.links(edge_type)
+            (target, source), scale = self._draw(links)
+            _keep(links, out, links.edges.find(source, target), scale)
+            for key in stores.reverses(edge_type, reverse or []):
+                mirrored, order = stores.links(key).edges.find(target, source).sort()
+                found = mirrored >= 0
+                factors = None if scale is None else scale[order[found]]
+                _keep(stores.links(key), out, mirrored[found], factors)
+        return out
+
+    def _draw(self, links: Links) -> tuple[Tensor, Tensor | None]:
+        """The drawn entries of `adj_t`, and the factors of their weights."""
+        stored, weights = links.values.get("edge_weight"), None
+        if (self.replace or self.weighted or self.reweight) and not isinstance(
+            stored, Tensor | None
+        ):
+            raise TypeError(
+                f"{links.name}.edge_weight must be a tensor for replace, weighted or reweight, "
+                f"got {type(stored).__name__}"
+            )
+        if self.weighted and (stored is not None or links.in_adj_t is not None):
+            weights = links.link_weights("adj_t" if stored is None else "edge_weight")
         if weights is None:
-            weights = torch.ones_like(graph.edges.keys, dtype=torch.float64)
+            weights = torch.ones(links.edges.num_links, device=links.device)
         sample = sample_neighbors(
-            graph.adj_t(weights),
+            links.adj_t(weights.double()),
             self.num_neighbors,
             replace=self.replace,
             weighted=self.weighted,
             reweight=self.reweight,
             generator=for_this_worker(self.generator),
         )
-        links = graph.link_ids(sample.indices().flip(0))
-        scale = sample.values() / weights[links] if self.replace or self.reweight else None
-        return graph.keep(links, scale)
+        target, source = entries = sample.indices()
+        if not (self.replace or self.reweight):
+            return entries, None
+        return entries, sample.values() / weights[links.edges.find(source, target)]
 
 
-def _check_edge_weight(weights: object) -> None:
-    if weights is not None and not isinstance(weights, Tensor):
-        raise TypeError(
-            "data.edge_weight must be a tensor for replace, weighted or reweight, "
-            f"got {type(weights).__name__}"
-        )
-
-
-def _link_weights(graph: Links) -> Tensor | None:
-    name, weights, listing = "data.edge_weight", graph.data.edge_weight, graph.edges
-    if weights is None and graph.in_adj_t is not None:
-        name, weights, listing = "data.adj_t", stored_values(graph.data.adj_t), graph.in_adj_t
-    if weights is None:
-        return None
-    if weights.dim() != 1 or weights.is_complex():
-        raise ValueError(
-            f"weighted sampling needs one real number for each edge, but {name} holds "
-            f"{weights.dtype} values of shape {list(weights.shape)}"
-        )
-    # Checked before the copies are summed, which could cancel a negative weight.
-    weights = weights.detach().double()
-    if len(bad := (~(weights.isfinite() & (weights >= 0))).nonzero()):
-        source, target = listing.edge_index[:, int(bad[0])].tolist()
-        raise ValueError(
-            "weighted sampling needs finite weights that are not negative, but "
-            f"{name} holds {float(weights[bad[0]]):g} for the edge {source} -> {target}"
-        )
-    return listing.totals(weights)
+def _keep(links: Links, out: Any, chosen: Tensor, scale: Tensor | None) -> None:
+    positions, owner = links.edges.copies(chosen)
+    links.keep(out, positions, scale if scale is None or owner is None else scale[owner], False)

@@ -1,17 +1,12 @@
 """The transform that adds link scores to the labelled pairs."""
 
 import copy
+from typing import Any
 
-import torch
-from torch import Tensor
-from torch_geometric.data import Data
-
-from .._graph.convert import from_edge_index, to_csr
-from .._graph.graph import Graph
-from ..scorers import Local
-from ..scorers._named import Method, as_scorers, is_list
-from ..scorers._operations import link_scores
-from ._links import Links
+from ..scorers._named import Method
+from ._collated import slice_like
+from ._stores import Stores
+from ._structure import WholeGraph
 from ._transform import Transform
 
 
@@ -29,8 +24,11 @@ class AddLinkScores(Transform):
         is_undirected: ignore the direction of edges. Otherwise the reverse of a pair stays
             visible, walks follow the edges, and for a `Local` method a node's neighbours are
             those that send to it.
+        edge_types: of a `HeteroData`, those to score, each on its own edges; by default, all that
+            have pairs. Between two types of node, a method must take an odd number of steps.
 
     >>> import torch
+    >>> from torch_geometric.data import Data
     >>> data = Data(edge_index=torch.tensor([[0, 1, 0], [2, 2, 3]]), num_nodes=4)
     >>> data.edge_label_index = torch.tensor([[0], [1]])
     >>> AddLinkScores(["common_neighbors", "jaccard"])(data).edge_label_score
@@ -38,50 +36,42 @@ class AddLinkScores(Transform):
     """
 
     def __init__(
-        self, method: Method, *, key: str = "edge_label", is_undirected: bool = True
+        self,
+        method: Method,
+        *,
+        key: str = "edge_label",
+        is_undirected: bool = True,
+        edge_types: Any = None,
     ) -> None:
         self.method = method
         self.key = key
         self.is_undirected = is_undirected
+        self._set_types(edge_types)
 
-    def forward(self, data: Data) -> Data:
-        graph = Links(data, type(self).__name__)
-        targets = {
-            key: graph.pairs(data[f"{key}_index"], f"data.{key}_index")
-            for key in (self.key, f"pos_{self.key}", f"neg_{self.key}")
-            if f"{key}_index" in data
-        }
-        if self.key == "edge":
-            targets["edge"] = graph.edges.edge_index
-        if not targets:
-            raise ValueError(
-                f"data must have {self.key}_index, the pairs to score; split it first, or pass "
-                "key='edge' to score its edges"
-            )
-
-        adj_t = from_edge_index(
-            graph.links().flip(0), graph.num_nodes, undirected=self.is_undirected
-        )
-        out = copy.copy(data)
-        for key, pairs in targets.items():
-            out[f"{key}_score"] = self._score(adj_t, pairs)
+    def forward(self, data: Any) -> Any:
+        stores, out, scored = Stores(data, type(self).__name__), copy.copy(data), False
+        for edge_type in stores.chosen(self.edge_types, None):
+            links = stores.links(edge_type)
+            targets = {
+                key: links.pairs(links.values[f"{key}_index"], f"{links.name}.{key}_index")
+                for key in (self.key, f"pos_{self.key}", f"neg_{self.key}")
+                if f"{key}_index" in links.values
+            }
+            if self.key == "edge":
+                targets["edge"] = links.edges.edge_index()
+            if not targets and self.edge_types is not None:
+                raise self._nothing_in(links.name)
+            if targets:
+                graph, scored = WholeGraph(links, bool(self.is_undirected)), True
+                for key, pairs in targets.items():
+                    links.of(out)[f"{key}_score"] = graph.scores(pairs, self.method)
+                    slice_like(out, edge_type, f"{key}_score", f"{key}_index")
+        if not scored:
+            raise self._nothing_in("data")
         return out
 
-    def _score(self, adj_t: Tensor, pairs: Tensor) -> Tensor:
-        # `exclude=pairs` would hide all the targets from each other: in training, the whole graph.
-        if self.is_undirected:
-            return link_scores(adj_t, pairs, self.method, leave_one_out=True)
-        scorers, adj = as_scorers(self.method), None
-        columns = []
-        for scorer in scorers:
-            if isinstance(scorer, Local):  # in `adj_t` a pair's own edge runs from v to u
-                job: tuple = adj_t, pairs.flip(0), _with_ends_swapped(scorer)
-            else:
-                adj = adj or Graph(to_csr(adj_t.t()), "directed")
-                job = adj, pairs, scorer
-            columns.append(link_scores(*job, undirected=False, leave_one_out=True))
-        return torch.stack(columns, dim=1) if is_list(self.method) else columns[0]
-
-
-def _with_ends_swapped(scorer: Local) -> Local:
-    return Local(lambda total, d_v, d_u: scorer.formula(total, d_u, d_v), scorer.weight)
+    def _nothing_in(self, name: str) -> ValueError:
+        return ValueError(
+            f"{name} must have {self.key}_index, the pairs to score; split it first, or pass "
+            "key='edge' to score its edges"
+        )

@@ -1,21 +1,21 @@
 """The transform that splits a graph's links into training, validation and test data."""
 
+import copy
+from typing import Any
+
 import torch
 from torch import Tensor
-from torch_geometric.data import Data
 
 from .._evaluation.split import split_links
 from .._graph.arguments import generator_on
-from .._graph.convert import from_edge_index
-from .._sampling.negatives import sample_negatives
-from ._attributes import take
+from ._collated import num_graphs
 from ._counts import as_ratio, as_share, count_of, round_down
 from ._links import Links
+from ._pairs import MESSAGE, TEST, TRAIN, VALID, Pairs
 from ._random import for_this_worker
+from ._stores import Stores
+from ._times import stored_times
 from ._transform import Transform
-
-# The part that a link falls in. Each part's messages are the links of all lower parts.
-_MESSAGE, _TRAIN, _VALID, _TEST = range(4)
 
 
 class SplitLinks(Transform):
@@ -38,8 +38,14 @@ class SplitLinks(Transform):
         neg_sampling_ratio: negatives for each positive; the count is rounded down.
         disjoint_train_ratio: the fraction or number of the training pairs that are its only
             targets and pass no messages in training. With 0, they all serve as both.
-        time_attr: an edge attribute to split by: the oldest pairs train and the newest test.
+        edge_types: of a `HeteroData`, the type to split, or a list. The others pass messages.
+        rev_edge_types: for each of those, the type that holds its edges backwards and is cut
+            alike. By default, those named so with `rev_`, and those with exactly the same links.
+        time_attr: an edge attribute to split by: the oldest pairs train and the newest test, at
+            one cut for all `edge_types`. No part has an edge later than its first held-out
+            target. `{key}_time` holds each pair's earliest time; negatives reuse those.
 
+    >>> from torch_geometric.data import Data
     >>> path = Data(edge_index=torch.stack([torch.arange(10), torch.arange(1, 11)]), num_nodes=11)
     >>> [(part.edge_index.size(1), len(part.edge_label)) for part in SplitLinks()(path)]
     [(7, 14), (7, 2), (8, 4)]
@@ -55,6 +61,8 @@ class SplitLinks(Transform):
         add_negative_train_samples: bool = True,
         neg_sampling_ratio: float = 1.0,
         disjoint_train_ratio: float = 0.0,
+        edge_types: Any = None,
+        rev_edge_types: Any = None,
         *,
         time_attr: str | None = None,
         generator: torch.Generator | None = None,
@@ -71,64 +79,94 @@ class SplitLinks(Transform):
         self.disjoint_train_ratio = as_share(disjoint_train_ratio, "disjoint_train_ratio")
         self.time_attr = time_attr
         self.generator = generator
+        self._set_types(edge_types, rev_edge_types)
 
-    def forward(self, data: Data) -> tuple[Data, Data, Data]:
-        graph = Links(data, type(self).__name__)
-        self._check_attributes(graph)
-        edge_index, n = graph.edges.edge_index, graph.num_nodes
-        generator = generator_on(for_this_worker(self.generator), edge_index.device)
+    def forward(self, data: Any) -> tuple[Any, Any, Any]:
+        stores = Stores(data, type(self).__name__)
+        if stores.is_typed and self.edge_types is None:
+            raise ValueError(f"edge_types must say which of {stores.edge_types} to split")
+        if self.neg_sampling_ratio and num_graphs(data) > 1:
+            raise ValueError(
+                f"data is a Batch of {num_graphs(data)} graphs, which negatives would join; "
+                "split each graph before batching"
+            )
+        chosen = stores.chosen(self.edge_types, self.rev_edge_types)
+        reverses = {key: stores.reverses(key, given) for key, given in chosen.items()}
+        if clash := [other for keys in reverses.values() for other in keys if other in chosen]:
+            raise ValueError(
+                f"edge_types holds {clash[0]} and its reverse; move one of them to rev_edge_types"
+            )
+        split = [self._read(stores.links(key)) for key in chosen]
+        generator = generator_on(for_this_worker(self.generator), split[0].links.device)
+        for together in [split] if self.time_attr else [[pairs] for pairs in split]:
+            self._deal(together, generator)
 
-        pair, first, targets = _distinct_pairs(edge_index, n, self.is_undirected)
-        chosen, part = self._deal(graph, pair, targets, generator)
-        positives = [targets[:, ids] for ids in chosen]
-        negatives = self._negatives(targets, part, positives, n, generator)
+        # The part of each stored edge. The types that are left out only pass messages.
+        parts = {pairs.links.key: pairs.part[pairs.of_edge] for pairs in split}
+        for pairs in split:
+            for key in reverses[pairs.links.key]:
+                if self.time_attr:
+                    self._check_attribute(stores.links(key), "time_attr", self.time_attr)
+                mirrored = pairs.parts_of(stores.links(key).edges.edge_index().flip(0))
+                parts[key] = torch.maximum(parts.get(key, mirrored), mirrored)
+        outs = copy.copy(data), copy.copy(data), copy.copy(data)
+        limits = TRAIN if self.disjoint_train_ratio else VALID, VALID, TEST
+        for out, limit in zip(outs, limits, strict=True):
+            self._cut(stores, out, parts, limit, split)
+        for pairs in split:
+            counts = [round_down(self.neg_sampling_ratio * len(ids)) for ids in pairs.targets]
+            counts[0] *= bool(self.add_negative_train_samples)
+            negatives = pairs.negatives(counts, generator)
+            for out, ids, negative in zip(outs, pairs.targets, negatives, strict=True):
+                self._label(pairs, out, ids, negative)
+        return outs
 
-        link_part = part[pair[graph.edges.firsts()]]
-        limits = _TRAIN if self.disjoint_train_ratio else _VALID, _VALID, _TEST
-        parts = [graph.keep((link_part < limit).nonzero()[:, 0], sort=True) for limit in limits]
-        for out, ids, positive, negative in zip(parts, chosen, positives, negatives, strict=True):
-            classes = take(data, self.key, first[ids]) if self.key in data else None
-            self._label(out, positive, negative, classes)
-        return parts[0], parts[1], parts[2]
-
-    def _check_attributes(self, graph: Links) -> None:
-        data, edge_attributes = graph.data, graph.attributes().edge
+    def _read(self, links: Links) -> Pairs:
         for taken in (f"{prefix}{self.key}_index" for prefix in ("", "pos_", "neg_")):
-            if taken in data:
-                raise ValueError(f"data has {taken} already; delete it, or pass another key")
-        named = {"key": self.key if self.key in data else None, "time_attr": self.time_attr}
-        for name, key in named.items():
-            if key is not None and not (key in edge_attributes and isinstance(data[key], Tensor)):
+            if taken in links.values:
                 raise ValueError(
-                    f"{name} must name a tensor with one entry for each edge, got {key!r}; "
-                    f"data's edge attributes are {edge_attributes}"
+                    f"{links.name} has {taken} already; delete it, or pass another key"
                 )
+        if self.key in links.values:
+            self._check_attribute(links, "key", self.key)
+        if self.time_attr is None:
+            return Pairs(links, bool(self.is_undirected), None)
+        self._check_attribute(links, "time_attr", self.time_attr)
+        return Pairs(links, bool(self.is_undirected), stored_times(links, self.time_attr))
 
-    def _deal(
-        self, graph: Links, pair: Tensor, targets: Tensor, generator: torch.Generator | None
-    ) -> tuple[list[Tensor], Tensor]:
-        """The pairs that are targets in training, validation and test; and each pair's part."""
-        time = None if self.time_attr is None else graph.data[self.time_attr]
-        if time is not None and len(missing := time.isnan().nonzero()):
-            raise ValueError(f"data.{self.time_attr}[{int(missing[0, 0])}] is NaN")
-        part = torch.where(targets[0] == targets[1], _MESSAGE, _TRAIN)
+    @staticmethod
+    def _check_attribute(links: Links, name: str, key: str) -> None:
+        known = links.attributes().edge
+        if not (key in known and isinstance(links.values[key], Tensor)):
+            raise ValueError(
+                f"{name} must name a tensor with one entry for each edge, got {key!r}; "
+                f"{links.name}'s edge attributes are {known}"
+            )
+
+    def _deal(self, together: list[Pairs], generator: torch.Generator | None) -> None:
+        """Sets the `part` and `targets` of some types, whose pairs it numbers as one list."""
+        sizes = [len(pairs.part) for pairs in together]
+        firsts = [sum(sizes[:i]) for i in range(len(sizes))]
+        part = torch.cat([pairs.part for pairs in together])
+        pair = torch.cat([p.of_edge + first for p, first in zip(together, firsts, strict=True)])
+        times = [pairs.times for pairs in together if pairs.times is not None]
 
         def split_training_pairs(valid: int, test: int) -> list[Tensor]:
             # Pair ids stand in for the pairs, as edges (id, 0). Their negatives (id, 1), unlike
             # those of a dense graph, cannot run out, and ours are drawn apart.
-            used = part[pair] == _TRAIN
+            used = part[pair] == TRAIN
             split = split_links(
                 torch.stack([pair, torch.zeros_like(pair)])[:, used],
                 (len(part), 2),
                 valid=valid,
                 test=test,
                 undirected=False,
-                time=None if time is None else time[used],
+                time=torch.cat(times)[used] if times else None,
                 generator=generator,
             )
             return [split.train[0], split.valid[0], split.test[0]]
 
-        total = int((part == _TRAIN).sum())
+        total = int((part == TRAIN).sum())
         counts = count_of(self.num_val, total), count_of(self.num_test, total)
         if sum(counts) >= total:
             raise ValueError(
@@ -136,7 +174,7 @@ class SplitLinks(Transform):
                 f"{total} pairs for training"
             )
         train, valid, test = split_training_pairs(*counts)
-        part[valid], part[test] = _VALID, _TEST
+        part[valid], part[test] = VALID, TEST
         if self.disjoint_train_ratio:
             count = count_of(self.disjoint_train_ratio, len(train))
             if not 0 < count < len(train):
@@ -145,49 +183,58 @@ class SplitLinks(Transform):
                     f"{len(train)} training pairs, but targets and messages each need one"
                 )
             messages, _, train = split_training_pairs(0, count)
-            part[messages] = _MESSAGE
-        return [train, valid, test], part
+            part[messages] = MESSAGE
+        for pairs, first, own in zip(together, firsts, part.split(sizes), strict=True):
+            shifted = [ids - first for ids in (train, valid, test)]
+            pairs.part, pairs.targets = own, [x[(x >= 0) & (x < len(own))] for x in shifted]
 
-    def _negatives(
-        self,
-        targets: Tensor,
-        part: Tensor,
-        positives: list[Tensor],
-        num_nodes: int,
-        generator: torch.Generator | None,
-    ) -> list[Tensor]:
-        def draw(count: int, *known: Tensor) -> Tensor:
-            adj = from_edge_index(torch.cat(known, dim=1), num_nodes)
-            pairs = sample_negatives(adj, count, undirected=self.is_undirected, generator=generator)
-            if not self.is_undirected:
-                return pairs
-            # Each points the way that some positive does, or its direction would give it away.
-            like = torch.randint(
-                positives[0].size(1), (count,), generator=generator, device=pairs.device
+    def _cut(
+        self, stores: Stores, out: Any, parts: dict[Any, Tensor], limit: int, split: list[Pairs]
+    ) -> None:
+        """Leaves `out` the edges of the parts below `limit`, and none later than another part."""
+        held_out = [p.times[p.first[p.part >= limit]] for p in split if p.times is not None]
+        times = torch.cat(held_out) if held_out else None
+        for key in stores.edge_types:
+            is_timed = self.time_attr in stores.data[key] if stores.is_typed else bool(held_out)
+            if key not in parts and not is_timed:
+                continue
+            links = stores.links(key)
+            positions = links.edges.by_link()[0]
+            if key in parts:
+                positions = positions[parts[key][positions] < limit]
+            if is_timed and self.time_attr and times is not None and len(times):
+                self._check_attribute(links, "time_attr", self.time_attr)
+                in_time = stored_times(links, self.time_attr)[positions] <= times.min()
+                if not in_time.all():
+                    links.check_copies_match("a cut in time")
+                positions = positions[in_time]
+            links.keep(out, positions, None, sort=True)
+
+    def _label(self, pairs: Pairs, out: Any, ids: Tensor, negative: Tensor) -> None:
+        links, key, positive = pairs.links, self.key, pairs.ends[:, ids]
+        label = torch.ones(len(ids), device=ids.device)
+        if key in links.values:
+            label = links.take(key, pairs.first[ids])
+            label = _raised(label, f"{links.name}.{key}") if negative.numel() else label
+        columns = {
+            "": (label, label.new_zeros(negative.size(1), *label.shape[1:])),
+            "_index": (positive, negative),
+        }
+        if pairs.times is not None and f"{key}_time" not in links.values:
+            times, count = pairs.times[pairs.first[ids]], negative.size(1)
+            columns["_time"] = (
+                times,
+                times[torch.arange(count, device=ids.device) % max(len(ids), 1)],
             )
-            downwards = (positives[0][0] > positives[0][1])[like]
-            return torch.where((pairs[0] > pairs[1]) == downwards, pairs, pairs.flip(0))
-
-        counts = [round_down(self.neg_sampling_ratio * pairs.size(1)) for pairs in positives]
-        # Training draws first, so that nothing about the held-out parts can shape its negatives.
-        train = draw(counts[0] * bool(self.add_negative_train_samples), targets[:, part < _VALID])
-        held_out = draw(counts[1] + counts[2], targets, train)
-        return [train, *(pairs.clone() for pairs in held_out.split(counts[1:], dim=1))]
-
-    def _label(self, out: Data, positive: Tensor, negative: Tensor, label: Tensor | None) -> None:
-        if label is None:
-            label = torch.ones(positive.size(1), device=positive.device)
-        elif negative.numel():
-            label = _raised(label, f"data.{self.key}")
-        zeros = label.new_zeros(negative.size(1), *label.shape[1:])
-        del out[self.key]
-        if not self.split_labels:
-            out[self.key] = torch.cat([label, zeros])
-            out[f"{self.key}_index"] = torch.cat([positive, negative], dim=1)
-            return
-        out[f"pos_{self.key}"], out[f"pos_{self.key}_index"] = label, positive
-        if negative.numel():
-            out[f"neg_{self.key}"], out[f"neg_{self.key}_index"] = zeros, negative
+        store = links.of(out)
+        del store[key]
+        for suffix, (ours, others) in columns.items():
+            if not self.split_labels:
+                store[key + suffix] = torch.cat([ours, others], dim=int(suffix == "_index"))
+                continue
+            store[f"pos_{key}{suffix}"] = ours
+            if negative.numel():
+                store[f"neg_{key}{suffix}"] = others
 
 
 def _raised(classes: Tensor, name: str) -> Tensor:
@@ -199,24 +246,3 @@ def _raised(classes: Tensor, name: str) -> Tensor:
     if (classes < 0).any():
         raise ValueError(f"{rule}, got {int(classes.min())}; {hint}")
     return classes + 1
-
-
-def _distinct_pairs(
-    edge_index: Tensor, num_nodes: int, undirected: bool
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Each edge's pair; each pair's first edge; and the `[2, P]` pairs, in a stored direction.
-
-    As in PyG, a pair that is stored both ways has its smaller id first.
-    """
-    source, target = edge_index
-    low, high = edge_index.aminmax(dim=0) if undirected else edge_index
-    keys, order = (low * num_nodes + high).sort()
-    keys, pair = keys.unique_consecutive(return_inverse=True)
-    pair = torch.empty_like(pair).scatter_(0, order, pair)
-
-    def least(values: Tensor) -> Tensor:
-        return torch.empty_like(keys).scatter_reduce_(0, pair, values, "amin", include_self=False)
-
-    keys = least(source * num_nodes + target)
-    first = least(torch.arange(len(pair), device=pair.device))
-    return pair, first, torch.stack([keys // num_nodes, keys % num_nodes])

@@ -1,4 +1,6 @@
-"""What all four classes share: how a `Data` is read and written."""
+"""What the transforms and loaders share: how a `Data` is read and written."""
+
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -6,10 +8,10 @@ import torch
 import torch_geometric.transforms as T
 from scipy.sparse import csr_array
 from torch_geometric import EdgeIndex
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.data import Batch, Data
 
 import graphsparse as gs
-from graphsparse.pyg import AddLinkScores, LinkLoader, SampleNeighbors, SplitLinks
+from graphsparse.pyg import AddLinkScores, LinkLoader, NodeLoader, SampleNeighbors, SplitLinks
 from tests.containers import entries, from_dense, layout_of, to_dense
 from tests.pyg.graphs import awkward_edges, listed, make, positions, read
 
@@ -17,6 +19,7 @@ SELECTORS = {
     "sample": lambda data: SampleNeighbors(2)(data),
     "split": lambda data: SplitLinks()(data)[2],
     "load": lambda data: next(iter(LinkLoader(data, [2, 2], batch_size=4))),
+    "nodes": lambda data: next(iter(NodeLoader(data, [2, 2], batch_size=3))),
 }
 READERS = {
     **SELECTORS,
@@ -28,7 +31,14 @@ each_reader = pytest.mark.parametrize("run", READERS.values(), ids=READERS)
 
 
 def test_public_names():
-    assert gs.pyg.__all__ == ["AddLinkScores", "LinkLoader", "SampleNeighbors", "SplitLinks"]
+    assert gs.pyg.__all__ == [
+        "AddLinkScores",
+        "LinkLoader",
+        "NodeLoader",
+        "SampleNeighbors",
+        "Sampler",
+        "SplitLinks",
+    ]
 
 
 @each_reader
@@ -168,12 +178,34 @@ def test_inference_mode(run, form):
         assert positions(run(make(form, awkward_edges())), weighted=False)
 
 
-@each_reader
-def test_hetero_data_is_refused(run):
-    data = HeteroData()
-    data["user", "likes", "item"].edge_index = torch.tensor([[0], [1]])
-    with pytest.raises(TypeError, match=r"HeteroData is not supported by \w+; .*to_homogeneous"):
-        run(data)
+def batch_of_graphs(form):
+    graphs = [make(form, awkward_edges(n, 60), n) for n in (12, 30, 20)]
+    return graphs, Batch.from_data_list(graphs)
+
+
+@pytest.mark.parametrize("reweight", [False, True])
+@pytest.mark.parametrize("form", ["edge_index", "SparseTensor"], indirect=True)
+def test_a_sampled_batch_comes_apart_into_its_graphs(form, reweight):
+    graphs, batch = batch_of_graphs(form)
+    if form == "edge_index":
+        batch = Batch.from_data_list(graphs, exclude_keys=["edge_weight"])
+    out = SampleNeighbors(2, reweight=reweight)(batch)
+    for thin, whole in zip(out.to_data_list(), graphs, strict=True):
+        assert positions(thin, weighted=False)
+        degrees = [Counter(v for _, v in set(listed(read(g)[0]))) for g in (thin, whole)]
+        assert degrees[0] == {v: min(2, count) for v, count in degrees[1].items()}
+        assert not reweight or len(read(thin)[1]) == len(thin.edge_attr)
+    assert [len(g.edge_attr) for g in batch.to_data_list()] == [len(g.edge_attr) for g in graphs]
+
+
+def test_a_scored_batch_comes_apart_and_a_split_one_joins_no_graphs():
+    graphs, batch = batch_of_graphs("edge_index")
+    score = AddLinkScores("jaccard", key="edge")
+    for together, alone in zip(score(batch).to_data_list(), map(score, graphs), strict=True):
+        assert torch.equal(together.edge_score, alone.edge_score)
+    with pytest.raises(ValueError, match="a Batch of 3 graphs, which negatives would join"):
+        SplitLinks()(batch)
+    assert all(map(positions, SplitLinks(neg_sampling_ratio=0)(batch)[0].to_data_list()))
 
 
 EDGES = torch.tensor([[0, 0, 1], [1, 1, 2]])

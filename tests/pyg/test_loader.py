@@ -11,7 +11,7 @@ from torch_geometric.nn import GraphConv, GraphSAGE
 from torch_geometric.sampler import NegativeSampling
 from torch_geometric.utils import erdos_renyi_graph
 
-from graphsparse._graph import view
+from graphsparse._graph import arguments, view
 from graphsparse.pyg import LinkLoader, SampleNeighbors, SplitLinks
 from tests.pyg.graphs import awkward_edges, copies_of, listed, make, mirrored, positions, read
 
@@ -191,6 +191,28 @@ def test_a_call_takes_positions_only():
             loader(index)
 
 
+def test_a_generator_on_another_device_drives_one_on_the_cpu(monkeypatch):
+    class Elsewhere(torch.Generator):
+        device = torch.device("cuda")
+
+    monkeypatch.setattr(arguments, "draw_seed", lambda generator: generator.initial_seed())
+    loaders = [
+        same_batches(generator=kind().manual_seed(5), shuffle=True)
+        for kind in (Elsewhere, torch.Generator)
+    ]
+    assert loaders[0].generator.device.type == "cpu"
+    assert two_epochs(loaders[0]) == two_epochs(loaders[1])
+
+
+def test_attributes_that_are_set_later_reach_the_batches():
+    data = make("edge_index", awkward_edges())
+    loader = LinkLoader(data, [2])
+    data.x, data.y = torch.randn(30, 2), torch.arange(30)
+    batch = loader([0, -1])
+    assert torch.equal(batch.x, data.x[batch.y])
+    assert torch.equal(targets(batch), data.edge_index[:, [0, -1]])
+
+
 def test_transform_call_and_options_that_change_nothing():
     data = make("edge_index", awkward_edges())
     harmless = {"is_sorted": False, "filter_per_worker": True, "subgraph_type": "directional"}
@@ -280,9 +302,19 @@ def test_the_graph_is_checked_only_at_the_start(form, workers, monkeypatch):
         ({"edge_label": torch.ones(208), "neg_sampling": "triplet"}, ValueError, "must be None"),
         ({"neg_sampling_ratio": -1}, ValueError, "neg_sampling_ratio must be finite"),
         ({"neg_sampling_ratio": 1, "neg_sampling": "triplet"}, ValueError, "not both"),
-        ({"neg_sampling": ("binary", 1, torch.ones(30))}, ValueError, "src_weight"),
-        ({"disjoint": True}, ValueError, "disjoint is not supported"),
-        ({"edge_label_time": torch.ones(208)}, ValueError, "edge_label_time is not supported"),
+        ({"neg_sampling": ("binary", 1, torch.ones(29))}, ValueError, "src_weight .* 30 nodes"),
+        ({"neg_sampling": ("binary", 1, -torch.ones(30))}, ValueError, "not negative"),
+        ({"subgraph_type": "tree"}, ValueError, "subgraph_type must be one of"),
+        ({"temporal_strategy": "first"}, ValueError, "temporal_strategy must be one of"),
+        ({"time_attr": "time"}, ValueError, "'time' is one of neither"),
+        ({"weight_attr": "cost"}, ValueError, "weight_attr must name"),
+        ({"weight_attr": "edge_attr"}, ValueError, "one real number for each edge"),
+        ({"num_neighbors": {"to": [2]}}, ValueError, "data is no HeteroData"),
+        ({"neighbor_sampler": object()}, ValueError, "must be a graphsparse.pyg.Sampler"),
+        ({"max_common": 0}, ValueError, "max_common must be at least 1"),
+        ({"scores": "oracle"}, ValueError, "method must be one of"),
+        ({"scores": "l3", "neg_sampling": "triplet"}, ValueError, "use binary negatives"),
+        ({"edge_label_time": torch.ones(208)}, ValueError, "must be given together"),
         ({"generator": 0}, TypeError, "generator must be a torch.Generator"),
     ],
 )

@@ -114,11 +114,29 @@ def test_by_time():
     data.time = torch.cat([order, torch.tensor([99])])
     parts = SplitLinks(2, 3, disjoint_train_ratio=2, time_attr="time")(data)
     assert [sorted(positives(p)[0].tolist()) for p in parts] == [[3, 4], [5, 6], [7, 8, 9]]
-    assert sorted(parts[0].time.tolist()) == [0, 1, 2, 99]
+    assert sorted(parts[0].time.tolist()) == [0, 1, 2]
+    assert [part.time.max() for part in parts[1:]] == [4, 6]
+    for part in parts:
+        assert part.edge_label_time.tolist() == positives(part)[0].tolist() * 2
 
     data.time = data.time.float().index_fill(0, torch.tensor(4), torch.nan)
     with pytest.raises(ValueError, match=r"data.time\[4\] is NaN"):
         SplitLinks(time_attr="time")(data)
+
+
+def test_no_part_holds_an_edge_from_after_its_first_target(form):
+    data = make(form, awkward_edges())
+    data.time = data.edge_label = torch.randperm(len(data.edge_attr))
+    parts = SplitLinks(time_attr="time", split_labels=True, neg_sampling_ratio=0)(data)
+    for part in parts:
+        for pair, time in zip(
+            listed(part.pos_edge_label_index), part.pos_edge_label_time, strict=True
+        ):
+            assert time == data.time[copies_of(data, {pair, pair[::-1]})].min()
+        assert torch.equal(part.pos_edge_label, part.pos_edge_label_time)
+    for part, later in zip(parts, [parts[1], parts[1], parts[2]], strict=True):
+        cut = later.pos_edge_label_time.min()
+        assert sorted(positions(part)) == (data.time < cut).nonzero()[:, 0].tolist()
 
 
 def test_a_complete_graph():

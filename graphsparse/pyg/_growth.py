@@ -1,0 +1,113 @@
+"""Grows a sample from its seeds, by a sampler's checked options."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch_geometric.sampler.base import NumNeighbors
+
+from .._kernels import backend_for
+from .._kernels.interface.sampling import Seeds
+from .._sampling.plans import Fanouts, as_fanouts, draw_streams, make_plan
+from ._attributes import gather
+from ._index import Index
+from ._samples import Sample, from_output, stored_edges, to_output
+from ._stores import Stores
+
+
+class Hiding(NamedTuple):
+    """A sampler's options that only pairs need."""
+
+    is_on: bool
+    undirected: bool
+    rev_edge_types: Any
+
+
+class Growth:
+    def __init__(
+        self,
+        stores: Stores,
+        num_neighbors: Any,
+        subgraph_type: str,
+        temporal_strategy: str,
+        time_attr: str | None,
+        weight_attr: str | None,
+        *,
+        method: str,
+        replace: bool,
+        disjoint: bool,
+    ) -> None:
+        _check_choice(subgraph_type, "subgraph_type", "directional", "bidirectional", "induced")
+        _check_choice(temporal_strategy, "temporal_strategy", "uniform", "last")
+        self.plan = make_plan(
+            _fanouts(stores, num_neighbors, replace),
+            method,
+            replace=replace,
+            latest=temporal_strategy == "last",
+            disjoint=disjoint or time_attr is not None,
+            induced=subgraph_type == "induced",
+        )
+        self.stores, self.index = stores, Index(stores, time_attr, weight_attr)
+        self.is_mirrored = subgraph_type == "bidirectional"
+        self.nothing = torch.empty(0, dtype=torch.long, device=self.index.device)
+        for links in self.index.links if self.is_mirrored else ():
+            links.check_copies_match("a bidirectional sample")
+
+    def grow(
+        self,
+        seeds: list[Tensor],
+        generator: torch.Generator | None,
+        hidden: Tensor | None = None,
+        groups: Tensor | None = None,
+        deadlines: Tensor | None = None,
+    ) -> Sample:
+        """`seeds` go by node type. `hidden` are sorted positions, all in the rows of seeds.
+
+        `groups` and `deadlines` have an entry for each seed: its `batch`, and the first time
+        that it does not see.
+        """
+        index, plan = self.index, self.plan
+        start = Seeds(
+            seeds,
+            draw_streams(plan, generator),
+            self.nothing if hidden is None else hidden,
+            not (plan.disjoint or plan.induced),  # or else a seed's row is read again
+            deadlines,
+        )
+        nodes, trees, counts, edges = backend_for(index.device).expand(
+            index.relations(), plan, start
+        )
+        if trees is not None and groups is not None:
+            trees = [gather(groups, tree) for tree in trees]
+        stored = [stored_edges(index, r, part, plan) for r, part in enumerate(edges)]
+        sample = Sample(nodes, trees, None if plan.induced else counts, stored)
+        if self.is_mirrored:
+            return from_output(to_output(sample, index, None).to_bidirectional(), index)
+        return sample
+
+
+def _fanouts(stores: Stores, given: Any, replace: bool) -> list[Fanouts]:
+    if isinstance(given, NumNeighbors) and not isinstance(given.values, dict):
+        given = given.values
+    if not isinstance(given, dict | NumNeighbors):
+        return [as_fanouts(given, "num_neighbors", replace)] * len(stores.edge_types)
+    default = None
+    if isinstance(given, NumNeighbors):
+        given, default = {key.to_tuple(): x for key, x in given.values.items()}, given.default
+    by_type = {stores.edge_type(key, "num_neighbors"): hops for key, hops in given.items()}
+    if default is None and (missing := [key for key in stores.edge_types if key not in by_type]):
+        raise ValueError(f"num_neighbors lacks the edge types {missing}; give 0 to skip one")
+    fanouts = [
+        as_fanouts(by_type.get(key, default), f"num_neighbors[{key}]", replace)
+        for key in stores.edge_types
+    ]
+    if len(hops := {len(row) for row in fanouts}) > 1:
+        raise ValueError(
+            f"num_neighbors must give every edge type equally many hops, got {sorted(hops)}"
+        )
+    return fanouts
+
+
+def _check_choice(value: Any, name: str, *choices: str) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, got {value!r}")

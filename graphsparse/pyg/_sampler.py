@@ -1,0 +1,143 @@
+"""The sampler behind both loaders, which PyG's own loaders also take."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+from torch_geometric.sampler import (
+    BaseSampler,
+    EdgeSamplerInput,
+    HeteroSamplerOutput,
+    NegativeSampling,
+    NodeSamplerInput,
+    SamplerOutput,
+)
+
+from .._graph.arguments import generator_on
+from .._graph.containers import Declared
+from .._graph.eager import eager
+from ._growth import Growth, Hiding
+from ._node_task import NodeTask
+from ._pair_task import PairTask
+from ._random import HoldsGenerator, for_this_worker
+from ._samples import to_output
+from ._stores import Stores
+
+
+class Sampler(HoldsGenerator, BaseSampler):
+    """In place of PyG's `NeighborSampler`: it follows incoming edges, and hides a batch's pairs.
+
+    `NodeLoader` and `LinkLoader` make one from their options, or take one as `neighbor_sampler`.
+    PyG's own `NodeLoader` and `LinkLoader` take one too. The graph is sorted and checked here,
+    once; a sample costs time in proportion to its size, except that weights, LABOR and "induced"
+    read the whole rows of the nodes that they expand.
+
+    Args:
+        data: a `Data`, a `HeteroData` or an undirected `Graph`. `adj_t` may be a `Graph`.
+        num_neighbors: how many incoming neighbours each node draws in each hop; -1 takes all, and
+            a float takes that fraction, rounded up. A dict gives such a list for each edge type.
+        subgraph_type: "directional" keeps the drawn edges, "bidirectional" adds their reverses,
+            and "induced" keeps every edge among the sampled nodes.
+        replace: draw with replacement; an edge is listed once for each draw.
+        disjoint: give each seed a subgraph of its own; `batch` holds each node's seed or pair.
+        temporal_strategy: "uniform", or "last" for the most recent edges.
+        time_attr: the times of the edges, or of the nodes that send along them. A seed then sees
+            nothing later than its own time, and the sample is disjoint.
+        weight_attr: an edge attribute to draw by, or "adj_t" for its values. 0 is never drawn.
+        method: "neighbor", or "labor" as in `graphsparse.sample_subgraph`. In a directional batch
+            of graphsparse's loaders, LABOR divides each edge's weight by its chance.
+        hide_targets: keep a batch's pairs out of its subgraph. Where edges have times, those
+            before a pair's own time stay.
+        is_undirected: (u, v) and (v, u) are one pair, in hiding and among negatives. It has no
+            effect between two types of node.
+        rev_edge_types: the types that hold the pairs backwards, and so must hide them too. By
+            default, those named so with `rev_`, and those with exactly the same links.
+        generator: drives the sampling.
+
+    >>> from torch_geometric.loader import NodeLoader
+    >>> chain = Data(edge_index=torch.tensor([[0, 1, 2], [1, 2, 3]]), num_nodes=4)
+    >>> NodeLoader(chain, Sampler(chain, [-1, -1]))([3]).n_id
+    tensor([3, 2, 1])
+    """
+
+    @eager
+    def __init__(
+        self,
+        data: Any,
+        num_neighbors: Sequence[int | float] | dict[Any, Sequence[int | float]],
+        subgraph_type: str = "directional",
+        replace: bool = False,
+        disjoint: bool = False,
+        temporal_strategy: str = "uniform",
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+        *,
+        method: str = "neighbor",
+        hide_targets: bool = True,
+        is_undirected: bool = True,
+        rev_edge_types: Any = None,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        self.data = data
+        self.generator = generator_on(generator, torch.device("cpu"))
+        self._growth = Growth(
+            Stores(_as_data(data), "the loaders"),
+            num_neighbors,
+            getattr(subgraph_type, "value", subgraph_type),  # PyG takes an enum or its string
+            temporal_strategy,
+            time_attr,
+            weight_attr,
+            method=method,
+            replace=replace,
+            disjoint=disjoint,
+        )
+        self._hiding = Hiding(bool(hide_targets), bool(is_undirected), rev_edge_types)
+        self._pair_task: PairTask | None = None
+
+    @eager
+    def sample_from_nodes(
+        self, index: NodeSamplerInput, **kwargs: Any
+    ) -> SamplerOutput | HeteroSamplerOutput:
+        """The sample around `index.node`, as PyG's `NodeLoader` asks for it."""
+        task = NodeTask(self._growth, index.input_type)
+        nodes = task.nodes(index.node.to(self._growth.index.device), "input_nodes")
+        times = task.times(index.time, len(nodes))
+        sample = task.sample(nodes, times, for_this_worker(self.generator))
+        return to_output(sample, self._growth.index, (index.input_id, index.time))
+
+    @eager
+    def sample_from_edges(
+        self, index: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
+    ) -> SamplerOutput | HeteroSamplerOutput:
+        """The sample around some pairs and their negatives, as PyG's `LinkLoader` asks for it.
+
+        A negative is no edge of the data and none of these pairs.
+        """
+        task = self._pair_task
+        if task is None or task.links.key != index.input_type or task.negatives is not neg_sampling:
+            task = PairTask(self._growth, self._hiding, index.input_type, neg_sampling)
+            self._pair_task = task
+        pairs = torch.stack([index.row, index.col]).to(task.links.device)
+        pairs = task.links.pairs(pairs, "edge_label_index")
+        times = task.times(index.time, pairs.size(1))
+        labels: Tensor | None = task.labels(index.label, pairs.size(1))
+        generator = for_this_worker(self.generator)
+        targets = task.targets(pairs, labels, times, task.unstored(pairs), generator)
+        sample, described = task.sample(targets, generator)
+        return to_output(sample, self._growth.index, (index.input_id, *described))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+def _as_data(data: Any) -> Any:
+    if not isinstance(data, Declared):
+        return data
+    if data.kind != "undirected":
+        raise ValueError(
+            f"a Graph can stand for data only if it is undirected, got a {data.kind} one; make "
+            "a Graph whose rows list the nodes that send to them, and store it as data.adj_t"
+        )
+    return Data(adj_t=data)
