@@ -1,4 +1,4 @@
-"""The graphs that the benchmarks run on, as symmetric torch CSR matrices of ones."""
+"""The graphs that the benchmarks run on, as torch CSR matrices of ones, symmetric or bipartite."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ class Workload:
     name: str
     adj: Tensor
     batch_size: int
+    bipartite: bool = False
 
     @property
     def label(self) -> str:
@@ -39,7 +40,7 @@ class Workload:
 
 
 def load(name: str, data_dir: Path | None = None) -> Workload:
-    """One of `NAMES`, or "Cora". The real graphs are read from `data_dir`."""
+    """One of `NAMES`, "Cora" or "Gowalla". The real graphs are read from `data_dir`."""
     if name == "collab-like":
         return Workload(name, community_graph(235_868, 1_400_000, 40), 65_536)
     if name == "ppa-like":
@@ -52,6 +53,9 @@ def load(name: str, data_dir: Path | None = None) -> Workload:
     if name == "BlogCatalog":
         matrix = scipy.io.loadmat(data_dir / "graphs/BlogCatalog.mat")["net"]
         return Workload(name, _symmetric(np.stack(matrix.nonzero()), matrix.shape[0]), 16_384)
+    if name == "Gowalla":
+        edges = torch.from_numpy(np.load(data_dir / "benchmarks/gowalla.npz")["train"]).long()
+        return Workload(name, gs.from_edge_index(edges, size=(29_858, 40_981)), 16_384, True)
     if name == "Cora":
         lists = pd.read_pickle(data_dir / "planetoid/Cora/raw/ind.cora.graph")
         edges = np.array([(u, v) for u, row in lists.items() for v in row]).T
