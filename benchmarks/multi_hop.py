@@ -140,7 +140,7 @@ def pagerank_top(case: Case) -> Iterator[tuple]:
         pairs, scores = ours()
         u, v = case.ends(pairs)
         table = sp.csr_array((result[1].numpy(), tuple(result[0].numpy())), size)
-        return (abs(table[u, v] - scores.numpy()) <= TOL * np.diff(case.A.indptr)[v]).all()
+        return (abs(table[u.copy(), v] - scores.numpy()) <= TOL * np.diff(case.A.indptr)[v]).all()
 
     theirs(sources[:1])  # compiles it
     name, peer = f"PageRank top-{TOP_K}, {len(sources)} sources", checked(theirs, agrees, "PPR")

@@ -22,6 +22,7 @@ from ._graph.edges import remove_edges as remove_edges
 from ._graph.graph import Graph as Graph
 from ._graph.graph import clear_caches as clear_caches
 from ._graph.product import spmm as spmm
+from ._predictors.predictor import LinkPredictor as LinkPredictor
 from ._sampling.batching import PermIterator as PermIterator
 from ._sampling.enclosing import Enclosing as Enclosing
 from ._sampling.enclosing import enclosing_subgraphs as enclosing_subgraphs

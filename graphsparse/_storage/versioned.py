@@ -35,10 +35,10 @@ class Format:
     def check(self, saved: object, path: _Path) -> dict[str, Any]:
         """`saved`, which was read from `path`, if this release can make sense of it."""
         if not isinstance(saved, dict) or saved.get("format") != self.name:
-            raise self._refusal(path)
+            raise self.refusal(path)
         version = saved.get("version")
         if type(version) is not int or version < 1:
-            raise self._refusal(path)
+            raise self.refusal(path)
         if version > self.version:
             raise ValueError(
                 f"{path} has format version {version}, but this graphsparse reads up to "
@@ -64,8 +64,8 @@ class Format:
             try:
                 saved = torch.load(source, map_location="cpu", weights_only=True, mmap=mmap)
             except _UNREADABLE as error:
-                raise self._refusal(path) from error
+                raise self.refusal(path) from error
         return self.check(saved, path)
 
-    def _refusal(self, path: _Path) -> ValueError:
+    def refusal(self, path: _Path) -> ValueError:
         return ValueError(f"{path} is not {self.description}, or it is damaged")

@@ -73,15 +73,7 @@ def link_scores(
     else:
         source, target = graph.pairs(pairs, "pairs")
     query = Query(graph, exclude, undirected, bool(leave_one_out), *_cap(max_neighbors, generator))
-
-    local = [scorer for scorer in scorers if isinstance(scorer, Local)]
-    shared = iter(Local._score_all(local, query, source, target) if local else ())
-    scores = [
-        (
-            next(shared) if isinstance(scorer, Local) else scorer._score(query, source, target)
-        ).float()
-        for scorer in scorers
-    ]
+    scores = pair_scores(query, scorers, source, target)
     return torch.stack(scores, dim=1) if is_list(method) else scores[0]
 
 
@@ -125,6 +117,14 @@ def top_k_links(
     cap, seed = _cap(max_neighbors, generator)
     counts, targets, scores = best_targets(Query(graph, cap=cap, seed=seed), scorers, sources, k)
     return Candidates(torch.stack([sources.repeat_interleave(counts), targets]), scores.float())
+
+
+def pair_scores(query: Query, scorers: list[Scorer], u: Tensor, v: Tensor) -> list[Tensor]:
+    """float32 `[B]` for each scorer."""
+    local = [scorer for scorer in scorers if isinstance(scorer, Local)]
+    shared = iter(Local._score_all(local, query, u, v) if local else ())
+    scores = (next(shared) if isinstance(s, Local) else s._score(query, u, v) for s in scorers)
+    return [score.float() for score in scores]
 
 
 def best_targets(

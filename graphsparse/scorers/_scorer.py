@@ -26,6 +26,7 @@ class Query:
     leave_one_out: bool = False
     cap: int = 0  # see `Series`
     seed: int = 0
+    precise: bool = False
 
     @cached_property
     def network(self) -> Network:

@@ -60,7 +60,8 @@ class SumOfWalks(Scorer):
         powers = _Powers(tuple(sorted(set(inner) - {0})))
         scales = of_degrees(query.network.out, powers, keep=True)
         rows = tuple(powers.exponents.index(exponent) if exponent else -1 for exponent in inner)
-        return Series(coefficients, scales, rows, False, query.cap, query.seed), powers, first, last
+        series = Series(coefficients, scales, rows, False, query.cap, query.seed, query.precise)
+        return series, powers, first, last
 
 
 @dataclass(frozen=True, init=False, repr=False)

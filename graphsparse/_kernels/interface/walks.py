@@ -73,6 +73,7 @@ class Series(NamedTuple):
     signed: bool = False  # whether a scale may be negative
     cap: int = 0  # if positive, a step may follow a reweighted sample of this many edges of a node
     seed: int = 0
+    precise: bool = False  # in float64 throughout, so that a batch cannot move a float32 result
 
 
 class Ranking(NamedTuple):

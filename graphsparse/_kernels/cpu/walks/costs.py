@@ -23,7 +23,8 @@ class Costs(NamedTuple):
 def lane_type(net: Network, series: Series) -> Any:
     """Single precision doubles the speed. Weights may exceed its range, and two-step scores keep
     the ties that exact sums have."""
-    return np.float32 if len(series.rows) > 1 and net.out.weights is None else np.float64
+    single = len(series.rows) > 1 and net.out.weights is None and not series.precise
+    return np.float32 if single else np.float64
 
 
 def costs_of(net: Network, series: Series | None = None) -> Costs:
