@@ -16,6 +16,7 @@ def calls():
     pairs, graph = random_pairs(12, N), {"adj": adj}
     hiding, rng = {"exclude": random_pairs(50, N)}, {"generator": None}
     overlap = graph | hiding | rng | {"pairs": pairs, "other": adj, "max_common": 2}
+    distinct = pairs[:, pairs[0] != pairs[1]]
     targets = graph | {"sources": pairs[0], "k": 3}
     return {
         "common_neighbors": overlap,
@@ -24,6 +25,8 @@ def calls():
         "difference": {"a": adj, "b": adj},
         "sample_neighbors": graph | rng | {"num_neighbors": 2, "rows": pairs[0], "weighted": True},
         "sample_subgraph": graph | hiding | rng | {"seeds": pairs[0], "num_neighbors": [2, 2]},
+        "random_walks": graph | rng | {"starts": pairs[0], "length": 3, "p": 2.0},
+        "enclosing_subgraphs": graph | rng | {"pairs": distinct, "hops": 1, "max_per_hop": 3},
         "has_edges": graph | {"pairs": pairs},
         "remove_edges": graph | {"pairs": pairs},
         "dropout_edges": graph | rng | {"p": 0.5},

@@ -144,7 +144,10 @@ def _count_links(pattern: Pattern) -> tuple[int, int]:
     return links, links - int((mirrored & (row < col)).sum())
 
 
-def uniform_pairs(rules: Rules, count: int, generator: torch.Generator | None) -> Tensor:
+def uniform_pairs(
+    rules: Rules, count: int, generator: torch.Generator | None, front: Tensor | None = None
+) -> Tensor:
+    """`sample_negatives`, after the `[2, P]` pairs of `front`."""
     m, n = rules.shape()
     if count + rules.num_entries() > rules.num_pairs() and count > (free := rules.num_free()):
         raise ValueError(f"asked for {count} negatives, but the graph has only {free} non-edges")
@@ -153,8 +156,8 @@ def uniform_pairs(rules: Rules, count: int, generator: torch.Generator | None) -
     generator = generator_on(generator, device)
     while count and width < min(_FEW, m * n):  # the draws and the result of `_draw_distinct`
         words = torch.randint(UNLIMITED, (width,), generator=generator, device=device)
-        pairs = backend_for(device).unlinked(rules.linked(), words, count)
-        if pairs.size(1) == count:
+        pairs = backend_for(device).unlinked(rules.linked(), words, count, front)
+        if pairs is not None:
             return pairs
         width *= 2
 
@@ -167,7 +170,8 @@ def uniform_pairs(rules: Rules, count: int, generator: torch.Generator | None) -
     one_group = rules.pattern.rowptr[:1]
     keys = _draw_distinct(one_group, count, m * n, width, judge, generator)[0]
     row = keys // max(n, 1)
-    return torch.stack([row, keys - row * n])
+    pairs = torch.stack([row, keys - row * n])
+    return pairs if front is None else torch.cat([front, pairs], dim=1)
 
 
 def uniform_targets(

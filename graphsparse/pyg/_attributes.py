@@ -32,24 +32,28 @@ class Store:
     def __init__(self, data: Any, key: Any, num_nodes: int = -1, num_edges: int = -1) -> None:
         self.data, self.key, self.name = data, key, store_name(key)
         self.num_nodes, self.num_edges = num_nodes, num_edges
+        self._storage = storage(data, key)
         self.values = self.of(data)
         self._seen: dict[str, Any] | None = None
         self._dims: dict[str, Any] = {}
         self.attributes()
 
-    def of(self, data: Any) -> BaseStorage:
-        """This store in a copy of the data."""
-        return storage(data, self.key)
+    def of(self, data: Any) -> dict[str, Any]:
+        """This store's attributes in a fresh copy of the data, to be written in place.
+
+        The storage's own methods cost a small batch more than its features do.
+        """
+        return storage(data, self.key)._mapping
 
     def attributes(self) -> Attributes:
         """Classified anew only after an attribute was set or deleted."""
-        now, seen = self.values.to_dict(), self._seen
+        now, seen = self.values, self._seen
         if (
             seen is None
             or list(now) != list(seen)
             or not all(map(is_, now.values(), seen.values()))
         ):
-            self._attributes, self._seen = self._classify(now), now
+            self._attributes, self._seen = self._classify(now), dict(now)
         return self._attributes
 
     def take(self, key: str, index: Tensor) -> Any:
@@ -68,8 +72,7 @@ class Store:
         return value.index_select(dim, index.to(value.device))
 
     def _classify(self, values: dict[str, Any]) -> Attributes:
-        values = {key: value for key, value in values.items() if key in self.values}
-        typed = () if self.key is None else (self.values,)
+        typed = () if self.key is None else (self._storage,)
         self._dims = {key: self.data.__cat_dim__(key, x, *typed) for key, x in values.items()}
         lengths = {k: _length(x, self._dims[k]) for k, x in values.items() if k not in _STRUCTURE}
         stems = [key.removesuffix("_index") for key in lengths if _lists_pairs(values, key)]
@@ -99,6 +102,15 @@ class Store:
 
 def gather(values: Tensor, index: Tensor, dim: int = 0) -> Tensor:
     return backend_for(index.device).gather(values, index, dim)
+
+
+def put(store: dict[str, Any], **values: Any) -> None:
+    """As in PyG, None deletes an attribute."""
+    for key, value in values.items():
+        if value is None:
+            store.pop(key, None)
+        else:
+            store[key] = value
 
 
 def storage(data: Any, key: Any) -> BaseStorage:

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.data.storage import BaseStorage
 
-from ._attributes import Store
+from ._attributes import Store, put
 from ._index import Index
 from ._links import Links
 from ._samples import Sample, SampledEdges
@@ -30,13 +29,13 @@ def assemble(index: Index, sample: Sample) -> Any:
         for key in keys:
             store[key] = nodes.take(key, n_id)
         _to_tensors(store, keys)
-        if store.get("num_nodes") is not None or not isinstance(store.get("x"), torch.Tensor):
+        if "num_nodes" in store or not isinstance(store.get("x"), torch.Tensor):
             store["num_nodes"] = n_id.size(0)  # or PyG would guess it from the edges
-        if store.get("n_id") is None:  # the data's own ids point further back, to a larger graph
+        if "n_id" not in store:  # the data's own ids point further back, to a larger graph
             store["n_id"] = n_id
         if sample.batch is not None:
             store["batch"] = sample.batch[t]
-        store["num_sampled_nodes"] = sample.counts and sample.counts[t]
+        put(store, num_sampled_nodes=sample.counts and sample.counts[t])
     for links, (source, target), edges in zip(index.links, index.ends, sample.edges, strict=True):
         shape = sample.nodes[source].size(0), sample.nodes[target].size(0)
         _write_edges(links, links.of(out), edges, shape)
@@ -44,7 +43,7 @@ def assemble(index: Index, sample: Sample) -> Any:
 
 
 def _write_edges(
-    links: Links, store: BaseStorage, edges: SampledEdges, shape: tuple[int, int]
+    links: Links, store: dict[str, Any], edges: SampledEdges, shape: tuple[int, int]
 ) -> None:
     edge_index, ids, counts, scale, is_sorted = edges
     _, keys, pair_keys = links.attributes()
@@ -54,19 +53,19 @@ def _write_edges(
             edge_index = edge_index[:, order]
             ids, scale = (None if x is None else x[order] for x in (ids, scale))
         store["adj_t"] = links.part_of_adj_t(ids, edge_index, shape, scale)
-    if store.get("edge_index") is not None:
+    if "edge_index" in store:
         store["edge_index"] = edge_index
     for key in pair_keys if ids is not None else pair_keys + keys:
         del store[key]
     if ids is not None:
         links.write_attributes(store, keys, ids, scale)
         _to_tensors(store, keys)
-        if store.get("e_id") is None:
+        if "e_id" not in store:
             store["e_id"] = ids
-    store["num_sampled_edges"] = counts
+    put(store, num_sampled_edges=counts)
 
 
-def _to_tensors(store: BaseStorage, keys: list[str]) -> None:
+def _to_tensors(store: dict[str, Any], keys: list[str]) -> None:
     """As in PyG's loaders, so that features can stay in a memory-mapped array."""
     for key in keys:
         if isinstance(value := store[key], np.ndarray) and value.dtype.kind in "biufc":

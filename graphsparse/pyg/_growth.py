@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from torch_geometric.sampler.base import NumNeighbors
 
-from .._kernels import backend_for
 from .._kernels.interface.sampling import Seeds
 from .._sampling.plans import Fanouts, as_fanouts, draw_streams, make_plan
 from ._attributes import gather
@@ -74,9 +73,7 @@ class Growth:
             not (plan.disjoint or plan.induced),  # or else a seed's row is read again
             deadlines,
         )
-        nodes, trees, counts, edges = backend_for(index.device).expand(
-            index.relations(), plan, start
-        )
+        nodes, trees, counts, edges = index.backend.expand(index.relations(), plan, start)
         if trees is not None and groups is not None:
             trees = [gather(groups, tree) for tree in trees]
         stored = [stored_edges(index, r, part, plan) for r, part in enumerate(edges)]

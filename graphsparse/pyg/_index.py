@@ -14,7 +14,6 @@ from torch import Tensor
 from .._graph import patterns
 from .._kernels import Pattern, backend_for, borrowed, column_dtype
 from .._kernels.interface.sampling import Relations
-from ._attributes import gather
 from ._links import Links
 from ._listing import spans, without_caches
 from ._stores import Stores, ends
@@ -41,6 +40,7 @@ class Index:
                 f"the edges of {elsewhere[0].name} are on {elsewhere[0].device}, but those of "
                 f"{self.links[0].name} are on {self.device}"
             )
+        self.backend = backend_for(self.device)
         self.clock = None if time_attr is None else Clock(stores, time_attr)
         self.timelines: list[_Timeline | None] = []
         parts, times = zip(*map(self._rows, self.links), strict=True)
@@ -49,6 +49,12 @@ class Index:
         self._weights = None if weight_attr is None else self._read_weights(weight_attr)
         # None where the only type's own pattern serves, so that a mapped Graph is never copied.
         self._pattern = None if len(parts) == 1 and self.clock is None else self._joined(parts)
+        # The kernel gives stored edges, or else links, which must then bring their copies.
+        kinds = list(zip(self.links, self.timelines, strict=True))
+        self.has_copies = [line is None and links.edges.has_copies for links, line in kinds]
+        self._names = [
+            links.edges.only_copies() if line is None else line.stored for links, line in kinds
+        ]
         first_rows = [0, *accumulate(part.shape[0] for part in parts)]
         self._table = np.array(
             [
@@ -65,13 +71,7 @@ class Index:
     def relations(self) -> Relations:
         pattern = self._pattern or self.links[0].edges.pattern
         weights = None if self._weights is None else borrowed(self._weights)
-        return Relations(pattern, self._table, self._node_ptr, self._times, weights)
-
-    def stored(self, r: int, positions: Tensor) -> tuple[Tensor, Tensor | None]:
-        """`Listing.copies` for positions, which count from the type's first."""
-        if (timeline := self.timelines[r]) is None:
-            return self.links[r].edges.copies(positions)
-        return gather(timeline.stored, positions), None
+        return Relations(pattern, self._table, self._node_ptr, self._times, weights, self._names)
 
     def locate(
         self, r: int, pairs: Tensor, forwards: bool, backwards: bool, since: Tensor | None
@@ -80,7 +80,7 @@ class Index:
 
         Of a link whose edges have times, only those at its first time of the rank `since` or more.
         """
-        edges, timeline, backend = self.links[r].edges, self.timelines[r], backend_for(self.device)
+        edges, timeline, backend = self.links[r].edges, self.timelines[r], self.backend
         if timeline is None or since is None or edges.num_edges == 0:
             found = backend.locate(edges.pattern, pairs, forwards, backwards)
             return found + self._firsts[r] if r else found

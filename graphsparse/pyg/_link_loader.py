@@ -9,7 +9,7 @@ from torch_geometric.sampler import NegativeSampling
 
 from .._graph.eager import eager
 from ..scorers._named import Method
-from ._attributes import gather
+from ._attributes import gather, put
 from ._counts import as_ratio
 from ._loader import Batches, Loader
 from ._pair_task import PairTask
@@ -123,11 +123,16 @@ class _LinkBatches(Batches):
         store["input_id"] = input_id
         if task.is_triplet:
             source, target = (self.index.nodes[t].of(batch) for t in (task.source, task.target))
-            source["src_index"], target["dst_pos_index"], target["dst_neg_index"] = described[:3]
-            source["seed_time"] = target["seed_time"] = described[3]
-            del store["edge_label"]
+            put(source, src_index=described[0], seed_time=described[3])
+            put(
+                target,
+                dst_pos_index=described[1],
+                dst_neg_index=described[2],
+                seed_time=described[3],
+            )
+            put(store, edge_label=None)
         else:
-            store["edge_label_index"], store["edge_label"] = described[:2]
+            put(store, edge_label_index=described[0], edge_label=described[1])
             if described[2] is not None:
                 store["edge_label_time"] = described[2]
         if common is not None:

@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric.data.storage import BaseStorage
 
 from .._graph.arguments import as_pairs
 from .._graph.containers import Adjacency, Declared, stored_values, unwrap, wrap
@@ -73,9 +72,7 @@ class Links(Store):
         listing = (key == "adj_t" and self.in_adj_t) or self.edges
         if (weights := self._weights(key)) is None:
             return None
-        return listing.totals(
-            weights if listing.num_edges == listing.num_links else weights.double()
-        )
+        return listing.totals(weights.double() if listing.has_copies else weights)
 
     def keep(self, out: Any, positions: Tensor, scale: Tensor | None, sort: bool) -> None:
         """Leaves `out` the edges at these positions, given by link, their weights times `scale`.
@@ -98,14 +95,14 @@ class Links(Store):
         reslice(out, self.key, ["edge_index", *self.attributes().edge], positions)
 
     def write_attributes(
-        self, store: BaseStorage, keys: list[str], positions: Tensor, scale: Tensor | None
+        self, store: dict[str, Any], keys: list[str], positions: Tensor, scale: Tensor | None
     ) -> None:
         for key in keys:
             store[key] = self.take(key, positions)
         if scale is not None and ("edge_index" in store or "edge_weight" in keys):
             store["edge_weight"] = _scaled(store.get("edge_weight"), scale)
-        del store["num_sampled_edges"]  # a loader's counts, which no longer hold
-        if store.get("num_edges") is not None:
+        store.pop("num_sampled_edges", None)  # a loader's counts, which no longer hold
+        if "num_edges" in store:
             store["num_edges"] = len(positions)
 
     def part_of_adj_t(

@@ -20,18 +20,23 @@ from ._attributes import gather
 class Listing:
     """Of a sorted `adj_t` it keeps only the checked pattern, which a mapped `Graph` shares."""
 
-    def __init__(self, graph: View, stored: Adjacency | Tensor) -> None:
-        self.pattern, self._stored = graph.pattern, stored
+    def __init__(self, graph: View, edge_index: Tensor | None, adj_t: Adjacency = None) -> None:
+        """`edge_index` is a private copy, or None if the pattern has the stored order."""
+        self.pattern, self._edge_index, self._adj_t = graph.pattern, edge_index, adj_t
         self._order: Tensor | None = None if graph.order is None else graph.order.stored
         self.num_links = len(self.pattern.col)
         self.num_edges = self.num_links if self._order is None else len(self._order)
-        has_copies = self.num_edges > self.num_links
-        self._starts = graph.order.starts if graph.order is not None and has_copies else None
-        self._is_adj_t = getattr(stored, "layout", None) != torch.strided
+        self.has_copies = self.num_edges > self.num_links
+        self._starts = graph.order.starts if graph.order is not None and self.has_copies else None
 
     @staticmethod
     def of_adj_t(adj_t: Adjacency, name: str) -> "Listing":
-        return Listing(view(adj_t, name), adj_t)
+        graph = view(adj_t, name)
+        if graph.order is None:
+            return Listing(graph, None, adj_t)
+        stored = unwrap(graph.adj, name)
+        rows = row_ids(stored.rows, len(stored.col)) if stored.compressed else stored.rows
+        return Listing(graph, torch.stack([stored.col.long(), rows.long()]), adj_t)
 
     @staticmethod
     def of_edge_index(edge_index: Tensor, shape: tuple[int, int]) -> "Listing":
@@ -44,8 +49,8 @@ class Listing:
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         # Other operations hold views of an `adj_t`'s pattern, so it must not move to shared memory.
-        if self._is_adj_t:
-            return Listing.of_adj_t, (self._stored, "data.adj_t")
+        if self._adj_t is not None:
+            return Listing.of_adj_t, (self._adj_t, "data.adj_t")
         return super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -53,17 +58,12 @@ class Listing:
 
     def edge_index(self, positions: Tensor | None = None) -> Tensor:
         """`[2, E]`: the stored edges at these positions, or all."""
-        if not self._is_adj_t:
-            return self._stored if positions is None else gather(self._stored, positions, 1)
-        stored = unwrap(view(self._stored).adj, "data.adj_t")
+        if self._edge_index is not None:
+            return self._edge_index if positions is None else gather(self._edge_index, positions, 1)
         if positions is None:
-            rows = row_ids(stored.rows, self.num_edges) if stored.compressed else stored.rows
-            return torch.stack([stored.col.long(), rows.long()])
-        col = stored.col[positions].long()
-        if not stored.compressed:
-            return torch.stack([col, stored.rows[positions].long()])
-        at = positions.to(stored.rows.dtype)
-        return torch.stack([col, torch.searchsorted(stored.rows, at, right=True) - 1])
+            return self.links()
+        targets = torch.searchsorted(self.pattern.rowptr, positions, right=True) - 1
+        return torch.stack([self.pattern.col[positions].long(), targets])
 
     def links(self) -> Tensor:
         """`[2, L]`: each link's source and target."""
@@ -84,6 +84,10 @@ class Listing:
         if self._order is None:
             return links, None
         return gather(self._order, links), owner
+
+    def only_copies(self) -> Tensor | None:
+        """Each link's stored position; None if that is its number, or if any link has several."""
+        return None if self.has_copies else self._order
 
     def by_link(self) -> tuple[Tensor, Tensor]:
         """`copies` of all links."""

@@ -1,13 +1,13 @@
 """What the two loaders share: a sampler, and a `DataLoader` over positions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from inspect import signature
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.utils.data import BatchSampler, DataLoader
 
 from .._graph.arguments import as_integers, check_range, generator_on
 from .._graph.eager import eager
@@ -54,11 +54,8 @@ class Batches(HoldsGenerator):
             k for k, x in own.items() if x != signature(Sampler).parameters[k].default
         ]:
             raise ValueError(f"{changed[0]} is an option of neighbor_sampler; pass it there")
-        self.growth, self.hiding, self.index = (
-            sampler._growth,
-            sampler._hiding,
-            sampler._growth.index,
-        )
+        self.growth, self.hiding = sampler._growth, sampler._hiding
+        self.index = self.growth.index
         for store in self.index.nodes:
             check_features(store)
         self.transform, self.rework = transform, options.pop("transform_sampler_output", None)
@@ -70,15 +67,20 @@ class Batches(HoldsGenerator):
         self.generator = generator_on(generator, torch.device("cpu")) or sampler.generator
 
     def __call__(self, index: Tensor | Sequence[int] | int) -> Any:
-        if type(index) is _Chosen:  # NumPy reads a list several times as fast as torch does
-            positions = torch.from_numpy(np.fromiter(index, np.int64)).to(self.index.device)
-        else:
-            given = torch.as_tensor(index, device=self.index.device).flatten()
-            positions = as_integers(given if len(given) else given.long(), "index")
-            positions = positions.where(positions >= 0, positions + self.size)
-            check_range(positions, self.size, "index[{}]", f"the loader has {self.size} inputs")
-        batch = _make(self, positions, for_this_worker(self.generator))
+        batch = _make(self, self._positions(index), for_this_worker(self.generator))
         return batch if self.transform is None else self.transform(batch)
+
+    def _positions(self, index: Any) -> Tensor:
+        if type(index) is _Chosen and index:  # NumPy reads a list several times as fast as torch
+            ids = np.fromiter(index, np.int64, len(index))
+            if ids.view(np.uint64).max() < self.size:
+                positions, device = torch.from_numpy(ids), self.index.device
+                return positions if device.type == "cpu" else positions.to(device)
+        given = torch.as_tensor(index, device=self.index.device).flatten()
+        positions = as_integers(given if len(given) else given.long(), "index")
+        positions = positions.where(positions >= 0, positions + self.size)
+        check_range(positions, self.size, "index[{}]", f"the loader has {self.size} inputs")
+        return positions
 
     def make(self, positions: Tensor, generator: torch.Generator | None) -> Any:
         raise NotImplementedError
@@ -101,8 +103,27 @@ class Loader(DataLoader):
         """The batch at these positions of the input."""
         return self.collate_fn(index)  # type: ignore[arg-type]
 
+    def __iter__(self) -> Any:
+        stock = super().__iter__()  # made in any case, for the seed that it draws
+        if self.num_workers or self.pin_memory or type(self.batch_sampler) is not BatchSampler:
+            return stock
+        return _Epoch(self)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
+
+
+class _Epoch(Iterator):
+    """torch's iterator without its profiler record, which costs a small batch a tenth."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader, self._indices = loader, iter(cast(BatchSampler, loader.batch_sampler))
+
+    def __next__(self) -> Any:
+        return self._loader.collate_fn(_Chosen(next(self._indices)))
+
+    def __len__(self) -> int:
+        return len(self._loader)
 
 
 class _Chosen(list):

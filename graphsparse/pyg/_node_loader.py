@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._graph.eager import eager
-from ._attributes import gather
+from ._attributes import gather, put
 from ._loader import Batches, Loader
 from ._node_task import NodeTask
 
@@ -71,7 +71,8 @@ class _NodeBatches(Batches):
                 f"input_nodes must have one entry for each of the {task.store.num_nodes} nodes, "
                 f"as it is a mask, got shape {list(nodes.shape)}"
             )
-        self.nodes = task.nodes(nodes.nonzero()[:, 0] if self.is_mask else nodes, "input_nodes")
+        nodes = nodes.nonzero()[:, 0] if self.is_mask else nodes
+        self.nodes = task.nodes(nodes, "input_nodes").clone()  # so that it stays as checked
         self.size = len(self.nodes)
         self.times = task.times(times, self.size)
         self.make(self.growth.nothing, torch.Generator())  # compiles before any worker is forked
@@ -85,6 +86,5 @@ class _NodeBatches(Batches):
             sample, (nodes if self.is_mask else positions, times)
         )
         store = self.task.store.of(batch)
-        store["input_id"], store["batch_size"] = input_id, input_id.size(0)
-        store["seed_time"] = times
+        put(store, input_id=input_id, batch_size=input_id.size(0), seed_time=times)
         return batch

@@ -8,7 +8,6 @@ from torch import Tensor
 from torch_geometric.sampler import NegativeSampling
 
 from .._graph.arguments import check_per_edge, generator_on
-from .._kernels import backend_for
 from .._sampling.batch_negatives import TransposedRules, Urn, independent_negatives
 from .._sampling.negatives import uniform_pairs, uniform_targets
 from ._counts import round_up
@@ -104,16 +103,17 @@ class PairTask:
             )
             if self.is_triplet:
                 return Targets(pairs, pairs, None, times, drawn[1].view(amount, size))
+            both = torch.cat([pairs, drawn], dim=1)
         elif self.is_triplet:
             drawn = uniform_targets(rules, pairs[0], amount, generator)
             return Targets(pairs, pairs, None, times, drawn.t())
         else:
-            drawn = uniform_pairs(rules, count, generator)
+            both = uniform_pairs(rules, count, generator, pairs)
         if labels is None:
             padded = _ones_then_zeros(size, count, torch.get_default_dtype(), links.device).clone()
         else:
             padded = torch.cat([labels, labels.new_zeros(count, *labels.shape[1:])])
-        return Targets(pairs, torch.cat([pairs, drawn], dim=1), padded, times)
+        return Targets(pairs, both, padded, times)
 
     def sample(
         self, targets: Targets, generator: torch.Generator | None, extra: Tensor | None = None
@@ -162,6 +162,9 @@ class PairTask:
         """Each node type's seeds, and the number among those of each node of each part."""
         growth = self.growth
         seeds, local = [growth.nothing] * len(growth.index.nodes), [x for _, x in parts]
+        if len(parts) == 1 and not growth.plan.disjoint:
+            seeds[self.source], numbers = growth.index.backend.number(local[0])
+            return seeds, [numbers]
         for t in {self.source, self.target}:
             own = [i for i, (of_type, _) in enumerate(parts) if of_type == t]
             ids = local[own[0]] if len(own) == 1 else torch.cat([local[i].flatten() for i in own])
@@ -169,7 +172,7 @@ class PairTask:
                 seeds[t] = ids.flatten()
                 numbers = torch.arange(ids.numel(), device=ids.device).view_as(ids)
             else:
-                seeds[t], numbers = backend_for(ids.device).number(ids)
+                seeds[t], numbers = growth.index.backend.number(ids)
             if len(own) == 1:
                 local[own[0]] = numbers
                 continue

@@ -1,7 +1,7 @@
 """A sample in PyG's terms: stored edges, where the kernel gives positions."""
 
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -41,9 +41,11 @@ def stored_edges(index: Index, r: int, edges: Edges, plan: Plan) -> SampledEdges
     positions = edges.positions
     if plan.replace and edges.factors is not None:
         owner = torch.repeat_interleave(edges.factors.long())
-        drawn, positions = _repeated(drawn, owner), positions.index_select(0, owner)
-    ids, copies = index.stored(r, positions)
-    return (drawn if copies is None else _repeated(drawn, copies))._replace(ids=ids)
+        drawn = _repeated(drawn, owner, positions := gather(positions, owner))
+    if index.has_copies[r]:
+        ids, copies = index.links[r].edges.copies(positions)
+        drawn = _repeated(drawn, cast(Tensor, copies), ids)
+    return drawn
 
 
 def to_output(sample: Sample, index: Index, metadata: Any) -> SamplerOutput | HeteroSamplerOutput:
@@ -89,14 +91,15 @@ def from_output(out: SamplerOutput | HeteroSamplerOutput, index: Index) -> Sampl
     return Sample(nodes, batch, counts, edges)
 
 
-def _repeated(edges: SampledEdges, owner: Tensor) -> SampledEdges:
-    """The edges at these ascending indices, but for their `ids`."""
+def _repeated(edges: SampledEdges, owner: Tensor, ids: Tensor) -> SampledEdges:
+    """The edges at these ascending indices, with new `ids`."""
     counts = edges.counts
     if counts is not None:
         bounds = torch.searchsorted(owner, owner.new_tensor([0, *accumulate(counts)]))
         counts = [stop - start for start, stop in pairwise(bounds.tolist())]
     return edges._replace(
         edge_index=gather(edges.edge_index, owner, 1),
+        ids=ids,
         counts=counts,
         scale=None if edges.scale is None else edges.scale.index_select(0, owner),
     )

@@ -227,7 +227,7 @@ class SplitLinks(Transform):
                 times[torch.arange(count, device=ids.device) % max(len(ids), 1)],
             )
         store = links.of(out)
-        del store[key]
+        store.pop(key, None)
         for suffix, (ours, others) in columns.items():
             if not self.split_labels:
                 store[key + suffix] = torch.cat([ours, others], dim=int(suffix == "_index"))

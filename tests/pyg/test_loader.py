@@ -204,6 +204,14 @@ def test_a_generator_on_another_device_drives_one_on_the_cpu(monkeypatch):
     assert two_epochs(loaders[0]) == two_epochs(loaders[1])
 
 
+def test_positions_from_a_sampler_are_checked(form):
+    data = make(form, awkward_edges())
+    batch = first_batch(data, [2], sampler=[-1, 0], batch_size=2)
+    assert torch.equal(targets(batch), read(data)[0][:, [-1, 0]])
+    with pytest.raises(IndexError, match=r"index\[0\] is 208, but the loader has 208 inputs"):
+        first_batch(data, [2], sampler=[208])
+
+
 def test_attributes_that_are_set_later_reach_the_batches():
     data = make("edge_index", awkward_edges())
     loader = LinkLoader(data, [2])

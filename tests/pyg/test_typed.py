@@ -67,6 +67,21 @@ def test_negatives_are_exactly_the_free_pairs_of_the_right_types():
     assert set(listed(torch.stack([users, items]))) <= free
 
 
+@pytest.mark.parametrize("options", [{}, {"time_attr": "time"}, {"weight_attr": "weight"}])
+def test_types_without_nodes_edges_or_attributes(options):
+    data, wishes = shop(), ("user", "wishes", "item")
+    data["ghost"].num_nodes = 0
+    data["ghost", "haunts", "user"].edge_index = torch.empty(2, 0, dtype=torch.long)
+    data["ghost", "haunts", "user"].time = torch.empty(0, dtype=torch.long)
+    del data[MARKS].time, data[MARKS].weight
+    data[wishes].edge_label_index = pairs = data[RATES].edge_index[:, :9]
+    times = torch.zeros(9) if "time_attr" in options else None
+    batch = LinkLoader(data, [-1], (wishes, pairs), None, times, **options)(range(9))
+    assert torch.equal(edges(batch, wishes, "edge_label_index"), pairs)
+    assert links(batch, MARKS) == {(t, i) for t, i in links(data, MARKS) if i in pairs[1]}
+    assert batch["ghost"].num_nodes == 0
+
+
 def test_each_type_draws_its_own_number():
     data = shop()
     fanouts = dict.fromkeys(data.edge_types, (0,)) | {KNOWS: [1], RATED: [2]}

@@ -41,6 +41,7 @@ class Relations(NamedTuple):
     node_ptr: np.ndarray  # int64 [T + 1]: the running total of the types' nodes
     times: Tensor | None = None  # int64, one for each position
     weights: Tensor | None = None  # float32 or float64, unchecked; 0 is never drawn
+    names: Sequence[Tensor | None] = ()  # for each relation, int64 to give in place of positions
 
 
 class Plan(NamedTuple):
@@ -71,7 +72,7 @@ class Edges(NamedTuple):
 
     ends: Tensor  # [2, E]: columns, then rows; only the columns, [E], if compressed
     rowptr: Tensor | None
-    positions: Tensor  # counted from the relation's first
+    positions: Tensor  # counted from the relation's first; or their `names`
     factors: Tensor | None  # float64
     counts: list[int]  # for each hop; one count if induced
 
@@ -138,10 +139,13 @@ class Sampling:
         """
 
     @operation
-    def unlinked(self, linked: Linked, words: Tensor, count: int) -> Tensor:
-        """`[2, K]`: the first distinct negatives, up to `count`, among keys drawn as random words.
+    def unlinked(
+        self, linked: Linked, words: Tensor, count: int, front: Tensor | None
+    ) -> Tensor | None:
+        """The first `count` distinct negatives among random words, or None if there are fewer.
 
-        A word stands for the key that is its remainder by the number of cells.
+        A word stands for the key that is its remainder by the number of cells. The result is
+        `[2, P + count]`, after the `[2, P]` pairs of `front`.
         """
 
     @operation

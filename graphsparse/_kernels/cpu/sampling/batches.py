@@ -16,8 +16,9 @@ from ..vector.words import prefetch
 from .choices import ZERO
 
 _AHEAD = 16
-#: From a table of fewer bytes, rows come out of the cache, and NumPy takes them as fast.
-_CACHED = 1 << 20
+#: NumPy is quicker to start, but copies each row slower and waits for each cache miss.
+_MANY, _POOLED = 1 << 10, 1 << 19
+_NO_PAIRS = np.empty((2, 0), np.int64)
 _IN_WORDS = {torch.float32, torch.float64, torch.int32, torch.int64}
 
 
@@ -27,11 +28,16 @@ def gather(values: Tensor, index: Tensor, dim: int) -> Tensor:
     table, ids = borrowed(values).numpy(), index.numpy()
     if not table.flags.c_contiguous:  # which NumPy would first copy whole
         return portable.gather(values, index, dim)
-    if table.nbytes >= _CACHED and dim == 0 and len(ids):
-        out, strays = allocate(ids.shape + table.shape[1:], table.dtype), np.zeros(1, np.int64)
-        rows, copies = (x.reshape(len(x), -1).view(np.int32) for x in (table, out))
-        chunks = Chunks(len(out), 10 * len(out) + copies.size)
-        chunks.run(_gather, rows, np.ascontiguousarray(ids), copies, strays)
+    if len(ids) >= _MANY and dim == 0 and table.size:
+        is_small = len(ids) * table.strides[0] < _POOLED
+        out = (np.empty if is_small else allocate)(ids.shape + table.shape[1:], table.dtype)
+        strays = np.zeros(1, np.int64)
+        rows, copies = table.reshape(len(table), -1), out.reshape(len(out), -1)
+        job = rows.view(np.int32), np.ascontiguousarray(ids), copies.view(np.int32), strays
+        if is_small:
+            _gather(0, 0, len(ids), *job)
+        else:
+            Chunks(len(ids), 10 * len(ids) + out.nbytes // 4).run(_gather, *job)
         if not strays[0]:
             return torch.from_numpy(out)
     return torch.from_numpy(table.take(ids, dim))
@@ -54,20 +60,23 @@ def locate(pattern: Pattern, pairs: Tensor, forwards: bool, backwards: bool) -> 
     return torch.from_numpy(found[: _number(NO_IDS, found, NO_IDS)])
 
 
-def unlinked(linked: Linked, words: Tensor, count: int) -> Tensor:
+def unlinked(linked: Linked, words: Tensor, count: int, front: Tensor | None) -> Tensor | None:
     pattern, *flags, others = linked
-    pairs, table = np.empty((2, count), np.int64), np.zeros(2 << count.bit_length(), np.int64)
-    found = _unlinked(
+    given = _NO_PAIRS if front is None else front.numpy()
+    pairs = np.empty((2, given.shape[1] + count), np.int64)
+    pairs[:, :-count] = given
+    is_full = _unlinked(
         pattern.rowptr.numpy(),
         pattern.col.numpy(),
         pattern.shape[1],
         *flags,
         NO_IDS if others is None else others.numpy(),
         words.numpy(),
-        table,
+        np.zeros(2 << count.bit_length(), np.int64),
         pairs,
+        given.shape[1],
     )
-    return torch.from_numpy(pairs if found == count else pairs[:, :found].copy())
+    return torch.from_numpy(pairs) if is_full else None
 
 
 @kernel
@@ -133,9 +142,10 @@ def _unlinked(
     words: Array,
     table: Array,
     pairs: Array,
-) -> int:
-    """`table` is zero, and holds the keys of the pairs found, plus one."""
-    height, size = len(rowptr) - 1, 0
+    size: int,
+) -> bool:
+    """Whether it fills `pairs` from `size` on. `table` is zero, and takes their keys plus one."""
+    height = len(rowptr) - 1
     n = height if transposed else width
     for word in words:
         if size == pairs.shape[1]:
@@ -156,4 +166,4 @@ def _unlinked(
             pairs[0, size], pairs[1, size] = u, v
             size += table[slot] == 0
             table[slot] = mark
-    return size
+    return size == pairs.shape[1]

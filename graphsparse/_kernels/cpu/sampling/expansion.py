@@ -41,7 +41,8 @@ def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
     reached = np.zeros((num_hops + 3, len(starts)), np.int64)
     reached[1] = sizes = [len(nodes) for nodes in starts]
     spans = np.zeros((num_hops + 1, len(graph.table), 2), np.int64)
-    extras, idle = _extras(graph, plan, seeds), pattern.cached(_idle_spaces)
+    extras, layout = _extras(graph, plan, seeds), (graph.node_ptr.tobytes(), len(graph.table))
+    idle = pattern.cached(_idle_spaces).setdefault(layout, [])
     try:
         space = idle.pop()  # whoever pops a space owns it, so threads need no lock
     except IndexError:
@@ -68,8 +69,9 @@ def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
     return result
 
 
-def _idle_spaces(_: Pattern) -> list[Space]:
-    return []
+def _idle_spaces(_: Pattern) -> dict[tuple[bytes, int], list[Space]]:
+    """By the types that the pattern is read as."""
+    return {}
 
 
 def _new_space(graph: Relations, wanted: int) -> Space:
@@ -138,8 +140,9 @@ def _copy_out(
         ends = allocate((2 - plan.compressed, size), np.int64)
         positions = allocate(size, np.int64)
         factors = allocate(size, np.float64) if has_factors else _NO_WEIGHTS[1]
+        names = graph.names[r] if graph.names else None
         copy_edges(
-            sample.ends, sample.positions, sample.factors, steps, r, ends, positions, factors
+            sample, steps, r, NO_IDS if names is None else names.numpy(), ends, positions, factors
         )
         if plan.compressed:
             totals = reached[graph.table[r, 1]]

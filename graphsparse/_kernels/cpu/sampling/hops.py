@@ -7,10 +7,12 @@ import numpy as np
 from ..primitives.draws import Picks, random_word
 from ..runtime.jit import Array, kernel, primitive
 from ..vector.blocks import LANES, lanes_below, load
-from ..vector.words import between, count_ones
+from ..vector.words import between, count_ones, prefetch
 from .choices import ZERO
 from .frontier import FULL, Drawn, Extras, Step, draw_rows
 from .numbering import TREE, number_by_hash, number_directly, rank, rehash
+
+_AHEAD = 32
 
 
 class Task(NamedTuple):
@@ -86,25 +88,21 @@ def run_hops(task: Task, space: Space, reached: Array, spans: Array, extras: Ext
 
 @kernel
 def copy_edges(
-    ends: Array,
-    positions: Array,
-    factors: Array,
-    spans: Array,
-    r: int,
-    out_ends: Array,
-    out_positions: Array,
-    out_factors: Array,
+    sample: Sample, spans: Array, r: int, names: Array, ends: Array, ids: Array, factors: Array
 ) -> None:
     """Joins a relation's steps, for as many rows of `ends` as are wanted."""
     size = 0
     for hop in range(len(spans)):
         start, stop = spans[hop, r, 0], spans[hop, r, 1]
-        for side in range(len(out_ends)):
-            _copy(ends[side][start:stop], out_ends[side][size:])
-        _copy(positions[start:stop], out_positions[size:])
-        if len(out_factors):
-            _copy(factors[start:stop], out_factors[size:])
+        for side in range(len(ends)):
+            _copy(sample.ends[side][start:stop], ends[side][size:])
+        _copy(sample.positions[start:stop], ids[size:])
+        if len(factors):
+            _copy(sample.factors[start:stop], factors[size:])
         size += stop - start
+    for j in range(size if len(names) else 0):
+        prefetch(names, ids[np.uint64(min(j + _AHEAD, size - 1))])
+        ids[j] = names[np.uint64(ids[j])]
 
 
 @primitive

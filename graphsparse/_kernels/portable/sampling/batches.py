@@ -22,7 +22,7 @@ def locate(pattern: Pattern, pairs: Tensor, forwards: bool, backwards: bool) -> 
     return distinct(positions[positions >= 0])
 
 
-def unlinked(linked: Linked, words: Tensor, count: int) -> Tensor:
+def unlinked(linked: Linked, words: Tensor, count: int, front: Tensor | None) -> Tensor | None:
     pattern, transposed, undirected, bipartite, others = linked
     space, n = pattern.shape[0] * pattern.shape[1], pattern.shape[not transposed]
     keys = words % space
@@ -33,4 +33,7 @@ def unlinked(linked: Linked, words: Tensor, count: int) -> Tensor:
         if others is not None:
             is_free &= ~torch.isin(a * n + b, others)
     first = relabel(keys[:0], torch.minimum(keys, v * n + u) if undirected else keys, space)[1]
-    return torch.stack([u, v])[:, first[is_free[first]][:count]]
+    pairs = torch.stack([u, v])[:, first[is_free[first]][:count]]
+    if pairs.size(1) < count:
+        return None
+    return pairs if front is None else torch.cat([front, pairs], dim=1)

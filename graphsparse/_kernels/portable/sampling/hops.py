@@ -30,6 +30,8 @@ def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
         hops.append((drawn.rowptr.diff(), labels, *per_entry))
 
     sizes, ends, positions, *factors = (torch.cat(arrays) for arrays in zip(*hops, strict=True))
+    if graph.names and graph.names[0] is not None:
+        positions = graph.names[0].index_select(0, positions)
     rowptr = None
     if plan.compressed:
         rowptr = torch.nn.functional.pad(sizes, (1, len(frontier))).cumsum(0)
