@@ -53,6 +53,23 @@ def test_minibatch_sage(capsys):
     assert min(valid, test) > max(0.8, untrained + 0.1)
 
 
+def test_recommend_items(capsys):
+    run("recommend_items")
+    untrained, *_, valid, test = map(float, re.findall(r"@20 (\S+)", capsys.readouterr().out))
+    assert min(valid, test) > 0.55 > 0.2 > untrained
+
+
+def test_timed_links(capsys):
+    run("timed_links")
+    untrained, *_, valid, test = aucs(capsys.readouterr().out)
+    assert min(valid, test) > max(0.75, untrained + 0.1)
+
+
+def test_seal(capsys):
+    run("seal")
+    assert min(aucs(capsys.readouterr().out)) > 0.9
+
+
 def test_pool_common_neighbors(capsys):
     require_torch_sparse()
     pool = run("pool_common_neighbors")["pool"]
