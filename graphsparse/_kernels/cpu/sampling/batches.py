@@ -7,7 +7,7 @@ from torch import Tensor
 from ...interface import Pattern, borrowed
 from ...interface.sampling import Linked
 from ...portable.sampling import batches as portable
-from ..primitives.arrays import NO_IDS, lower_bound
+from ..primitives.arrays import GROUP, NO_IDS, lower_bound, lower_bounds
 from ..primitives.draws import random_word
 from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
@@ -15,7 +15,7 @@ from ..runtime.memory import allocate
 from ..vector.words import prefetch
 from .choices import ZERO
 
-_AHEAD = 16
+_AHEAD = 32
 #: NumPy is quicker to start, but copies each row slower and waits for each cache miss.
 _MANY, _POOLED = 1 << 10, 1 << 19
 _NO_PAIRS = np.empty((2, 0), np.int64)
@@ -53,7 +53,7 @@ def number(ids: Tensor) -> tuple[Tensor, Tensor]:
 
 def locate(pattern: Pattern, pairs: Tensor, forwards: bool, backwards: bool) -> Tensor:
     ends = np.ascontiguousarray(pairs.numpy())
-    found = np.empty(ends.size, np.int64)
+    found = np.empty(ends.size + GROUP, np.int64)
     arrays = pattern.rowptr.numpy(), pattern.col.numpy()
     found = found[: _locate(*arrays, ends, forwards, backwards, found)]
     found.sort()
@@ -72,7 +72,7 @@ def unlinked(linked: Linked, words: Tensor, count: int, front: Tensor | None) ->
         *flags,
         NO_IDS if others is None else others.numpy(),
         words.numpy(),
-        np.zeros(2 << count.bit_length(), np.int64),
+        np.zeros(5 * GROUP + (2 << count.bit_length()), np.int64),
         pairs,
         given.shape[1],
     )
@@ -111,23 +111,38 @@ def _number(ids: Array, ordered: Array, numbers: Array) -> int:
 
 
 @primitive
-def _place(values: Array, start: int, stop: int, wanted: int) -> int:
-    at = lower_bound(values, start, stop, wanted)
-    return at if at < stop and values[at] == wanted else -1
+def _find(rowptr: Array, col: Array, rows: Array, wanted: Array, at: Array, stops: Array) -> None:
+    """`at[i]` becomes the position of each of up to GROUP entries, or -1."""
+    for i in range(len(at)):
+        at[i], stops[i] = rowptr[rows[i]], rowptr[rows[i] + 1]
+        prefetch(col, at[i])
+    lower_bounds(col, at, stops, wanted)
+    for i in range(len(at)):
+        if at[i] == stops[i] or col[at[i]] != wanted[i]:
+            at[i] = -1
 
 
 @kernel
 def _locate(
-    rowptr: Array, col: Array, ends: Array, forwards: bool, backwards: bool, found: Array
+    rowptr: Array, col: Array, ends: Array, forwards: bool, backwards: bool, space: Array
 ) -> int:
-    size = 0
+    """`space` has room for the positions, and for a GROUP more."""
+    size, stops = 0, space[len(space) - GROUP :]
     for side in range(0 if forwards else 1, 2 if backwards else 1):
-        columns, rows = ends[side], ends[1 - side]
-        for i in range(len(rows)):
-            prefetch(col, rowptr[rows[min(i + _AHEAD, len(rows) - 1)]])
-            found[size] = _place(col, rowptr[rows[i]], rowptr[rows[i] + 1], columns[i])
-            size += found[size] >= 0
+        for first in range(0, ends.shape[1], GROUP):
+            rows = ends[1 - side][first : first + GROUP]
+            at = space[size : size + len(rows)]
+            _find(rowptr, col, rows, ends[side][first:], at, stops)
+            for position in at:
+                space[size] = position
+                size += position >= 0
     return size
+
+
+@primitive
+def _is_among(keys: Array, key: int) -> bool:
+    at = lower_bound(keys, ZERO, len(keys), key)
+    return at < len(keys) and keys[at] == key
 
 
 @kernel
@@ -140,30 +155,39 @@ def _unlinked(
     bipartite: bool,
     others: Array,
     words: Array,
-    table: Array,
+    space: Array,
     pairs: Array,
     size: int,
 ) -> bool:
-    """Whether it fills `pairs` from `size` on. `table` is zero, and takes their keys plus one."""
-    height = len(rowptr) - 1
+    """Whether it fills `pairs` from `size` on.
+
+    `space` is zero: five GROUPs, then a hash table for the keys of the pairs found, plus one.
+    """
+    height, table = len(rowptr) - 1, space[5 * GROUP :]
     n = height if transposed else width
-    for word in words:
-        if size == pairs.shape[1]:
-            break
-        key = np.int64(np.uint64(word) % np.uint64(height * width))
-        u = np.int64(np.uint64(key) // np.uint64(n))
-        v = key - u * n
-        is_free = bipartite or u != v
+    sources, targets, stops = space[:GROUP], space[GROUP:], space[2 * GROUP :]
+    for first in range(0, len(words), GROUP):
+        count = min(GROUP, len(words) - first)
+        for i in range(count):
+            key = np.uint64(words[first + i]) % np.uint64(height * width)
+            sources[i], targets[i] = key // np.uint64(n), key % np.uint64(n)
         for side in range(1 + undirected):
-            row, column = (v, u) if side != transposed else (u, v)
-            is_free &= _place(col, rowptr[row], rowptr[row + 1], column) < 0
-            is_free &= _place(others, ZERO, len(others), v * n + u if side else key) < 0
-        if is_free:
-            mark = 1 + (min(key, v * n + u) if undirected else key)
-            slot = random_word(mark, ZERO + 1) & (len(table) - 1)
-            while table[slot] and table[slot] != mark:
-                slot = (slot + 1) & (len(table) - 1)
-            pairs[0, size], pairs[1, size] = u, v
-            size += table[slot] == 0
-            table[slot] = mark
-    return size == pairs.shape[1]
+            rows, columns = (targets, sources) if side != transposed else (sources, targets)
+            _find(rowptr, col, rows, columns, space[(3 + side) * GROUP :][:count], stops)
+        for i in range(count):
+            u, v = sources[i], targets[i]
+            is_free = (bipartite or u != v) and space[3 * GROUP + i] < 0
+            is_free &= not _is_among(others, u * n + v)
+            if undirected:
+                is_free &= space[4 * GROUP + i] < 0 and not _is_among(others, v * n + u)
+            if is_free:
+                mark = 1 + (min(u, v) * n + max(u, v) if undirected else u * n + v)
+                slot = random_word(mark, ZERO + 1) & (len(table) - 1)
+                while table[slot] and table[slot] != mark:
+                    slot = (slot + 1) & (len(table) - 1)
+                pairs[0, size], pairs[1, size] = u, v
+                size += table[slot] == 0
+                table[slot] = mark
+                if size == pairs.shape[1]:
+                    return True
+    return False

@@ -17,6 +17,8 @@ from .numbering import rank
 
 #: In a row this many times longer than the subgraph, the subgraph's nodes are searched for.
 _HUB = 32
+#: Up to this many entries of a row are prefetched, this many rows ahead.
+_PREFETCHED, _AHEAD = 512, 3
 
 
 class _Pairs(NamedTuple):
@@ -33,6 +35,7 @@ class _Scratch(NamedTuple):
     """A row for each thread."""
 
     marks: Array  # each node's place in the subgraph plus one; all zero between pairs
+    bits: Array  # the same set of nodes, small enough to stay in the cache
     nodes: Array
     dropped: Array  # met, but left out by the cap; later, a queue
     ranks: Array  # later, distances
@@ -59,6 +62,7 @@ def enclose(
     chunks = Chunks(count, count * size * (30 + 2 * degree))
     scratch = _Scratch(
         chunks.scratch(n, np.int32, zeroed=True),
+        chunks.scratch(n // 64 + 1, np.int64, zeroed=True),
         chunks.scratch(n, np.int32),
         chunks.scratch(n, np.int32),
         chunks.scratch(n, np.int64),
@@ -82,6 +86,7 @@ def _enclose(
 ) -> None:
     """Only counts, if `out` has no room for nodes."""
     marks, queue, ranks = scratch.marks[thread], scratch.dropped[thread], scratch.ranks[thread]
+    bits = scratch.bits[thread]
     for b in range(start, stop):
         nodes = scratch.nodes[thread]
         nodes = nodes[: _reach(job, b, marks, nodes, queue)]
@@ -92,15 +97,15 @@ def _enclose(
         for i in range(2, len(nodes)):
             nodes[i] = queue[i - 2]
             marks[nodes[i]] = i + 1
-        # The pair's own two columns come first in a row, so the scan must pass them by.
-        marks[nodes[0]] = marks[nodes[1]] = 0
+            # The pair's own two columns come first in a row, so the scan must pass them by.
+            bits[nodes[i] >> 6] |= 1 << (nodes[i] & 63)
         if len(out.nodes):
-            _fill(job, b, nodes, marks, out)
+            _fill(job, b, nodes, marks, bits, out)
             _label(out, b, queue, ranks)
         else:
-            out.node_ptr[b + 1], out.edge_ptr[b + 1] = len(nodes), _count(job, nodes, marks)
+            out.node_ptr[b + 1], out.edge_ptr[b + 1] = len(nodes), _count(job, nodes, bits)
         for u in nodes:
-            marks[u] = 0
+            marks[u] = bits[u >> 6] = 0
 
 
 @primitive
@@ -130,7 +135,7 @@ def _reach(job: _Pairs, b: int, marks: Array, nodes: Array, dropped: Array) -> i
     for v in dropped[:num_dropped]:
         marks[v] = 0
     for v in nodes[:size]:
-        prefetch(job.col, job.rowptr[v])
+        prefetch(job.rowptr, v)
     return size
 
 
@@ -148,9 +153,22 @@ def _to_end(job: _Pairs, nodes: Array, i: int, end: int) -> int:
 
 
 @primitive
-def _count(job: _Pairs, nodes: Array, marks: Array) -> int:
+def _prefetch_row(job: _Pairs, nodes: Array, i: int) -> None:
+    u = nodes[min(i, len(nodes) - 1)]
+    for at in range(job.rowptr[u], min(job.rowptr[u + 1], job.rowptr[u] + _PREFETCHED), 16):
+        prefetch(job.col, at)
+
+
+@primitive
+def _has(bits: Array, v: int) -> int:
+    return bits[np.uint64(v >> 6)] >> (v & 63) & 1
+
+
+@primitive
+def _count(job: _Pairs, nodes: Array, bits: Array) -> int:
     total = 0
     for i, u in enumerate(nodes):
+        _prefetch_row(job, nodes, i + _AHEAD)
         row = between(job.col, job.rowptr[u], job.rowptr[u + 1])
         for end in range(2):
             total += _to_end(job, nodes, i, end) >= 0
@@ -159,14 +177,15 @@ def _count(job: _Pairs, nodes: Array, marks: Array) -> int:
                 total += _find(job, u, v) >= 0
         else:
             for j in range(len(row)):
-                total += marks[np.uint64(row[j])] != 0
+                total += _has(bits, row[j])
     return total
 
 
 @primitive
-def _fill(job: _Pairs, b: int, nodes: Array, marks: Array, out: _Blocks) -> None:
+def _fill(job: _Pairs, b: int, nodes: Array, marks: Array, bits: Array, out: _Blocks) -> None:
     base, size, limit = out.node_ptr[b], out.edge_ptr[b], out.edge_ptr[b + 1]
     for i, u in enumerate(nodes):
+        _prefetch_row(job, nodes, i + _AHEAD)
         out.nodes[base + i], out.rowptr[base + i] = u, size
         begin, end = job.rowptr[u], job.rowptr[u + 1]
         is_hub = end - begin > _HUB * len(nodes)
@@ -175,12 +194,15 @@ def _fill(job: _Pairs, b: int, nodes: Array, marks: Array, out: _Blocks) -> None
             if at >= 0:
                 out.col[size], out.positions[size] = base + j, at
                 size += 1
+        first = size
         for at in range(begin, begin if is_hub else end):
             if size == limit:  # the next slot is another pair's
                 break
-            mark = marks[np.uint64(job.col[np.uint64(at)])]
-            out.col[np.uint64(size)], out.positions[np.uint64(size)] = base + mark - 1, at
-            size += mark != 0
+            out.positions[np.uint64(size)] = at
+            size += _has(bits, job.col[np.uint64(at)])
+        for j in range(first, size):
+            v = job.col[np.uint64(out.positions[np.uint64(j)])]
+            out.col[np.uint64(j)] = base + marks[np.uint64(v)] - 1
 
 
 @primitive
