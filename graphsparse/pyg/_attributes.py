@@ -29,6 +29,9 @@ class Attributes(NamedTuple):
 class Store:
     """One node or edge type of a `HeteroData`, or, with the key None, all of a `Data`."""
 
+    #: An attribute that the caller named as one of the edges, even if there are as many nodes.
+    edge_key: str | None = None
+
     def __init__(self, data: Any, key: Any, num_nodes: int = -1, num_edges: int = -1) -> None:
         self.data, self.key, self.name = data, key, store_name(key)
         self.num_nodes, self.num_edges = num_nodes, num_edges
@@ -79,10 +82,11 @@ class Store:
         if self.num_edges < 0:  # in a node store, `[n, 2]` is never a list of pairs
             return Attributes([k for k in lengths if lengths[k] == self.num_nodes], [], [])
         found, num_nodes, num_edges = Attributes([], [], []), self.num_nodes, self.num_edges
+        named = {*E_KEYS, self.edge_key}
         for key, n in lengths.items():
             if any(f"{key}_".startswith(f"{s}_") and n == lengths[f"{s}_index"] for s in stems):
                 found.pair.append(key)
-            elif n == num_edges and (n != num_nodes or "edge" in key or key in E_KEYS):
+            elif n == num_edges and (n != num_nodes or "edge" in key or key in named):
                 found.edge.append(key)
             elif key in E_KEYS and n is None and getattr(values[key], "ndim", 0) > 0:
                 raise TypeError(

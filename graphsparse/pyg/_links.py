@@ -22,7 +22,8 @@ class Links(Store):
     `shape` counts the sources and the targets.
     """
 
-    def __init__(self, data: Any, key: Any, shape: tuple[int, int]) -> None:
+    def __init__(self, data: Any, key: Any, shape: tuple[int, int], edge_key: str | None) -> None:
+        self.edge_key = edge_key
         self.key, self.shape, values, name = key, shape, storage(data, key), store_name(key)
         self.is_bipartite = key is not None and key[0] != key[-1]
         self.in_adj_t = None

@@ -18,7 +18,7 @@ from ._samples import Sample, from_output, to_output
 
 #: PyG's options that change no result.
 _HINTS = ("is_sorted", "filter_per_worker")
-_SAMPLER_OPTIONS = signature(Sampler).parameters.keys() - {"data", "num_neighbors", "generator"}
+_DEFAULTS = {name: option.default for name, option in signature(Sampler).parameters.items()}
 
 
 class Batches(HoldsGenerator):
@@ -41,7 +41,7 @@ class Batches(HoldsGenerator):
             options.pop(name, None)
         if not options.pop("directed", True):
             options["subgraph_type"] = "induced"
-        own = {name: options.pop(name) for name in _SAMPLER_OPTIONS & options.keys()}
+        own = {name: options.pop(name) for name in _DEFAULTS.keys() & options.keys()}
         sampler = options.pop("neighbor_sampler", None)
         if sampler is None:
             sampler = Sampler(data, num_neighbors, **own)
@@ -50,9 +50,7 @@ class Batches(HoldsGenerator):
                 "neighbor_sampler must be a graphsparse.pyg.Sampler of this very data, got "
                 f"{'one of other data' if isinstance(sampler, Sampler) else type(sampler).__name__}"
             )
-        elif changed := [
-            k for k, x in own.items() if x != signature(Sampler).parameters[k].default
-        ]:
+        elif changed := [k for k, x in own.items() if getattr(x, "value", x) != _DEFAULTS[k]]:
             raise ValueError(f"{changed[0]} is an option of neighbor_sampler; pass it there")
         self.growth, self.hiding = sampler._growth, sampler._hiding
         self.index = self.growth.index

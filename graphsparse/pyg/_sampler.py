@@ -83,7 +83,7 @@ class Sampler(HoldsGenerator, BaseSampler):
         self.data = data
         self.generator = generator_on(generator, torch.device("cpu"))
         self._growth = Growth(
-            Stores(_as_data(data), "the loaders"),
+            Stores(_as_data(data), "the loaders", weight_attr),
             num_neighbors,
             getattr(subgraph_type, "value", subgraph_type),  # PyG takes an enum or its string
             temporal_strategy,

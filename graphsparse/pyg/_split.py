@@ -82,7 +82,7 @@ class SplitLinks(Transform):
         self._set_types(edge_types, rev_edge_types)
 
     def forward(self, data: Any) -> tuple[Any, Any, Any]:
-        stores = Stores(data, type(self).__name__)
+        stores = Stores(data, type(self).__name__, self.time_attr)
         if stores.is_typed and self.edge_types is None:
             raise ValueError(f"edge_types must say which of {stores.edge_types} to split")
         if self.neg_sampling_ratio and num_graphs(data) > 1:

@@ -124,6 +124,13 @@ def test_by_time():
         SplitLinks(time_attr="time")(data)
 
 
+def test_a_later_copy_stays_out_of_training_with_as_many_edges_as_nodes():
+    edges, times = torch.tensor([[0, 1, 2, 3, 0], [1, 2, 3, 4, 1]]), torch.tensor([1, 2, 3, 4, 99])
+    parts = SplitLinks(1, 1, time_attr="time")(Data(edge_index=edges, time=times, num_nodes=5))
+    assert [part.time.tolist() for part in parts] == [[1, 2], [1, 2], [1, 2, 3]]
+    assert [part.edge_label_time.tolist() for part in parts] == [[1, 2, 1, 2], [3, 3], [4, 4]]
+
+
 def test_no_part_holds_an_edge_from_after_its_first_target(form):
     data = make(form, awkward_edges())
     data.time = data.edge_label = torch.randperm(len(data.edge_attr))

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 import torch
 import torch_geometric.transforms as T
+from torch_geometric.data import Batch
 
 import graphsparse as gs
 from graphsparse.pyg import AddLinkScores, LinkLoader, NodeLoader, SampleNeighbors, SplitLinks
@@ -152,6 +153,18 @@ def test_sample_neighbors_by_type():
     assert links(thin, RATES) == links(thin, RATED, backwards=True) < links(data, RATES)
     assert sorted(thin[RATES].edge_weight.tolist()) == sorted(thin[RATED].edge_weight.tolist())
     assert thin[MARKS].edge_index is data[MARKS].edge_index
+
+
+def test_a_sampled_batch_comes_apart():
+    graphs = [shop(), shop()]
+    for data in graphs:
+        data["tag"].x = torch.ones(5, 1)  # PyG cannot take apart a store of num_nodes alone
+    out = SampleNeighbors(1, reweight=True)(Batch.from_data_list(graphs))
+    for thin, data in zip(out.to_data_list(), graphs, strict=True):
+        for key in data.edge_types:
+            assert links(thin, key) <= links(data, key)
+            assert len(links(thin, key)) == len({v for _, v in links(data, key)})
+            assert len(thin[key].edge_weight) == len(thin[key].time) == thin[key].num_edges
 
 
 def test_scores_between_two_types():
