@@ -1,5 +1,6 @@
 """Each node's likeliest new links, with the neighbours that speak for them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -10,6 +11,7 @@ from torch import Tensor
 
 import graphsparse as gs
 
+from .._graph.containers import Kind
 from .reranking import Reranker
 
 #: How many links of each source a model re-ranks, by default.
@@ -25,14 +27,71 @@ class Link(NamedTuple):
     target: int
     score: float
     shared: list[int]  # the nodes on a path of two steps from the source to the target
+    why: str = ""  # in their place, from a lister that `gives_reasons`
 
 
-class Recommender:
-    """Takes each source's `top_k` by `method`, or has `reranker` choose them among `candidates`.
+class Lister(ABC):
+    """Gives each source's `top_k`, in `num_blocks` blocks that any process can do in any order.
 
-    The work comes in `num_blocks` blocks of sources, which can be done in any order and by any
-    process. A re-ranked link's score is the model's probability. Nodes have one numbering, in which
-    a bipartite graph's columns follow its rows. Its `sources` are by default the rows.
+    Nodes have one numbering, in which a bipartite graph's columns follow its rows by `offset`.
+    The `sources` are by default the rows. A `key` seeds whatever a model samples.
+    """
+
+    gives_reasons = False
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        kind: Kind,
+        top_k: int,
+        sources: Tensor | None,
+        candidates: int = 0,
+    ) -> None:
+        self.shape, self.kind, self.offset = shape, kind, shape[0] * (kind == "bipartite")
+        self.sources = torch.arange(shape[0]) if sources is None else sources.cpu()
+        self._top_k, self._candidates = top_k, candidates
+        self._blocks = self.blocks(self.sources, top_k)
+
+    @abstractmethod
+    def lists(self, sources: Tensor, k: int, key: int) -> gs.Candidates:
+        """The best `k` of each source in one of the `blocks`."""
+
+    @abstractmethod
+    def scores(self, pairs: Tensor, key: int) -> Tensor:
+        """Of any pairs that start at a row."""
+
+    @abstractmethod
+    def described(self, pairs: Tensor, scores: Tensor) -> Iterator[list[Link]]:
+        """With what speaks for each, in lists of bounded size."""
+
+    def blocks(self, sources: Tensor, k: int) -> list[Tensor]:
+        size = min(_BLOCK, max(_ENTRIES // max(self._depth(k), 1), 1))
+        is_row = sources < self.shape[0]
+        sides = [side for side in (sources[is_row], sources[~is_row]) if len(side)]
+        return [block for side in sides for block in side.split(size)]
+
+    @property
+    def num_blocks(self) -> int:
+        return len(self._blocks)
+
+    def links(self) -> Iterator[Link]:
+        """Source by source, best first."""
+        for block in range(self.num_blocks):
+            for piece in self.pieces(block):
+                yield from piece
+
+    def pieces(self, block: int) -> Iterator[list[Link]]:
+        return self.described(*self.lists(self._blocks[block], self._top_k, block))
+
+    def _depth(self, k: int) -> int:
+        """How many candidates a list of `k` is chosen from."""
+        return min(max(k, self._candidates), max(self.shape))
+
+
+class Recommender(Lister):
+    """Lists by `method`, or has `reranker` choose among that method's best `candidates`.
+
+    A re-ranked link's score is the model's probability.
     """
 
     def __init__(
@@ -46,40 +105,32 @@ class Recommender:
         sources: Tensor | None = None,
         max_neighbors: int | None = None,
     ) -> None:
+        super().__init__(graph.shape, graph.kind, top_k, sources, candidates if reranker else 0)
         self.graph, self.method, self.max_neighbors = graph, method, max_neighbors
-        self.sources = (torch.arange(graph.shape[0]) if sources is None else sources).to(
-            graph.device
-        )
-        self._reranker, self._top_k = reranker, min(top_k, max(graph.shape))
-        wanted = top_k if reranker is None else max(top_k, candidates)
-        self._candidates = min(wanted, max(graph.shape))
-        size = min(_BLOCK, max(_ENTRIES // max(self._candidates, 1), 1))
-        is_row = self.sources < graph.shape[0]
-        sides = [side for side in (self.sources[is_row], self.sources[~is_row]) if len(side)]
-        self._blocks = [block for side in sides for block in side.split(size)]
+        self._reranker = reranker
 
-    @property
-    def num_blocks(self) -> int:
-        return len(self._blocks)
-
-    def links(self) -> Iterator[Link]:
-        """Source by source, best first."""
-        for block in range(self.num_blocks):
-            for piece in self.pieces(block):
-                yield from piece
-
-    def best(self, block: int) -> gs.Candidates:
-        """The pairs and scores of one block."""
-        found = self._ranked(self._blocks[block])
+    def lists(self, sources: Tensor, k: int, key: int) -> gs.Candidates:
+        found = self._ranked(sources.to(self.graph.device), self._depth(k))
         if self._reranker is None:
             return found
-        logits = self._reranker.logits(found.pairs, block)
-        best = _best_of_each_source(found.pairs[0], logits, self._top_k)
+        logits = self._reranker.logits(found.pairs, key)
+        best = _best_of_each_source(found.pairs[0], logits, min(k, max(self.shape)))
         return gs.Candidates(found.pairs[:, best], logits[best].double().sigmoid())
 
-    def pieces(self, block: int) -> Iterator[list[Link]]:
-        """The links of one block, in lists of bounded size."""
-        pairs, scores = self.best(block)
+    def scores(self, pairs: Tensor, key: int) -> Tensor:
+        pairs = pairs.to(self.graph.device)
+        if self._reranker is not None:
+            return self._reranker.logits(pairs, key).double().sigmoid()
+        return gs.link_scores(
+            self.graph,
+            torch.stack([pairs[0], pairs[1] - self.offset]),
+            self.method,
+            max_neighbors=self.max_neighbors,
+            generator=torch.Generator().manual_seed(0),
+        )
+
+    def described(self, pairs: Tensor, scores: Tensor) -> Iterator[list[Link]]:
+        pairs = pairs.to(self.graph.device)
         if self.graph.kind == "bipartite":
             yield [
                 Link(u, v, score, [])
@@ -95,12 +146,12 @@ class Recommender:
             shared = (nodes[start:stop] for start, stop in pairwise(ends))
             yield list(map(Link, some[0].tolist(), some[1].tolist(), their_scores.tolist(), shared))
 
-    def _ranked(self, sources: Tensor) -> gs.Candidates:
+    def _ranked(self, sources: Tensor, k: int) -> gs.Candidates:
         height = self.graph.shape[0]
         from_columns = bool(sources[0] >= height)
         pairs, scores = gs.top_k_links(
             self._reversed if from_columns else self.graph,
-            self._candidates,
+            k,
             method=self.method,
             sources=sources - height * from_columns,
             max_neighbors=self.max_neighbors,

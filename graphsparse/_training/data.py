@@ -9,6 +9,7 @@ from torch import Tensor
 import graphsparse as gs
 
 from .._graph.containers import Kind
+from ..io import EdgeList
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,23 @@ class LinkData:
     #: Whether only the pairs from the source side to the other can be links. `graph` and `split`
     #: then number each side from 0.
     across: bool = False
+    #: What the reader gave, if the edges come from a file.
+    file: EdgeList | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return "bipartite" if self.across else "undirected" if self.undirected else "directed"
+
+    def edge_list(self, rows: Tensor | slice = slice(None), *, timed: bool) -> EdgeList:
+        """These rows of a file, among all its nodes. The counts stay those of the whole file."""
+        if self.file is None:
+            raise ValueError(f"{self.title} has no names")
+        return replace(
+            self.file,
+            edge_index=self.edge_index[:, rows],
+            weight=None if self.weight is None else self.weight[rows],
+            time=self.time[rows] if timed and self.time is not None else None,
+        )
 
     def adjacency(self, edges: Tensor) -> Tensor:
         return gs.from_edge_index(edges, self.num_nodes, undirected=self.undirected)
@@ -48,16 +66,15 @@ class LinkData:
         if weight is not None and is_mutual and not self._lists_both_ways():
             edges = edges.sort(dim=0).values
         adj = gs.from_edge_index(edges, size, edge_weight=weight, undirected=is_mutual)
-        kind: Kind = "bipartite" if self.across else "undirected" if is_mutual else "directed"
-        return gs.Graph(adj, kind, weighted=weight is not None)
+        return gs.Graph(adj, self.kind, weighted=weight is not None)
 
-    def training_graph(self, split: gs.LinkSplit, device: torch.device, by_time: bool) -> gs.Graph:
-        """The `graph` of `split.train`. By time, a pair's later repeats add no weight."""
+    def training_rows(self, split: gs.LinkSplit, by_time: bool) -> Tensor:
+        """Which rows make `split.train`. By time, a pair's later repeats are not among them."""
         train = gs.from_edge_index(split.train, split.size, undirected=split.undirected)
         rows = gs.has_edges(train, self._numbered()[0])
         if by_time and self.time is not None:
             rows &= self.time <= self.time[~rows].min()
-        return self.graph(device, rows)
+        return rows
 
     def _numbered(self) -> tuple[Tensor, int | tuple[int, int]]:
         if not self.across or self.num_sources is None:

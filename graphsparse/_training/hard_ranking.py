@@ -1,6 +1,6 @@
 """The heuristics on held-out links, each ranked against the hard negatives of its source."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -8,7 +8,15 @@ from torch import Tensor
 
 import graphsparse as gs
 
-from .scoring import HEURISTICS, Comparison, compare, heuristic_scores, usual_method, with_sources
+from .scoring import (
+    HEURISTICS,
+    Comparison,
+    Methods,
+    compare,
+    heuristic_scores,
+    usual_method,
+    with_sources,
+)
 
 #: How many negatives are held at a time.
 _NEGATIVES = 1 << 20
@@ -28,7 +36,7 @@ def rank_against_hard_negatives(
     split: gs.LinkSplit,
     num_hard: int,
     *,
-    methods: Sequence[str] = HEURISTICS,
+    methods: Methods = HEURISTICS,
     seed: int = 0,
     callback: Callable[[int, int], object] = lambda done, total: None,
 ) -> HardRanking:
@@ -51,7 +59,7 @@ def rank_against_hard_negatives(
     links, known = links[:, rankable], gs.to_edge_index(held_out)[0]
 
     metrics = ["mrr", *(f"hits@{k}" for k in (1, 3, 10, 20) if k <= num_hard)]
-    means = {method: dict.fromkeys(metrics, 0.0) for method in methods}
+    means = {str(method): dict.fromkeys(metrics, 0.0) for method in methods}
     done, total = 0, links.size(1)
     for pos, neg in _scored_chunks(graph, links, known, num_hard, methods, seed):
         for method, row in compare(pos, neg, metrics, methods).items():
@@ -63,7 +71,7 @@ def rank_against_hard_negatives(
 
 
 def _scored_chunks(
-    graph: gs.Graph, links: Tensor, known: Tensor, num_hard: int, methods: Sequence[str], seed: int
+    graph: gs.Graph, links: Tensor, known: Tensor, num_hard: int, methods: Methods, seed: int
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """The scores of some links and of their negatives, which are scored once for each source."""
     generator, size = torch.Generator().manual_seed(seed), max(_NEGATIVES // num_hard, 1)

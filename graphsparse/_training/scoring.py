@@ -1,7 +1,8 @@
 """Metrics by name, and the heuristics' scores on held-out links."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -24,6 +25,21 @@ Comparison = dict[str, dict[str, float]]
 _USUAL_METRICS = ("auc", "ap", "mrr", "hits@20", "hits@50", "hits@100")
 #: Pairs scored at a time, which bounds the temporaries.
 _CHUNK = 1 << 18
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Something learned, which is measured beside the heuristics."""
+
+    name: str
+    scores: Callable[[Tensor], Tensor]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+#: Heuristics by name, and rivals.
+Methods = Sequence[str | Rival]
 
 
 def usual_method(graph: gs.Graph) -> str:
@@ -51,25 +67,30 @@ def measure_heuristics(
     pos: Tensor,
     neg: Tensor,
     metrics: Sequence[str],
-    methods: Sequence[str] = HEURISTICS,
+    methods: Methods = HEURISTICS,
 ) -> Comparison:
     """For links `[2, B]` against negatives `[2, M]` or `[2, B, M]`."""
     pos, neg = (heuristic_scores(adj, pairs, methods) for pairs in (pos, neg))
     return compare(pos, neg, metrics, methods)
 
 
-def heuristic_scores(adj: Adjacency, pairs: Tensor, methods: Sequence[str]) -> Tensor:
+def heuristic_scores(adj: Adjacency, pairs: Tensor, methods: Methods) -> Tensor:
     """`[..., len(methods)]` on the CPU, for pairs `[2, ...]`."""
-    scores = torch.empty(pairs[0].numel(), len(methods), dtype=torch.float32, device="cpu")
+    rivals = {i: method for i, method in enumerate(methods) if isinstance(method, Rival)}
+    named = {i: method for i, method in enumerate(methods) if isinstance(method, str)}
+    dtype = torch.float64 if rivals else torch.float32  # which would tie probabilities near 1
+    scores = torch.empty(pairs[0].numel(), len(methods), dtype=dtype, device="cpu")
     for chunk, out in zip(pairs.flatten(1).split(_CHUNK, 1), scores.split(_CHUNK), strict=True):
-        out.copy_(gs.link_scores(adj, chunk.to(adj.device), methods))
+        out[:, [*named]] = gs.link_scores(adj, chunk.to(adj.device), [*named.values()]).to(out)
+        for i, rival in rivals.items():
+            out[:, i] = rival.scores(chunk).to(out)
     return scores.view(*pairs.shape[1:], len(methods))
 
 
-def compare(pos: Tensor, neg: Tensor, metrics: Sequence[str], methods: Sequence[str]) -> Comparison:
+def compare(pos: Tensor, neg: Tensor, metrics: Sequence[str], methods: Methods) -> Comparison:
     """From the `heuristic_scores` of links and of negatives."""
     return {
-        method: {metric: measure(metric, pos[..., i], neg[..., i]) for metric in metrics}
+        str(method): {metric: measure(metric, pos[..., i], neg[..., i]) for metric in metrics}
         for i, method in enumerate(methods)
     }
 

@@ -13,9 +13,12 @@ from ._options import (
     Edges,
     FeatureOptions,
     Features,
+    Model,
+    OptionalEdges,
     given,
     with_reading_options,
 )
+from ._requests import EvaluateRequest, PredictRequest
 from ._terminal import Terminal
 
 app = Typer(
@@ -41,12 +44,12 @@ def _program(
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Predict a graph's missing links, with heuristics or with Neural Common Neighbor models."""
+    """Predict a graph's missing links, by heuristics, a learned ranker or a neural model."""
 
 
 @app.command(cls=PlainCommand)
 def demo() -> None:
-    """Train on the characters of Les Misérables, and show the likeliest missing links."""
+    """Learn from the characters of Les Misérables, and show the likeliest missing links."""
     from ._demo import run_demo
 
     run_demo(Terminal())
@@ -55,24 +58,27 @@ def demo() -> None:
 @app.command(cls=PlainCommand)
 @with_reading_options
 def predict(
-    edges: Edges,
-    top_k: Annotated[int, Option(min=1, help="The number of links for each node.")] = 10,
+    edges: OptionalEdges = None,
     method: Annotated[
         str | None,
-        Option(help=f"{_METHODS}. By default the first, or with --bipartite l3."),
-    ] = None,
-    max_neighbors: Annotated[
-        int | None,
-        Option(min=1, help="Follow a sample of this many edges out of a larger node."),
-    ] = None,
-    model: Annotated[
-        Path | None, Option(metavar="RUN_DIR", help="Re-rank with the model that train left here.")
-    ] = None,
-    candidates: Annotated[
-        int | None,
         Option(
-            min=1, help="The number of links for each node that a model re-ranks; by default 100."
+            help=f"auto, which learns from the graph; or {_METHODS}. By default "
+            "resource_allocation, or with --bipartite l3."
         ),
+    ] = None,
+    model: Model = None,
+    top_k: Annotated[
+        int | None, Option(min=1, help="The number of links for each node; by default 10.")
+    ] = None,
+    top: Annotated[
+        int | None, Option(min=1, help="List this many best links of the whole graph instead.")
+    ] = None,
+    pairs: Annotated[
+        Path | None, Option(help="Score the pairs in this edge file instead, in its order.")
+    ] = None,
+    pairs_option: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="How to read --pairs, as in source=user. Repeatable."),
     ] = None,
     node: Annotated[
         list[str] | None,
@@ -83,67 +89,39 @@ def predict(
             help="Predict for this node only. Repeatable. Under torchrun, write --only.",
         ),
     ] = None,
+    repeats: Annotated[
+        bool, Option("--repeats", help="With auto and --time, list earlier partners too.")
+    ] = False,
     output: Annotated[
         Path | None, Option(help="Write to this file: CSV, or by its ending .tsv or .parquet.")
     ] = None,
+    save: Annotated[
+        Path | None, Option(help="Write what auto has learned to this file, for --model.")
+    ] = None,
+    seed: Annotated[
+        int | None,
+        Option(min=0, max=2**62, help="Chooses the edges that auto hides; by default 0."),
+    ] = None,
     features: Features = None,
     feature_option: FeatureOptions = None,
+    max_neighbors: Annotated[
+        int | None,
+        Option(min=1, help="Follow a sample of this many edges out of a larger node."),
+    ] = None,
+    candidates: Annotated[
+        int | None,
+        Option(min=1, help="The links for each node that a neural model re-ranks; by default 100."),
+    ] = None,
     device: Device = "auto",
     *,
     reading: dict[str, Any],
 ) -> None:
     """List each node's likeliest new links: a table on a terminal, otherwise CSV."""
-    if model is not None and method is not None:
-        raise ValueError("pass either --method or --model, not both")
-    if model is None and (idle := given({"--features": features, "--candidates": candidates})):
-        raise ValueError(f"{min(idle)} applies only to a model; pass --model too")
+    request = PredictRequest(**locals())
 
-    from .._predictors.effort import sums_walks
-    from .._predictors.lists import CANDIDATES, Recommender
-    from .._training.scoring import usual_method
-    from ._config import DataConfig
-    from ._config_file import parse_assignments, validate
-    from ._data import load_data
-    from ._launch import join_ranks
-    from ._methods import checked_method
-    from ._models import SavedModel
-    from ._predict import announce_effort, check_output, deliver, find_nodes
-    from ._run_folder import FILES
+    from ._predict import run_predict
 
-    if method is not None:
-        checked_method(method, bool(reading.get("bipartite")))
-        if max_neighbors and not sums_walks(method):
-            raise ValueError(f"--max-neighbors does not apply to {method}, which sums no walks")
-    with join_ranks(device) as ranks:
-        terminal = Terminal(quiet=not ranks.is_leader)
-        saved = None if model is None else SavedModel(model)
-        settings = {} if saved is None else saved.data_settings(edges, features)
-        carried = settings.get("feature_options", {})
-        settings["feature_options"] = carried | parse_assignments(feature_option or ())
-        config = validate(DataConfig, {**settings, **reading, "edges": edges})
-        run_files = [] if model is None else [model / name for name in FILES]
-        ranks.from_leader(lambda: check_output(output, edges, config.features, *run_files))
-        data = load_data(
-            config,
-            terminal,
-            () if saved is None else saved.features,
-            weighted="weight" in reading,
-            across=bool(config.bipartite),
-        )
-        graph = data.graph(ranks.device)
-        method = method or usual_method(graph)
-        recommender = Recommender(
-            graph,
-            top_k,
-            method=method,
-            reranker=None if saved is None else saved.reranker(data, ranks.device),
-            candidates=candidates or CANDIDATES,
-            sources=find_nodes(data, node) if node else None,
-            max_neighbors=max_neighbors,
-        )
-        announce_effort(recommender, terminal)
-        ranked_by = method if saved is None else saved.config.predictor.kind
-        deliver(recommender, data.names, ranked_by, output, ranks, terminal)
+    run_predict(request)
 
 
 @app.command(cls=PlainCommand)
@@ -153,25 +131,34 @@ def evaluate(
     method: Annotated[
         list[str] | None,
         Option(
-            help=f"{_METHODS}; or all. Repeatable. By default the first six, "
-            "or with --bipartite the next three."
+            help=f"{_METHODS}; or all of those. By default the first six, or with --bipartite the "
+            "next three. auto joins them. Repeatable."
         ),
     ] = None,
-    seed: Annotated[int, Option(min=0, max=2**62, help="Chooses the held-out edges.")] = 0,
+    model: Model = None,
+    seed: Annotated[
+        int | None,
+        Option(
+            min=0, max=2**62, help="Chooses the held-out edges; by default 0, or a run folder's."
+        ),
+    ] = None,
     hard: Annotated[int, Option(min=1, help="The number of hard negatives for each link.")] = 100,
     by_time: ByTime = False,
+    plot: Annotated[
+        Path | None, Option(help="Draw precision against list length, as .png, .svg or .pdf.")
+    ] = None,
+    features: Features = None,
+    feature_option: FeatureOptions = None,
     device: Device = "auto",
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Compare the heuristics on held-out edges, with uniform and with hard negatives."""
-    from ._config import DataConfig
-    from ._config_file import validate
-    from ._evaluate import compare_heuristics
-    from ._launch import choose_device
+    """Compare methods on held-out edges: by their lists, and against sampled negatives."""
+    request = EvaluateRequest(**locals())
 
-    config = validate(DataConfig, {**reading, "edges": edges, "by_time": by_time})
-    compare_heuristics(config, method or (), seed, hard, choose_device(device), Terminal())
+    from ._evaluate import run_evaluate
+
+    run_evaluate(request, Terminal())
 
 
 @app.command(cls=PlainCommand)

@@ -48,6 +48,14 @@ class FeatureFileOptions(TableOptions):
     node: str | None = None
 
 
+class PairsOptions(TableOptions):
+    """The options of `read_edges` that bear on pairs to be scored, whatever their labels."""
+
+    source: str | None = None
+    target: str | None = None
+    keep: str = "all"
+
+
 class EdgeOptions(TableOptions):
     """The options of `read_edges`."""
 

@@ -3,9 +3,10 @@
 import shlex
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import graphsparse as gs
@@ -28,17 +29,18 @@ def load_data(
     features: Sequence[str] = (),
     *,
     weighted: bool = False,
-    across: bool = False,
+    across: bool | None = False,
 ) -> LinkData:
     """Says what it found.
 
     Args:
         features: the columns that a trained model wants from the features file.
         weighted: the job can use weights, if the config names their column.
-        across: the job pairs only sources with targets.
+        across: the job pairs only sources with targets; if None, where it was read with sides.
     """
     if config.edges is not None:
-        data = replace(_from_file(config.edges, config, weighted, terminal), across=across)
+        data = _from_file(config.edges, config, weighted, terminal)
+        data = replace(data, across=data.num_sources is not None if across is None else across)
         if doubt := doubt_about_sides(data):
             terminal.warn(f"{config.name}: {doubt}")
         if config.features is None:
@@ -61,7 +63,7 @@ def split_data(data: LinkData, config: DataConfig, seed: int) -> gs.LinkSplit:
 
 
 def _from_file(path: Path, config: DataConfig, weighted: bool, terminal: Terminal) -> LinkData:
-    with _relaying(terminal, _as_flags):
+    with relaying(terminal):
         edges = gs.io.read_edges(path, **config.edge_options())
     source, target = edges.columns["source"], edges.columns["target"]
     terminal.say(
@@ -95,13 +97,14 @@ def _from_file(path: Path, config: DataConfig, weighted: bool, terminal: Termina
         num_sources=edges.num_sources,
         title=config.name,
         weight=None if weight is None else weight[kept],
+        file=edges,
     )
 
 
 def _with_features(
     data: LinkData, path: Path, config: DataConfig, wanted: Sequence[str], terminal: Terminal
 ) -> LinkData:
-    with _relaying(terminal, _as_feature_options):
+    with relaying(terminal, "--feature-option"):
         x, names = read_named_features(
             path, data.names, wanted, **config.feature_options.model_dump()
         )
@@ -111,8 +114,9 @@ def _with_features(
 
 
 @contextmanager
-def _relaying(terminal: Terminal, spell: Callable[[Sequence[str]], str]) -> Iterator[None]:
-    """Passes on a reader's warnings and errors, with its options as the command line has them."""
+def relaying(terminal: Terminal, flag: str | None = None) -> Iterator[None]:
+    """Passes on warnings as lines. A reader's options are spelled as flags, or as `flag`'s."""
+    spell = _as_flags if flag is None else partial(_as_assignments, flag)
 
     def show(warning: Warning | str, *_: object, **__: object) -> None:
         terminal.warn(warning.spelled(spell) if isinstance(warning, ReadWarning) else str(warning))
@@ -131,5 +135,5 @@ def _as_flags(options: Sequence[str]) -> str:
     return " and ".join(f"--{flag}" + f" or --no-{flag}" * (flag in _SWITCHES) for flag in flags)
 
 
-def _as_feature_options(options: Sequence[str]) -> str:
-    return " and ".join(f"--feature-option {name}=VALUE" for name in options)
+def _as_assignments(flag: str, options: Sequence[str]) -> str:
+    return " and ".join(f"{flag} {name}=VALUE" for name in options)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from .._predictors.effort import sums_walks
 from .._training.scoring import HEURISTICS
 from ..scorers._named import NAMED
+from ._requests import AUTO
 
 _CROSSING = [name for name, scorer in NAMED.items() if scorer._crosses_sides()]
 
 
 def checked_method(method: str, bipartite: bool) -> str:
     if method not in NAMED:
-        raise ValueError(f"--method must be one of {', '.join(NAMED)}, got {method!r}")
+        raise ValueError(f"--method must be one of {AUTO}, {', '.join(NAMED)}, got {method!r}")
     if bipartite and method not in _CROSSING:
         raise ValueError(
             f"--method {method} pairs nodes of one side, and --bipartite asks for links between "
@@ -21,8 +22,8 @@ def checked_method(method: str, bipartite: bool) -> str:
 
 
 def compared_methods(asked: Sequence[str], bipartite: bool) -> list[str]:
-    """The rows of `evaluate`. Unasked, it leaves out the methods that search the whole graph."""
-    if not asked:
+    """The scorers in `evaluate`. Unasked, it leaves out those that search the whole graph."""
+    if not (asked := [word for word in asked if word != AUTO]):
         return list(filter(sums_walks, _CROSSING) if bipartite else HEURISTICS)
     everything = _CROSSING if bipartite else list(NAMED)
     names = (name for word in asked for name in (everything if word == "all" else [word]))

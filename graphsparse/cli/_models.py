@@ -13,7 +13,7 @@ from .._training.data import LinkData
 from .._training.model import LinkModel
 from ._config import Config, EdgeOptions, PredictorConfig
 from ._config_file import validate
-from ._run_folder import BEST, RunFolder
+from ._run_folder import BEST, FILES, load_best
 
 #: A name, and whether it is on the target side of a bipartite graph.
 _Node = tuple[str, bool]
@@ -50,10 +50,13 @@ def _build_predictor(width: int, config: PredictorConfig) -> nn.Module:
 class SavedModel:
     """The best model of a run folder."""
 
-    def __init__(self, folder: Path) -> None:
-        saved = RunFolder(folder).load(BEST)
-        self.folder = folder
-        self.config = validate(Config, saved["config"], f"{folder / BEST}: ")
+    def __init__(self, path: Path) -> None:
+        saved = load_best(path)
+        self.folder, best = (path.parent, path) if path.is_file() else (path, path / BEST)
+        self.files = [best, *(self.folder / name for name in FILES)]
+        self.config = validate(Config, saved["config"], f"{best}: ")
+        #: That of the best run, which chose its split.
+        self.seed: int = saved["seed"]
         num_features = len(saved["model"]["feature_scale"])
         self.model = build_model(self.config, saved["num_nodes"], num_features)
         self.model.load_state_dict(saved["model"])
@@ -74,14 +77,18 @@ class SavedModel:
             keys.add("feature_options")
         return {**trained.model_dump(include=keys), "features": features or trained.features}
 
-    def reranker(self, data: LinkData, device: torch.device) -> Reranker:
+    def reranker(
+        self, data: LinkData, device: torch.device, rows: Tensor | slice = slice(None)
+    ) -> Reranker:
+        """The model on these rows of the edges."""
         if (found := 0 if data.x is None else data.x.size(1)) != self.model.num_features:
             raise ValueError(
                 f"the model in {self.folder} takes {self.model.num_features} features for each "
                 f"node, got {found}; see --features"
             )
         n_id = None if self.nodes is None else _rows_of(data, self.nodes)
-        return Reranker(self.model, data.adjacency(data.edge_index.to(device)), data.x, n_id)
+        adj = data.adjacency(data.edge_index[:, rows].to(device))
+        return Reranker(self.model, adj, data.x, n_id)
 
 
 def _same_file(path: Path, other: Path | None) -> bool:

@@ -8,8 +8,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Edges = Annotated[
-    Path, Argument(help="A table of edges, a graph file or a matrix, compressed or not.")
+_EDGES = "A table of edges, a graph file or a matrix, compressed or not."
+Edges = Annotated[Path, Argument(help=_EDGES)]
+OptionalEdges = Annotated[
+    Path | None, Argument(help=f"{_EDGES} By default, the graph in a saved predictor.")
+]
+Model = Annotated[
+    Path | None,
+    Option(metavar="PATH", help="A predictor that --save wrote, or the run folder of train."),
 ]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")]
 Features = Annotated[
@@ -27,8 +33,8 @@ ByTime = Annotated[
 _READING: tuple[tuple[str, Any, str], ...] = (
     ("source", str, "The column of first endpoints: a name, or a position from 1."),
     ("target", str, "The column of second endpoints."),
-    ("weight", str, "The column of weights, which then count in the heuristics."),
-    ("time", str, "The column of times, or none."),
+    ("weight", str, "The column of weights, which then count in the heuristics and in auto."),
+    ("time", str, "The column of times, which then count in auto; or none."),
     ("keep", str, "The rows to read, as in label=1 or 'rating>0', or all."),
     ("directed", bool, "Tell an edge from its reverse, and follow edges forwards only."),
     ("bipartite", bool, "Sources and targets are different nodes, and links run between them."),

@@ -1,58 +1,194 @@
-"""The predict command: the links that a recommender finds, by name, in a table or a file."""
+"""The predict command: each node's links, the graph's best, or given pairs, by any method."""
 
-import difflib
-import sys
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
+from .._graph.containers import Kind
 from .._predictors.effort import count_walks, sums_walks
-from .._predictors.lists import Link, Recommender
+from .._predictors.learned_lists import LearnedLister
+from .._predictors.lists import CANDIDATES, Link, Lister, Recommender
+from .._predictors.overall import best_overall
 from .._training.data import LinkData
 from .._training.ranks import Ranks
-from ._link_files import UNWRITTEN, format_for, open_output
+from .._training.scoring import usual_method
+from ._asked import find_nodes, read_pairs
+from ._auto import SavedPredictor, fit_auto, save_predictor
+from ._config import DataConfig, PairsOptions
+from ._config_file import parse_assignments, validate
+from ._data import load_data
+from ._delivery import Answer, deliver
+from ._inputs import Saved, data_config, load_saved
+from ._launch import join_ranks
+from ._link_files import check_outputs
+from ._methods import checked_method
+from ._models import SavedModel
+from ._requests import AUTO, PredictRequest
 from ._terminal import Terminal
 
-_TABLE_ROWS, _TABLE_NAMES = 200, 5
+_TOP_K = 10
+#: Given pairs, and the best of the graph, go in blocks of this size for any number of ranks.
+_PAIRS = 1 << 14
 #: From this many walks on, the user is told what is coming.
 _MANY_WALKS = 1e9
 _SUGGESTED_CAP = 1000
 
 
-def check_output(output: Path | None, *inputs: Path | None) -> None:
-    if output is None or not output.exists():
-        return
-    if not output.is_file():
-        raise ValueError(f"--output {output} is a folder or a device; name a file")
-    if any(path is not None and path.exists() and output.samefile(path) for path in inputs):
-        raise ValueError(f"--output {output} would replace the input; choose another file")
+class _Nodes(NamedTuple):
+    names: Sequence[str]
+    num_sources: int | None
+    kind: Kind
 
 
-def find_nodes(data: LinkData, wanted: Sequence[str]) -> Tensor:
-    """The ids of the wanted names, in the order of the file. Across sides, a source goes first."""
-    names = data.names
-    chosen = set(wanted)
-    if missing := chosen.difference(names):
-        spellings = {name.casefold(): name for name in names}
-        close = difflib.get_close_matches(min(missing).casefold(), spellings)
-        advice = " or ".join(repr(spellings[name]) for name in close)
-        raise ValueError(
-            f"--node {min(missing)!r} is not a name in the file"
-            + f"; did you mean {advice}?" * bool(close)
+def run_predict(request: PredictRequest) -> None:
+    with join_ranks(request.device) as ranks:
+        saved = load_saved(request)
+        _Prediction(request, saved, ranks, Terminal(quiet=not ranks.is_leader)).run()
+
+
+class _Prediction:
+    """Whatever the flags or the files can be refused for comes out before anything is fitted."""
+
+    def __init__(
+        self, request: PredictRequest, saved: Saved, ranks: Ranks, terminal: Terminal
+    ) -> None:
+        self.request, self.saved, self.ranks, self.terminal = request, saved, ranks, terminal
+        self.is_learned = request.method == AUTO or isinstance(saved, SavedPredictor)
+
+    def run(self) -> None:
+        request, terminal = self.request, self.terminal
+        self._check_flags()
+        assignments = parse_assignments(request.pairs_option or ())
+        options = validate(PairsOptions, assignments, "--pairs-option: ")
+        data, nodes = self._load()
+        sources = pairs = None
+        if request.node:
+            sources = find_nodes(nodes.names, request.node, nodes.kind == "bipartite")
+        if request.pairs is not None:
+            pairs = read_pairs(request.pairs, options, *nodes, terminal)
+        if data is None or self.is_learned:
+            lister, method = self._learned(data, nodes, sources)
+        else:
+            lister, method = self._recommender(data, sources)
+        deliver(self._answer(lister, method, nodes, pairs), request.output, self.ranks, terminal)
+        if request.method is None and self.saved is None:
+            terminal.say(
+                f"Scored by {method}; --method auto learns from the graph, and often finds more"
+            )
+
+    def _check_flags(self) -> None:
+        request, method = self.request, self.request.method
+        if isinstance(self.saved, SavedPredictor):
+            request.refuse("does not apply to a saved predictor", "candidates", "max_neighbors")
+            request.refuse(
+                "does not apply to a saved predictor, which holds the features it was fitted with",
+                "features",
+                "feature_option",
+            )
+        elif method == AUTO:
+            request.refuse("does not apply to auto, which samples hubs itself", "max_neighbors")
+        else:
+            request.refuse("applies only to --method auto or a saved predictor", "save", "repeats")
+            if method and not sums_walks(
+                checked_method(method, request.reading.get("bipartite", False))
+            ):
+                request.refuse(f"does not apply to {method}, which sums no walks", "max_neighbors")
+
+    def _load(self) -> tuple[LinkData | None, _Nodes]:
+        request, saved = self.request, self.saved
+        self.config = None if request.edges is None else data_config(request, saved, request.edges)
+        self.ranks.from_leader(partial(self._check_outputs, self.config))
+        if isinstance(saved, SavedPredictor):
+            self.terminal.say(str(saved))
+        if self.config is not None:
+            data = load_data(
+                self.config,
+                self.terminal,
+                saved.features if isinstance(saved, SavedModel) else (),
+                weighted=self.is_learned or "weight" in request.reading,
+                across=None if self.is_learned else bool(self.config.bipartite),
+            )
+            return data, _Nodes(data.names, data.num_sources, data.kind)
+        if not isinstance(saved, SavedPredictor):
+            raise ValueError("pass an edge file; only a saved predictor, as --model, has its own")
+        if idle := saved.kind_flags(request.reading).keys() - {"directed", "bipartite"}:
+            raise ValueError(f"--{min(idle)} says how to read an edge file, but none was passed")
+        return None, _Nodes(saved.names.texts.tolist(), saved.names.shape[0], saved.predictor.kind)
+
+    def _check_outputs(self, config: DataConfig | None) -> None:
+        request, held = self.request, () if self.saved is None else self.saved.files
+        inputs = request.edges, request.pairs, None if config is None else config.features
+        check_outputs({"--output": request.output, "--save": request.save}, *inputs, *held)
+
+    def _learned(
+        self, data: LinkData | None, nodes: _Nodes, sources: Tensor | None
+    ) -> tuple[Lister, str]:
+        request, saved, terminal = self.request, self.saved, self.terminal
+        last = 0 if sources is None else int(sources[-1])
+        if nodes.kind == "bipartite" and last >= (nodes.num_sources or 0):
+            raise ValueError(
+                f"--node {nodes.names[last]!r} is a target, and auto lists links for sources; to "
+                "turn the graph around, fit with --source and --target swapped"
+            )
+        if isinstance(saved, SavedPredictor):
+            if not saved.is_timed:
+                request.refuse(f"needs times, but {saved.path} was fitted without", "repeats")
+            predictor = saved.predictor if data is None else saved.on(data, terminal)
+        else:
+            assert data is not None  # `_load` has refused the rest
+            if data.time is None:
+                request.refuse("needs times; pass --time COLUMN", "repeats")
+            # Every rank fits, and gets the same: the others would only wait for the leader.
+            predictor = fit_auto(data, data.edge_list(timed=True), request.seed or 0, terminal)
+        if request.save is not None:
+            named = {} if self.config is None else self.config.model_dump(exclude_none=True)
+            self.ranks.from_leader(partial(save_predictor, predictor, request.save, data, named))
+            terminal.say(f"Wrote {request.save}")
+        lister = LearnedLister(predictor, request.top_k or _TOP_K, sources, request.repeats)
+        return lister, predictor.method_
+
+    def _recommender(self, data: LinkData, sources: Tensor | None) -> tuple[Lister, str]:
+        request, device = self.request, self.ranks.device
+        model, graph = (
+            self.saved if isinstance(self.saved, SavedModel) else None,
+            data.graph(device),
         )
-    nodes = [node for node, name in enumerate(names) if name in chosen]
-    if data.across:
-        nodes = sorted({names[node]: node for node in reversed(nodes)}.values())
-    return torch.tensor(nodes)
+        recommender = Recommender(
+            graph,
+            request.top_k or _TOP_K,
+            method=request.method or usual_method(graph),
+            reranker=None if model is None else model.reranker(data, device),
+            candidates=request.candidates or CANDIDATES,
+            sources=sources,
+            max_neighbors=request.max_neighbors,
+        )
+        if request.pairs is None:
+            _announce_effort(recommender, self.terminal)
+        return recommender, recommender.method if model is None else model.config.predictor.kind
+
+    def _answer(self, lister: Lister, method: str, nodes: _Nodes, given: Tensor | None) -> Answer:
+        def answer(title: str, pairs: Tensor, scores: Tensor | None) -> Answer:
+            def pieces(block: int) -> Iterator[list[Link]]:
+                some = slice(block * _PAIRS, (block + 1) * _PAIRS)
+                own = lister.scores(pairs[:, some], block) if scores is None else scores[some]
+                return lister.described(pairs[:, some], own)
+
+            return Answer(title, nodes.names, why, -(-pairs.size(1) // _PAIRS), pieces)
+
+        why = lister.gives_reasons
+        if given is not None:
+            return answer(f"The given pairs, by {method}", given, None)
+        if self.request.top is not None:
+            with self.terminal.bar("searching") as advance:
+                best = best_overall(lister, self.request.top, self.ranks, callback=advance)
+            return answer(f"The likeliest links of the graph, by {method}", *best)
+        title = f"The likeliest {'next' if self.request.repeats else 'new'} links, by {method}"
+        return Answer(title, nodes.names, why, lister.num_blocks, lister.pieces)
 
 
-def announce_effort(recommender: Recommender, terminal: Terminal) -> None:
+def _announce_effort(recommender: Recommender, terminal: Terminal) -> None:
     """Says so if the lists will take long, and what would shorten that."""
     method, cap = recommender.method, recommender.max_neighbors
     count = partial(count_walks, recommender.graph, method, recommender.sources)
@@ -69,51 +205,3 @@ def announce_effort(recommender: Recommender, terminal: Terminal) -> None:
 
 def _rounded(count: float) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
-
-
-def deliver(
-    recommender: Recommender,
-    names: Sequence[str],
-    ranked_by: str,
-    output: Path | None,
-    ranks: Ranks,
-    terminal: Terminal,
-) -> None:
-    """Writes to `output`. Without one, a terminal gets a table and a pipe gets CSV."""
-    if ranks.from_leader(lambda: output is None and sys.stdout.isatty()):
-        if ranks.is_leader:
-            title = f"The likeliest new links, by {ranked_by}"
-            show_links(title, recommender.links(), names, terminal)
-        return
-    if output is not None and output.suffix.lower() in UNWRITTEN:
-        terminal.warn(f"{output.name} will hold CSV; the other formats are .tsv and .parquet")
-    form, count = format_for(output, names), recommender.num_blocks
-    with terminal.progress() as progress:
-        blocks = ranks.in_turns(count, lambda block: map(form.encode, recommender.pieces(block)))
-        tracked = progress.track(blocks, count, description="predicting")
-        pieces: Iterable[Any] = chain.from_iterable(tracked)
-        if not ranks.is_leader:
-            deque(pieces, maxlen=0)  # takes its turns, and receives nothing
-        elif output is None:
-            form.write(pieces, sys.stdout.buffer)
-            sys.stdout.flush()
-        else:
-            with open_output(output) as file:
-                form.write(pieces, file)
-    if output is not None:
-        terminal.say(f"Wrote {output}")
-
-
-def show_links(title: str, links: Iterable[Link], names: Sequence[str], terminal: Terminal) -> None:
-    rows = [_table_row(link, names) for link in islice(links, _TABLE_ROWS + 1)]
-    header = "source", "target", "score", "shared neighbours"
-    terminal.table(title, header, rows[:_TABLE_ROWS], range(2, 3))
-    if len(rows) > _TABLE_ROWS:
-        terminal.say(f"These are the first {_TABLE_ROWS}; pass --output for all, or --node NAME")
-
-
-def _table_row(link: Link, names: Sequence[str]) -> tuple[str, str, str, str]:
-    shared = ", ".join(names[node] for node in link.shared[:_TABLE_NAMES])
-    if len(link.shared) > _TABLE_NAMES:
-        shared += f" and {len(link.shared) - _TABLE_NAMES} more"
-    return names[link.source], names[link.target], f"{link.score:.3f}", shared

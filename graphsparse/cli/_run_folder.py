@@ -104,6 +104,10 @@ class RunFolder:
             raise ValueError(f"{self.path} is not a folder that holds the {name} of a training job")
         return _FORMATS[name].load(path)
 
+    def fingerprint(self) -> str | None:
+        """That of the data which the job trained on, if the folder still tells."""
+        return self.load(LAST)["fingerprint"] if (self.path / LAST).is_file() else None
+
     def _ready(self, config: Config, fingerprint: str, resume: bool) -> dict[str, Any] | None:
         for draft in self._drafts():
             draft.unlink()
@@ -128,6 +132,11 @@ class RunFolder:
     def _drafts(self) -> list[Path]:
         """What a killed job was in the middle of writing."""
         return [draft for name in FILES for draft in self.path.glob(f".{name}.*.tmp")]
+
+
+def load_best(path: Path) -> dict[str, Any]:
+    """From a run folder, or from that one file of it."""
+    return _FORMATS[BEST].load(path) if path.is_file() else RunFolder(path).load(BEST)
 
 
 def _settings(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

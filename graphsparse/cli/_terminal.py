@@ -1,6 +1,7 @@
 """Everything that the commands show. Results go to standard output, the rest to standard error."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
@@ -48,6 +49,13 @@ class Terminal:
     def is_live(self) -> bool:
         """Whether someone sees the progress bar; a log gets lines instead."""
         return self._err.is_terminal
+
+    @contextmanager
+    def bar(self, description: str) -> Iterator[Callable[[int, int], None]]:
+        """A progress bar, to be called with how much is done out of how much."""
+        with self.progress() as progress:
+            task = progress.add_task(description, total=None)
+            yield lambda done, total: progress.update(task, completed=done, total=total)
 
     def progress(self) -> Progress:
         return Progress(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import networkx as nx
 import pytest
 
+import graphsparse as gs
 from graphsparse.cli import main
 
 
@@ -68,6 +69,15 @@ def features(tmp_path, novel):
     rows = [f"{name},{1000 * len(name)},{name.count('a')},0\n" for name in sorted(novel)]
     (tmp_path / "features.csv").write_text("name,length,vowels,nothing\n" + "".join(rows))
     return tmp_path / "features.csv"
+
+
+@pytest.fixture
+def splits(monkeypatch):
+    made, split_links = [], gs.split_links
+    monkeypatch.setattr(
+        gs, "split_links", lambda *a, **k: made.append(split_links(*a, **k)) or made[-1]
+    )
+    return made
 
 
 @pytest.fixture

@@ -6,16 +6,13 @@ import graphsparse as gs
 from graphsparse._training import hard_ranking, scoring
 
 
-def figures(table, method):
-    return [float(x) for x in table.split(f" {method} ")[1].splitlines()[0].split()]
+def figures(shown, method, table=1):
+    """The tables are of lists, of uniform negatives and of hard ones."""
+    return [float(x) for x in shown.split(f" {method} ")[1 + table].splitlines()[0].split()]
 
 
-def test_figures_agree_with_networkx(cli, edges, monkeypatch):
-    splits, split_links = [], gs.split_links
-    monkeypatch.setattr(
-        gs, "split_links", lambda *a, **k: splits.append(split_links(*a, **k)) or splits[0]
-    )
-    uniform, hard = cli("evaluate", edges, "--hard", 10).out.split("hard negatives")
+def test_figures_agree_with_networkx(cli, edges, splits):
+    shown = cli("evaluate", edges, "--hard", 10).out
     train, valid, test, negatives = (
         list(map(tuple, getattr(splits[0], part).t().tolist()))
         for part in ("train", "valid", "test", "test_neg")
@@ -27,13 +24,13 @@ def test_figures_agree_with_networkx(cli, edges, monkeypatch):
         return [round(score, 6) for *_, score in nx.resource_allocation_index(seen, pairs)]
 
     auc = roc_auc_score([1] * len(test) + [0] * len(negatives), scores(test + negatives))
-    assert figures(uniform, "resource_allocation")[0] == pytest.approx(100 * auc, abs=0.006)
+    assert figures(shown, "resource_allocation")[0] == pytest.approx(100 * auc, abs=0.006)
     ranks = []
     for u, v in test + [(v, u) for u, v in test]:
         (own,), rivals = scores([(u, v)]), scores([(u, w) for w in nx.non_neighbors(whole, u)])
         ranks.append(1 + sum((x > own) + (x == own) / 2 for x in sorted(rivals)[-10:]))
     mrr = sum(1 / rank for rank in ranks) / len(ranks)
-    assert figures(hard, "resource_allocation")[0] == pytest.approx(100 * mrr, abs=0.006)
+    assert figures(shown, "resource_allocation", 2)[0] == pytest.approx(100 * mrr, abs=0.006)
 
 
 @pytest.mark.parametrize("flags", [[], ["--directed"]])

@@ -49,15 +49,6 @@ def women():
     return nx.davis_southern_women_graph()
 
 
-@pytest.fixture
-def splits(monkeypatch):
-    made, split_links = [], gs.split_links
-    monkeypatch.setattr(
-        gs, "split_links", lambda *a, **k: made.append(split_links(*a, **k)) or made[-1]
-    )
-    return made
-
-
 def test_every_named_score_is_offered(cli, edges):
     for command in ("predict", "evaluate"):
         assert all(name in cli(command, "--help").out for name in NAMED)

@@ -30,10 +30,11 @@ def test_help_and_version_import_nothing_heavy(words, expected):
 
 def test_demo_prints_a_score_and_missing_links_by_name(cli, novel, tmp_path):
     scores, links = cli("demo").out.split("The likeliest missing links")
-    assert float(scores.split("ncn")[1].split()[0]) > 80
-    rows = [line.replace(",", "").split() for line in links.splitlines() if "0." in line]
+    assert float(scores.split("ranker")[1].split()[0]) > 60
+    assert scores.count("used") == 1
+    rows = [line.replace(",", "").split() for line in links.splitlines() if "%" in line]
     assert len(rows) == 10
-    for source, target, _, shared, *_ in rows:
+    for source, target, _, _, shared, *_ in rows:
         assert not novel.has_edge(source, target)
         assert shared in set(novel[source]) & set(novel[target])
     assert not list(tmp_path.iterdir())

@@ -107,5 +107,17 @@ def test_prediction_writes_the_bytes_of_one_process(cli, write_edges, quick):
     assert Path("one.csv").read_bytes().count(b"\n") > 10_000
 
 
+def test_ranks_fit_one_predictor_and_share_the_search_for_the_best(cli, write_edges):
+    """Three blocks of sources, and lists that must grow."""
+    file = write_edges(nx.powerlaw_cluster_graph(1100, 2, 0.5, seed=0).edges)
+    job = "predict", file, "--method", "auto", "--top", 2000, "--device", "cpu"
+    one = cli(*job)
+    done = torchrun("-m", "graphsparse", *job, "--save", "p")
+    assert done.returncode == 0, done.stderr.decode()
+    assert done.stdout == one.out.encode()
+    assert (len(one.rows), done.stderr.count(b"auto uses")) == (2000, 1)
+    assert cli("predict", "--model", "p", "--top", 2000).out == one.out
+
+
 if __name__ == "__main__":
     record_steps(*sys.argv[1:])

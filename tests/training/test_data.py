@@ -19,5 +19,6 @@ def test_later_repeats_add_no_weight_to_a_graph_that_is_cut_in_time():
     edges = torch.tensor([[*range(10), 1, 0], [*range(1, 11), 0, 1]])
     time = torch.tensor([*range(10), 3, 99])
     data = LinkData(edges, 11, time=time, weight=torch.tensor([1.0] * 10 + [2, 4]))
-    graph = data.training_graph(data.split(0, by_time=True), torch.device("cpu"), by_time=True)
+    rows = data.training_rows(data.split(0, by_time=True), by_time=True)
+    graph = data.graph(torch.device("cpu"), rows)
     assert graph.adj.to_dense().diagonal(1).tolist() == [3, 1, 1, 1, 1, 1, 1, 0, 0, 0]
