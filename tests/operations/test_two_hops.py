@@ -99,3 +99,31 @@ def test_a_capped_overlap_is_uniform_and_unbiased():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call(torch.ones(2, 3).to_sparse(), as_tensor([(0, 1)]))
+
+
+def dense_graph(kind):
+    """Rows of over 255 entries beside short ones, past one block of 512 nodes; like rows abound."""
+    rng, size = np.random.default_rng(0), 530
+    groups = rng.integers(4, size=size)
+    chance = np.array([0.97, 0.97, 0.02, 0.01])[(groups[:, None] + groups) % 4]
+    matrix = rng.random((size, size)) < np.where(np.arange(size) < 20, 0.01, chance)
+    matrix[:20] &= rng.random((20, size)) < 0.02
+    matrix[-1] = True
+    np.fill_diagonal(matrix, False)
+    matrix = (np.triu(matrix) | np.triu(matrix).T if kind == "undirected" else matrix).astype(float)
+    return matrix, torch.tensor(rng.integers(size, size=(2, 1200)))
+
+
+@pytest.mark.parametrize("kind", ["undirected", "directed"])
+def test_a_dense_graphs_overlap_and_walks(kind):
+    matrix, pairs = dense_graph(kind)
+    pairs[1, 0] = len(matrix) - 1
+    graph, (u, v) = gs.Graph(torch.tensor(matrix).to_sparse_csr(), kind), pairs.cpu().numpy()
+    square = matrix @ matrix
+    assert np.array_equal(to_dense(gs.walk_overlap(graph, pairs)).cpu(), matrix[u] * square.T[v])
+    for steps in 3, 4:
+        walks, method = matrix_power(matrix, steps), gs.scorers.Walk(*[0] * (steps + 1))
+        np.testing.assert_allclose(gs.link_scores(graph, pairs, method).cpu(), walks[u, v], 1e-5)
+        best = gs.top_k_links(graph, 1, method=method).scores.cpu()
+        walks[(matrix > 0) | np.eye(len(matrix), dtype=bool)] = 0
+        np.testing.assert_allclose(best, walks.max(1)[walks.any(1)], 1e-5)

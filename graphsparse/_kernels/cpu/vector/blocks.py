@@ -170,6 +170,17 @@ def add_scaled(typing: Any, total: Any, factor: Any, block: Any) -> Any:
 
 
 @intrinsic
+def add_fields(typing: Any, total: Any, block: Any, shift: Any, mask: Any) -> Any:
+    """`total + (block >> shift & mask)`, for integers read as unsigned."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        shifted = builder.lshr(args[1], _splat(builder, args[2]))
+        return builder.add(args[0], builder.and_(shifted, _splat(builder, args[3])))
+
+    return total(total, block, total.dtype, total.dtype), codegen
+
+
+@intrinsic
 def sum_lanes(typing: Any, block: Any) -> Any:
     """The sum of a block of floats, in the same order on every processor."""
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ...interface.walks import Network
+from ..primitives.arrays import lower_bound
 from ..primitives.rows import RowSets
 from ..primitives.sets import count_shared_bits
 from ..runtime.chunks import Chunks
@@ -31,6 +32,8 @@ from .hops import (
 
 #: A distance has four bits of a node's byte, of which 0 means far and 15 marks the end itself.
 _ROOT = 15
+#: The bit sets of the ends that many pairs share are kept, up to this many words in all.
+_KEPT_WORDS = 1 << 22
 
 
 def distance_counts(net: Network, source: Tensor, target: Tensor, hops: int, cut: bool) -> Tensor:
@@ -60,8 +63,42 @@ def distance_counts(net: Network, source: Tensor, target: Tensor, hops: int, cut
         balls = allocate((chunks.threads, 2, hops + 1, words), np.int64)
         queues = allocate((chunks.threads, net.size + 16), graph[0].col.dtype)
         spaces = list(zip(balls, queues, chunks.scratch(256 + 16, np.int64), strict=True))
-        chunks.run_in(spaces, _count_bits, graph, sets, chosen, *job)
+        shared = _shared_ends(groups, in_bits, _KEPT_WORDS // ((hops + 1) * words) * (not cut))
+        kept = allocate((len(shared), hops + 1, words), np.int64)
+        Chunks(
+            len(shared), work[chosen].sum() * len(shared) / len(u), threads=chunks.threads
+        ).run_in(queues, _keep_shells, graph[1], sets[1], shared, kept)
+        chunks.run_in(
+            spaces, _count_bits, graph, sets, net.out is net.into, shared, kept, chosen, *job
+        )
     return torch.from_numpy(counts)
+
+
+def _shared_ends(groups: Groups, in_bits: Array, most: int) -> Array:
+    """The far ends, ascending, that are used most often and more than once."""
+    ends, uses = np.unique(groups.other[in_bits.repeat(np.diff(groups.starts))], return_counts=True)
+    return np.sort(ends[np.argsort(-uses, kind="stable")[: min(most, (uses > 1).sum())]])
+
+
+@kernel
+def _keep_shells(
+    queue: Array, start: int, stop: int, hops: Hops, sets: RowSets, nodes: Array, kept: Array
+) -> None:
+    for i in range(start, stop):
+        _shells(hops, sets, nodes[i], np.int64(-1), kept[i], queue)
+
+
+@primitive
+def _recall(nodes: Array, kept: Array, u: int, shells: Array) -> bool:
+    """Copies u's shells if they were kept."""
+    at = lower_bound(nodes, np.int64(0), len(nodes) - 1, u) if len(nodes) else 0
+    if len(nodes) == 0 or nodes[at] != u:
+        return False
+    for distance in range(1, len(shells)):
+        own, shell = kept[at, distance], shells[distance]
+        for j in range(len(shell)):
+            shell[j] = own[j]
+    return True
 
 
 @kernel
@@ -179,6 +216,9 @@ def _count_bits(
     stop: int,
     graph: tuple[Hops, Hops],
     sets: tuple[RowSets, RowSets],
+    symmetric: bool,
+    ends: Array,
+    kept: Array,
     chosen: Array,
     groups: Groups,
     turned: Array,
@@ -191,12 +231,14 @@ def _count_bits(
     for g in chosen[start:stop]:
         first, last = groups.starts[g], groups.starts[g + 1]
         u = groups.anchor[first]
-        _shells(graph[0], sets[0], u, groups.other[first] if cut else -1, near, queue)
+        if not (symmetric and _recall(ends, kept, u, near)):
+            _shells(graph[0], sets[0], u, groups.other[first] if cut else -1, near, queue)
         for a in range(1, hops + 1):
             sizes[a] = count_shared_bits(near[a], near[a])
         for i in range(first, last):
-            v = groups.other[i]
-            listed = _shells(graph[1], sets[1], v, u if cut else -1, far, queue)
+            v, listed = groups.other[i], far.shape[1]
+            if not _recall(ends, kept, v, far):
+                listed = _shells(graph[1], sets[1], v, u if cut else -1, far, queue)
             for b in range(1, hops + 1):
                 far[b, u >> 6] &= ~(1 << (u & 63))
                 table[b << 4] = count_shared_bits(far[b], far[b])

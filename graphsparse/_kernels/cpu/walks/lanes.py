@@ -12,21 +12,26 @@ from ...interface.walks import Network
 from ..runtime.jit import Array, primitive, slicer
 from ..runtime.memory import allocate
 from ..vector.blocks import LANES, add_scaled, load, store
-from ..vector.words import between
+from ..vector.words import between, either
+from .folds import Folded
 from .frontier import Frontier, Terms, scale_at, walk_from
 from .hops import Hops, row, row_weights
 
 
 class Lanes(NamedTuple):
     state: Array  # two tables of LANES numbers for each node, which take turns
+    sums: Array  # a table for the parts of a folded matrix
     split: int
     sparse_steps: int
 
 
-def allocate_lanes(net: Network, count: int, dtype: Any, sparse_steps: int) -> list[Lanes]:
+def allocate_lanes(
+    net: Network, into: Folded, count: int, dtype: Any, sparse_steps: int
+) -> list[Lanes]:
     # The two sides of a bipartite graph take turns within one table.
     states = allocate((count, (1 if net.split else 2) * net.size * LANES), dtype)
-    return [Lanes(state, net.split, sparse_steps) for state in states]
+    sums = allocate((count, (len(into.parts.bounds) - 1) * LANES), dtype)
+    return [Lanes(*tables, net.split, sparse_steps) for tables in zip(states, sums, strict=True)]
 
 
 @slicer
@@ -69,10 +74,23 @@ def pull(into: Hops, table: Array, v: int, factor: float) -> Any:
     return add_scaled(nothing, factor, add_scaled(a, one, b))
 
 
+@slicer
+def to_pull(into: Folded, lanes: Lanes, table: Array) -> Array:
+    """What the rows of `into` read, for a step from `table`."""
+    _sum_parts(into.parts, table, lanes.sums)
+    return either(len(lanes.sums) > 0, lanes.sums, table)
+
+
+@primitive
+def _sum_parts(parts: Hops, table: Array, sums: Array) -> None:
+    for part in range(len(sums) // LANES):
+        store(between(sums, part * LANES, part * LANES + LANES), 0, pull(parts, table, part, 1.0))
+
+
 @primitive
 def walk_in_lanes(
     out: Hops,
-    into: Hops,
+    into: Folded,
     front: Frontier,
     lanes: Lanes,
     sources: Array,
@@ -91,9 +109,10 @@ def walk_in_lanes(
         for i in range(size):
             table[np.uint64(np.int64(front.ids[i]) * LANES + lane)] += front.values[i]
     for place in range(seeded + 1, last + 1):
-        before, table, scale = table, table_at(lanes, place), scale_at(terms, place)
+        before = to_pull(into, lanes, table_at(lanes, place - 1))
+        table, scale = table_at(lanes, place), scale_at(terms, place)
         for v in range(*nodes_at(lanes, sources[0], place)):
-            total = pull(into, before, v, scale[v] if len(scale) else 1.0)
+            total = pull(into.rows, before, v, scale[v] if len(scale) else 1.0)
             store(between(table, v * LANES, v * LANES + LANES), 0, total)
         for lane in range(len(sources) if terms.coefficients[last - place] else 0):
             table[sources[lane] * LANES + lane] += factors[lane] * terms.coefficients[last - place]

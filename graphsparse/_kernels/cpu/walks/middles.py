@@ -31,8 +31,9 @@ from .hops import (
     row_bits,
 )
 from .lists import Lists, Pad
+from .tallies import Tally, allocate_tallies, tallied, tally_second_step
 
-_ALL = 2**62
+_ALL, _TALLIED = 2**62, -1
 
 
 class _Job(NamedTuple):
@@ -41,8 +42,9 @@ class _Job(NamedTuple):
     out: Hops
     into: Hops
     sets: RowSets  # of `out`
+    into_sets: RowSets
     groups: Groups
-    laid: Array  # for each pair, the steps that are taken from its anchor
+    laid: Array  # for each pair, the steps that are taken from its anchor, or _TALLIED
     far: int
     near: int
     cut: bool
@@ -63,8 +65,8 @@ def walk_overlap(
     if steps[0] > steps[1]:
         net, other, anchor, steps = net.reversed(), anchor, other, steps[::-1]
     groups, count = grouped(anchor, other, None, cut), len(other)
-    graph = net.out.cached(hops_of), net.into.cached(hops_of), net.out.cached(bits_of)
-    job = _Job(*graph, groups, allocate(count, np.int64), *steps, cut, cap, seed)
+    graph: list = [way.cached(form) for form in (hops_of, bits_of) for way in (net.out, net.into)]
+    job = _Job._make([*graph, groups, allocate(count, np.int64), *steps, cut, cap, seed])
     work = allocate(count, np.float64)
     Chunks(len(groups.starts) - 1, 30 * count).run(_plan, job, costs_of(net), work)
 
@@ -75,7 +77,10 @@ def walk_overlap(
         frontiers(net, 2 * chunks.threads, np.float64) as fronts,
         blank(chunks.threads, job.sets.words, np.int64) as marks,
     ):
-        spaces = list(zip(fronts[::2], fronts[1::2], marks, range(len(marks)), strict=True))
+        tallies = allocate_tallies(chunks.threads, job.into_sets, _TALLIED in job.laid)
+        spaces = list(
+            zip(fronts[::2], fronts[1::2], marks, tallies, range(len(marks)), strict=True)
+        )
         lists.write(chunks, spaces, most, groups.pair, _overlap, job, picks)
     sizes, col, values = lists.joined()
     return Rows(torch.nn.functional.pad(sizes.cumsum(0), (1, 0)), col, values)
@@ -83,25 +88,29 @@ def walk_overlap(
 
 @kernel
 def _plan(thread: int, start: int, stop: int, job: _Job, costs: Costs, work: Array) -> None:
-    """For one step and two, the second can be spread from the anchor or read from each middle."""
+    """For one step and two, the second is spread or tallied from the anchor, or read by middle."""
     groups = job.groups
     counted = len(job.out.weights) == 0 and len(job.sets.bits) > 0
-    per_row = min(costs.growth, 0.3 * job.sets.words) if counted else costs.growth
+    per_row = min(costs.growth, 0.7 * job.sets.words) if counted else costs.growth
     for g in range(start, stop):
         first, last, rows = groups.starts[g], groups.starts[g + 1], 0
         for i in range(first, last):
             rows += length(job.out, groups.other[i])
-        spreading = SPREAD * length(job.into, groups.anchor[first]) * costs.growth ** (job.near - 1)
+        degree, tallying = length(job.into, groups.anchor[first]), np.inf
+        spreading = SPREAD * degree * costs.growth ** (job.near - 1)
         reading = rows * (20 + per_row) if job.far < job.near else np.inf
-        cost = min(spreading, reading) + SPREAD * rows * costs.growth ** (job.far - 1)
+        if job.far < job.near and len(job.out.weights) == 0:
+            tallying = 25 * job.sets.words + degree * (20 + per_row / 2)
+        least = min(spreading, reading, tallying)
+        cost = least + SPREAD * rows * costs.growth ** (job.far - 1)
         for i in range(first, last):
-            job.laid[i] = job.near - (reading < spreading)
+            job.laid[i] = _TALLIED if tallying == least else job.near - (reading < spreading)
             work[i] = 100 + cost / (last - first)
 
 
 @kernel
 def _overlap(
-    space: tuple[Frontier, Frontier, Array, int],
+    space: tuple[Frontier, Frontier, Array, Tally, int],
     start: int,
     stop: int,
     pad: Pad,
@@ -109,7 +118,7 @@ def _overlap(
     job: _Job,
     picks: Picks,
 ) -> tuple[int, int]:
-    (near, far, marks, thread), groups, at, size = space, job.groups, 0, np.int64(0)
+    (near, far, marks, tally, thread), groups, at, size = space, job.groups, 0, np.int64(0)
     none, as_bits, i = between(near.values, 0, 0), False, start
     while i < stop and at + pad.most <= len(pad.targets):
         if i + 2 < len(owners):
@@ -122,6 +131,8 @@ def _overlap(
             size = include(near, np.int64(0), v, 1.0)
             for _ in range(job.laid[i]):
                 size = advance(job.into, near, size, none, cut_of(job.cut, v, u, False), _ALL, 0)
+            if job.laid[i] == _TALLIED:
+                tally_second_step(job.into, job.into_sets, v, u if job.cut else -1, tally)
             as_bits = job.laid[i] < job.near and len(job.out.weights) == 0
             for w in between(near.ids, 0, size if as_bits else 0):
                 marks[np.uint64(w >> 6)] |= 1 << (w & 63)
@@ -133,9 +144,11 @@ def _overlap(
             count = _second_step(
                 job, near, far, spread(job.out, far, count, cut, _ALL, 0), picks, thread
             )
-        ids, found = between(far.ids, 0, count), 0
+        ids, found, laid = between(far.ids, 0, count), 0, job.laid[i]
         for j in range(count):
-            if job.laid[i] == job.near:
+            if laid == _TALLIED:
+                value = float(tallied(tally, ids[j]))
+            elif laid == job.near:
                 value = near.sums[np.uint64(ids[j])]
             else:
                 fetch_ahead(job.out, ids, j)

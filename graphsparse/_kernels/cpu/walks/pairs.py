@@ -13,6 +13,7 @@ from ..runtime.jit import Array, kernel, primitive
 from ..vector.blocks import LANES
 from ..vector.words import between
 from .costs import Costs, costs_of, lane_type
+from .folds import Folded, folds_of
 from .frontier import (
     Frontier,
     Terms,
@@ -82,10 +83,12 @@ def _add_up(
     for chosen in _by_side(net, groups, np.flatnonzero(forward == IN_LANES)):
         chunks, dtype = Chunks(-(-len(chosen) // LANES), work[chosen].sum()), lane_type(net, series)
         with frontiers(net, chunks.threads, dtype) as fronts:
-            lanes = allocate_lanes(net, chunks.threads, dtype, costs.sparse_steps)
+            folds = folds_of(net)
+            lanes = allocate_lanes(net, folds, chunks.threads, dtype, costs.sparse_steps)
             anchors = groups.anchor[groups.starts[chosen]], np.ones(LANES)
             spaces = list(zip(fronts, lanes, strict=True))
-            chunks.run_in(spaces, _meet_in_lanes, *hops, groups, chosen, *anchors, terms, sums)
+            job = folds, groups, chosen, *anchors, terms, sums
+            chunks.run_in(spaces, _meet_in_lanes, *hops, *job)
 
 
 def _by_side(net: Network, groups: Groups, chosen: Array) -> Iterator[Array]:
@@ -193,6 +196,7 @@ def _meet_in_lanes(
     stop: int,
     out: Hops,
     into: Hops,
+    folds: Folded,
     groups: Groups,
     chosen: Array,
     anchors: Array,
@@ -202,7 +206,7 @@ def _meet_in_lanes(
 ) -> None:
     for at in range(start * LANES, stop * LANES, LANES):
         sources = anchors[at : at + LANES]
-        walk_in_lanes(out, into, space[0], space[1], sources, ones, terms)
+        walk_in_lanes(out, folds, space[0], space[1], sources, ones, terms)
         table = table_at(space[1], len(terms.rows))
         for lane in range(len(sources)):
             g, own = chosen[at + lane], between(table, lane, len(table))

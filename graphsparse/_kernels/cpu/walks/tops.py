@@ -14,9 +14,10 @@ from ..runtime.memory import allocate, blank
 from ..vector.blocks import LANES, lanes_over, load, store
 from ..vector.words import between, float_bits, lowest_bit
 from .costs import SPREAD, Costs, costs_of, lane_type, lanes_cost, walk_cost
+from .folds import Folded, folds_of
 from .frontier import Frontier, Terms, frontiers, spread, terms_of, walk_from
 from .hops import Cut, Hops, hops_of, length, row
-from .lanes import Lanes, allocate_lanes, nodes_at, pull, table_at, walk_in_lanes
+from .lanes import Lanes, allocate_lanes, nodes_at, pull, table_at, to_pull, walk_in_lanes
 from .lists import Blocked, Lists, Pad, blocked_of, consider, finish, longest_list, mark_blocked
 
 
@@ -28,7 +29,7 @@ def walk_ranks(
     ranking: Ranking,
 ) -> Ranked:
     ids, first, last = sources.numpy(), ends[0].numpy(), ends[1]
-    out, into, k = net.out.cached(hops_of), net.into.cached(hops_of), longest_list(net, ranking)
+    out, k = net.out.cached(hops_of), longest_list(net, ranking)
     costs, dtype = costs_of(net, None if ranking.k is None else series), lane_type(net, series)
     work, in_lanes = allocate(len(ids), np.float64), allocate(len(ids), np.bool_)
     Chunks(len(ids), 100 * len(ids)).run(
@@ -44,7 +45,8 @@ def walk_ranks(
 
     if len(chosen := np.flatnonzero(in_lanes)):
         chunks = Chunks(-(-len(chosen) // LANES), work[chosen].sum())
-        lanes = allocate_lanes(net, chunks.threads, dtype, costs.sparse_steps)
+        into = folds_of(net)
+        lanes = allocate_lanes(net, into, chunks.threads, dtype, costs.sparse_steps)
         small = (chunks.scratch(LANES, kind) for kind in (dtype, np.int32, np.int64))
         with (
             frontiers(net, chunks.threads, dtype) as fronts,
@@ -128,7 +130,7 @@ def _rank_in_lanes(
     pad: Pad,
     owners: Array,
     out: Hops,
-    into: Hops,
+    into: Folded,
     all_sources: Array,
     first: Array,
     terms: Terms,
@@ -142,14 +144,14 @@ def _rank_in_lanes(
             return i, at
         sources = all_sources[i : i + LANES]
         walk_in_lanes(out, into, front, lanes, sources, first[i:], terms)
-        table = table_at(lanes, len(terms.rows))
+        table = to_pull(into, lanes, table_at(lanes, len(terms.rows)))
         for lane in range(LANES):
             floors[lane], sizes[lane] = -1 if lane < len(sources) else 2**31 - 1, 0
         for lane in range(len(sources)):
             mark_blocked(blocked, sources[lane], closed[lane:], LANES, 1)
 
         for v in range(*nodes_at(lanes, sources[0], len(terms.coefficients))):
-            block = pull(into, table, v, last[v] if len(last) else 1.0)
+            block = pull(into.rows, table, v, last[v] if len(last) else 1.0)
             # Ids ascend, so a tie with a full list's worst loses.
             better = lanes_over(block, load(between(floors, 0, LANES), 0, 0))
             if better:
