@@ -117,11 +117,17 @@ def hits(args) -> Iterator[list]:
 
 
 def heart(args) -> Iterator[list]:
-    arrays, x = np.load(args.data / "benchmarks/heart_citeseer.npz"), planetoid("CiteSeer", args.data).x
+    arrays, x = (
+        np.load(args.data / "benchmarks/heart_citeseer.npz"),
+        planetoid("CiteSeer", args.data).x,
+    )
     predictor = gs.LinkPredictor().fit(frame(arrays["train"]), features=x)
     part = "valid" if args.validation else "test"
     right, wrong = arrays[part], arrays[f"{part}_neg"]
-    scores = predictor.score_pairs(frame(right)), predictor.score_pairs(frame(wrong.reshape(-1, 2).T))
+    scores = (
+        predictor.score_pairs(frame(right)),
+        predictor.score_pairs(frame(wrong.reshape(-1, 2).T)),
+    )
     yield ["HeaRT Citeseer, MRR"]
     yield [f"{100 * gs.metrics.mrr(scores[0], scores[1].reshape(wrong.shape[:2])):.2f}"]
 
@@ -155,13 +161,17 @@ def large(args) -> Iterator[list]:
         if name == "Gowalla":
             edges, held = less_a_tenth(gowalla[0], 0) if args.validation else gowalla
         else:
-            edges = load(name, args.data)[0] if name == "Yeast" else gs.Graph(workloads.load(name).adj)
+            edges = (
+                load(name, args.data)[0] if name == "Yeast" else gs.Graph(workloads.load(name).adj)
+            )
         times = [time.perf_counter()]
 
         def run(edges=edges, kind="bipartite" if name == "Gowalla" else "undirected", times=times):
             predictor = gs.LinkPredictor(kind=kind).fit(edges)
             times.append(time.perf_counter())
-            return predictor.predict(20 if kind == "bipartite" else 10), times.append(time.perf_counter())
+            return predictor.predict(20 if kind == "bipartite" else 10), times.append(
+                time.perf_counter()
+            )
 
         peak, (found, _) = peak_bytes(run)
         metrics = gs.metrics.recall_at_k, gs.metrics.ndcg_at_k

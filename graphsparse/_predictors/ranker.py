@@ -19,7 +19,7 @@ from .observed import Array
 
 _SETTINGS = {
     "learning_rate": 0.1,
-    "num_leaves": 15,
+    "num_leaves": 24,
     "min_sum_hessian_in_leaf": 5,
     "lambda_l2": 10,
     "max_delta_step": 2,
@@ -32,7 +32,7 @@ _SETTINGS = {
 #: One tree for this many links, within these bounds.
 _LINKS_PER_TREE, _FEWEST, _MOST = 100, 20, 250
 #: The trees see a negative with this many times its odds by the logistic model, within bounds.
-_THINNING, _RAREST = 8, 0.1
+_THINNING, _RAREST = 4, 0.05
 
 
 @dataclass(frozen=True, eq=False)

@@ -109,8 +109,6 @@ class Structure:
             "walks3": Walk(0, 0, 0, 0),
             "l3": "l3",
             "flow3": Walk(0, 1, 1, 0),
-            "early3": Walk(0, 1, 0, 1),
-            "late3": Walk(1, 0, 1, 0),
         }
         if self._undirected:
             methods |= {"shared": "common_neighbors", "jaccard": "jaccard"}
