@@ -6,14 +6,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.weak import WeakIdKeyDictionary
 
 from .edits import edit_count
+from .remembered import Remembered
 
 # Only when this module makes the tensor: the caller did not choose the layout.
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module=__name__)
 
-_sources = WeakIdKeyDictionary()
+_sources = Remembered[tuple[Tensor, object]]()
 
 
 def csr_tensor(rowptr: Tensor, col: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
@@ -36,8 +36,8 @@ def csr_values(matrix: Tensor) -> Tensor:
     Gradients then bypass the matrix. Torch cannot add two CSR gradients of half precision or with
     vector entries, and it drops second derivatives through `values()`.
     """
-    values, version = _sources.get(matrix, (None, None)) if matrix.grad_fn else (None, None)
-    return values if values is not None and version == edit_count(matrix) else matrix.values()
+    source = _sources.get(matrix) if matrix.grad_fn else None
+    return source[0] if source is not None and source[1] == edit_count(matrix) else matrix.values()
 
 
 def row_ids(rowptr: Tensor, num_entries: int) -> Tensor:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils.weak import WeakIdKeyDictionary
 
 from .._kernels import Backend, Pattern, Rows, backend_for
 from . import patterns
@@ -13,6 +12,7 @@ from .arguments import as_integers, as_pairs, as_shape, check_device, check_mirr
 from .autograd import row_ids
 from .containers import Adjacency, Declared, Kind, Layout, Stored, stored_values, unwrap, wrap
 from .edits import stamp
+from .remembered import Remembered
 
 
 class _Order(NamedTuple):
@@ -29,7 +29,7 @@ class _Checked(NamedTuple):
 
 
 # Kept beside the containers, not on them, so that copies and pickles never carry it along.
-_checked = WeakIdKeyDictionary()
+_checked = Remembered[_Checked]()
 
 
 @dataclass(frozen=True)

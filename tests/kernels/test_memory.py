@@ -4,6 +4,10 @@ import torch
 from graphsparse._kernels.cpu.runtime import memory
 
 
+def held_bytes():
+    return sum(len(block) for block, _ in memory._blocks.values())
+
+
 def test_a_block_is_reused_only_once_every_view_of_it_is_gone():
     memory.release()
     array = memory.allocate((1000, 100), np.int64)
@@ -19,5 +23,7 @@ def test_idle_blocks_are_bounded():
     for size in (1 << 18, 40 << 20):
         arrays = [memory.allocate(size, np.uint8) for _ in range(50)]
         del arrays
-        assert 0 < len(memory._idle) <= 32
-        assert sum(map(len, memory._idle.values())) <= 256 << 20
+        assert 0 < len(memory._blocks) <= 64
+        assert held_bytes() <= 512 << 20
+    memory.allocate(1 << 20, np.uint8)
+    assert held_bytes() <= 256 << 20

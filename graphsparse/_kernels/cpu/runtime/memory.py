@@ -15,11 +15,13 @@ import numpy as np
 from .jit import Array
 
 _SMALLEST = 1 << 17
-_MOST_IDLE_BYTES, _MOST_IDLE_BLOCKS = 256 << 20, 32
+#: The pool follows blocks that are in use as well, since a loop holds one batch while it makes the
+#: next. Idle ones are counted whenever it needs a new block.
+_MOST_BYTES, _MOST_BLOCKS, _MOST_IDLE_BYTES = 512 << 20, 64, 256 << 20
 
-# Oldest first. Blocks come back on any thread, even in the middle of `allocate`, so there is no
-# lock: whoever pops a block owns it.
-_idle: dict[int, Array] = {}
+# Oldest first, each with its last lease. A block is idle once that has died: a finalizer would run
+# Python code, in which Ctrl-C is dropped. There is no lock: whoever pops a block owns it.
+_blocks: dict[object, tuple[Array, weakref.ref[Array]]] = {}
 _blank: dict[Any, Array] = {}
 
 
@@ -29,15 +31,19 @@ def allocate(shape: int | tuple[int, ...], dtype: Any) -> Array:
     size = count * np.dtype(dtype).itemsize
     if not _SMALLEST <= size <= _MOST_IDLE_BYTES:
         return np.empty(shape, dtype)
-    for key, block in reversed(_idle.copy().items()):
-        if size <= len(block) <= size + size // 4 and _idle.pop(key, None) is block:
+    for key, (block, last) in reversed(_blocks.copy().items()):
+        if size <= len(block) <= size + size // 4 and last() is None and _blocks.pop(key, None):
+            is_new = False
             break
     else:
+        is_new = True
         block = np.empty(size + size // 8, np.uint8)  # room for a slightly larger batch
         block = block[-block.ctypes.data % 64 :]  # from the start of a cache line
     # Through a memoryview, so that every later view keeps `lease` alive, and not just the block.
     lease = np.frombuffer(block.data, dtype, count)
-    weakref.finalize(lease, _give_back, block)
+    _blocks[object()] = block, weakref.ref(lease)
+    if is_new:
+        _trim()
     return lease.reshape(shape)
 
 
@@ -59,13 +65,13 @@ def blank(count: int, length: int, dtype: Any) -> Iterator[Array]:
 def release() -> None:
     """Returns the idle blocks to the system."""
     _blank.clear()
-    _idle.clear()
+    _blocks.clear()
 
 
-def _give_back(block: Array) -> None:
-    _idle[id(block)] = block
-    total = 0
-    for newer, (key, idle) in enumerate(reversed(_idle.copy().items())):
-        total += len(idle)
-        if total > _MOST_IDLE_BYTES or newer >= _MOST_IDLE_BLOCKS:
-            _idle.pop(key, None)
+def _trim() -> None:
+    """Lets go of the oldest blocks. One that is in use is then freed with its last view."""
+    total = idle = 0
+    for newer, (key, (block, lease)) in enumerate(reversed(_blocks.copy().items())):
+        total, idle = total + len(block), idle + len(block) * (lease() is None)
+        if total > _MOST_BYTES or idle > _MOST_IDLE_BYTES or newer >= _MOST_BLOCKS:
+            _blocks.pop(key, None)
