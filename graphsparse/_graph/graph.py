@@ -87,7 +87,13 @@ class Graph(Declared):
         mapping = vars(self).get("_mapping")
         if mapping is not None and mapping.holds(self.adj):
             return type(self).load, (mapping.path, True)
-        return _restored, (type(self), self.adj, self.kind, self.weighted)
+        graph, adj = view(self), self.adj
+        if graph.layout == "csr" and graph.order is not None:  # torch unpickles only sorted rows
+            adj = graph.without(graph.pattern.rowptr[:0], graph.values()).adj
+        return _restored, (type(self), adj, self.kind, self.weighted)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.around(self.adj.clone())  # torch's own deep copy refuses a CSR tensor
 
     def __repr__(self) -> str:
         pattern = view(self).pattern

@@ -61,7 +61,7 @@ def load(path: _Path, mmap: bool) -> tuple[Declared, Mapping | None]:
     adj = csr_tensor(next(indices), next(indices), values, (*pattern.shape, *values.shape[1:]))
     trust(adj, pattern)
     mapping = Mapping(os.path.abspath(path), _identity(path), edit_count(adj)) if mmap else None
-    return Declared(adj, saved["kind"], bool(saved["weighted"])), mapping
+    return Declared(adj, saved["kind"], saved["weighted"]), mapping
 
 
 def _identity(path: _Path) -> tuple[int, ...]:
@@ -73,6 +73,7 @@ def _checked(saved: dict[str, Any]) -> Pattern:
     (m, n), rowptr, col = as_shape(saved["shape"]), saved["rowptr"], saved["col"]
     if not (
         saved["kind"] in get_args(Kind)
+        and isinstance(saved["weighted"], bool)
         and (m == n or saved["kind"] == "bipartite")
         and (rowptr.shape, rowptr.dtype) == ((m + 1,), torch.int64)
         and (col.shape, col.dtype) == (saved["values"].shape[:1], column_dtype(n))

@@ -6,6 +6,9 @@ If a release of Numba moves any of it, the portable back end takes over, with a 
 import warnings
 from functools import cache
 from types import SimpleNamespace
+from typing import Any
+
+_MOVED = ImportError, AttributeError, LookupError
 
 
 @cache
@@ -23,14 +26,19 @@ def internals() -> SimpleNamespace:
     )
 
 
+def setting(name: str) -> Any:
+    """One of Numba's environment variables, without its prefix."""
+    import numba
+
+    return getattr(numba.config, name)
+
+
 def can_compile() -> bool:
     try:
-        import numba
-
-        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        if setting("DISABLE_JIT"):
             return False
         internals()
-    except (ImportError, AttributeError, LookupError) as error:
+    except _MOVED as error:
         warnings.warn(
             f"this Numba cannot compile graphsparse's kernels ({error}), so the slower portable "
             "back end is used; upgrade graphsparse",
@@ -38,3 +46,14 @@ def can_compile() -> bool:
         )
         return False
     return True
+
+
+def require_compiler() -> None:
+    """For the few operations that the portable back end leaves to the CPU kernels."""
+    need = "this operation has no portable version and needs Numba's compiler"
+    try:
+        if setting("DISABLE_JIT"):
+            raise RuntimeError(f"{need}; unset NUMBA_DISABLE_JIT")
+        internals()
+    except _MOVED as error:
+        raise RuntimeError(f"{need}, which has changed ({error}); upgrade graphsparse") from error

@@ -15,6 +15,10 @@ import numba
 import numba.extending
 import numpy as np
 
+from ...numba_support import require_compiler, setting
+
+require_compiler()
+
 Array: TypeAlias = np.ndarray[Any, Any]
 
 _njit = partial(cast(Any, numba.njit), _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
@@ -23,7 +27,7 @@ _njit = partial(cast(Any, numba.njit), _nrt=False, error_model="numpy", no_cfunc
 # nor on bounds checking. It does key it on the kernel's name, so the name carries those.
 _REVISION = zlib.crc32(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))),
-    bool(numba.config.BOUNDSCHECK),  # type: ignore[attr-defined]
+    bool(setting("BOUNDSCHECK")),
 )
 
 
