@@ -96,10 +96,12 @@ def _as_ids(predicted: Any, held_out: Any) -> tuple[np.ndarray, np.ndarray | Non
     if hasattr(predicted, "iloc") != hasattr(held_out, "iloc"):
         raise TypeError("predicted and held_out must both be DataFrames of names, or both hold ids")
     if hasattr(predicted, "iloc"):
+        predicted, held_out = predicted.dropna(how="all"), held_out.dropna(how="all")
         scores, ids = predicted.get("score"), dict[Any, int]()
+        ends = _ends(predicted, "predicted"), _ends(held_out, "held_out")
+        _check_spelling(*ends)
         predicted, held_out = (
-            [[ids.setdefault(name, len(ids)) for name in end] for end in _ends(frame)]
-            for frame in (predicted, held_out)
+            [[ids.setdefault(name, len(ids)) for name in end] for end in both] for both in ends
         )
     elif hasattr(predicted, "scores"):
         predicted, scores = predicted
@@ -111,9 +113,26 @@ def _as_ids(predicted: Any, held_out: Any) -> tuple[np.ndarray, np.ndarray | Non
     return pairs, scores, held
 
 
-def _ends(frame: Any) -> list[Any]:
+def _ends(frame: Any, name: str) -> list[list[Any]]:
+    if frame.shape[1] < 2:
+        raise ValueError(f"{name} must have a column for each end, got {list(frame.columns)}")
     labelled = {"source", "target"} <= set(frame.columns)
-    return [frame["source"], frame["target"]] if labelled else [frame.iloc[:, i] for i in (0, 1)]
+    ends = frame[["source", "target"]] if labelled else frame.iloc[:, :2]
+    if (is_gap := ends.isna().any(axis=1)).any():
+        raise ValueError(f"{name} lacks a name in its row {ends.index[is_gap][0]}")
+    return [ends.iloc[:, i].tolist() for i in (0, 1)]
+
+
+def _check_spelling(predicted: list[list[Any]], held_out: list[list[Any]]) -> None:
+    """A file's names are text and a table's may be numbers. Nothing would then be a hit."""
+    for ours, theirs in zip(map(set, predicted), held_out, strict=True):
+        spelled = {str(name): name for name in ours} if ours.isdisjoint(theirs) else {}
+        for name in theirs if spelled else ():
+            if str(name) in spelled:
+                raise TypeError(
+                    f"predicted has the name {spelled[str(name)]!r} where held_out has {name!r}; "
+                    "give both one type, as with astype(str)"
+                )
 
 
 def _array(values: Any) -> np.ndarray:
