@@ -1,10 +1,12 @@
 """All that a fitted predictor knows, and its answers by id."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from ..scorers._named import NAMED
 from .evidence.snapshot import Snapshot
 from .inputs import Columns
 from .models import ByScorer, Model
@@ -21,12 +23,39 @@ _FIRST_LOOK = 20
 @dataclass(frozen=True, eq=False)
 class Fitted:
     names: Names
-    columns: Columns
+    columns: Columns  # those that the user named
     snapshot: Snapshot
     chosen: list[str]  # the report's rows that are in use; the first is for new links
     model: Model
     repeats: Repeats | None = None
     report: dict[str, list[float]] | None = None
+    labels: Columns = field(default_factory=Columns)  # those that were used, named or not
+
+    @property
+    def later_columns(self) -> Columns:
+        """What later input is read by. Weights and times without a label take their role's name."""
+        links = self.snapshot.links
+        usual = Columns(
+            weight=None if links.weight is None else "weight",
+            time=None if links.time is None else "time",
+        )
+        choices = zip(self.labels, self.columns, usual, strict=True)
+        return Columns._make(next((x for x in some if x is not None), None) for some in choices)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what the snapshot has built, which is large, and which torch cannot copy.
+
+        A scorer that has a name goes by it, since its formula may be a lambda.
+        """
+        state = vars(self) | {"snapshot": self.snapshot.of(self.snapshot.links)}
+        if isinstance(self.model, ByScorer) and self.model.scorer is NAMED.get(self.chosen[0]):
+            state["model"] = self.model.calibration, self.model.is_future
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(fields := state["model"], tuple):
+            vars(self)["model"] = ByScorer(NAMED[self.chosen[0]], *fields)
 
     def scores(self, pairs: Array) -> Array:
         links = self.snapshot.links

@@ -12,8 +12,11 @@ from .._graph.containers import Kind
 from .._graph.convert import to_edge_index
 from .._graph.graph import Graph
 from ..io import EdgeList, read_edges
-from .names import Names, as_index, joined
+from .caller import readers_messages, warn
+from .names import Names, as_index, is_integer, joined, spelled_like
 from .observed import Array, Observed
+
+_ENDS = "source", "target"
 
 
 class Columns(NamedTuple):
@@ -22,6 +25,14 @@ class Columns(NamedTuple):
     weight: Any = None
     time: Any = None
 
+    def suited_to(self, frame: pd.DataFrame) -> "Columns":
+        """For a later table, whose ends have the labels that `fit` saw, ours, or others."""
+        for source, target in self[:2], _ENDS:
+            if source in frame and target in frame:
+                return self._replace(source=source, target=target)
+        source, target = (label if label in frame else None for label in self[:2])
+        return self._replace(source=source, target=target)
+
 
 class Given(NamedTuple):
     ends: tuple[pd.Index, pd.Index]
@@ -29,12 +40,22 @@ class Given(NamedTuple):
     time: Array | None
     listed: tuple[pd.Index, ...] = ()  # all nodes in the order of their ids, if the input has ids
     features: Any = None
+    labels: Columns = Columns()  # of the columns that were used
+
+    def spelled_like(self, names: Names) -> "Given":
+        ends, listed = (
+            tuple(spelled_like(part, names.sides[-i]) for i, part in enumerate(parts))
+            for parts in (self.ends, self.listed)
+        )
+        return self._replace(ends=(ends[0], ends[1]), listed=listed)
 
     def numbered(self, names: Names | None, kind: Kind) -> Names:
         """`names` and this input's."""
         if names is None:
             sides = self.listed or tuple(end[:0] for end in self.ends)
             names = Names(sides[: 1 + (kind == "bipartite")])
+        elif self.listed:
+            names = names.extended(self.listed[0], self.listed[-1])
         if len(names.sides) == 2:
             return names.extended(*self.ends)
         row_by_row = joined(*self.ends)[np.arange(2 * len(self.ends[0])).reshape(2, -1).T.ravel()]
@@ -48,7 +69,7 @@ class Given(NamedTuple):
 
 def given(edges: Any, columns: Columns, kind: Kind) -> Given:
     if isinstance(edges, pd.DataFrame):
-        return _from_frame(edges, columns)
+        return _checked(_from_frame(edges, columns), kind)
     if isinstance(edges, str | os.PathLike | nx.Graph):
         return _read(edges, columns, kind)
     is_data = hasattr(edges, "edge_index") and hasattr(edges, "stores")
@@ -57,12 +78,27 @@ def given(edges: Any, columns: Columns, kind: Kind) -> Given:
             "edges must be a DataFrame, a path, a NetworkX graph, a PyG Data, an EdgeList or a "
             f"graphsparse.Graph, got {type(edges).__name__}"
         )
+    if isinstance(edges, Graph) and edges.kind != kind:
+        raise ValueError(
+            f"edges is a Graph of the kind {edges.kind!r}, but the predictor's is {kind!r}"
+        )
     for role, column in columns._asdict().items():
         if column is not None and not (is_data and role in ("weight", "time")):
             raise ValueError(f"{role}= names a column, but a {type(edges).__name__} has none")
     if isinstance(edges, EdgeList):
         return _from_list(edges, edges.names, kind)
     return _from_data(edges, columns, kind) if is_data else _from_graph(edges)
+
+
+def further(edges: Any, columns: Columns, kind: Kind) -> Given:
+    """`given`, with those of `fit`'s columns that this form of input can have."""
+    if isinstance(edges, pd.DataFrame):
+        columns = columns.suited_to(edges)
+    elif isinstance(edges, Graph | EdgeList):
+        columns = Columns()
+    elif not isinstance(edges, str | os.PathLike):
+        columns = columns._replace(source=None, target=None)
+    return given(edges, columns, kind)
 
 
 def column(frame: pd.DataFrame, label: Any, role: str) -> pd.Series:
@@ -76,7 +112,7 @@ def column(frame: pd.DataFrame, label: Any, role: str) -> pd.Series:
     return frame.iloc[:, found[0]]
 
 
-def ends_of(frame: pd.DataFrame, columns: Columns, argument: str) -> tuple[pd.Index, pd.Index]:
+def ends_of(frame: pd.DataFrame, columns: Columns, argument: str) -> list[pd.Series]:
     """An end that is not named is the first column that has no other role."""
     named = {
         role: column(frame, label, role)
@@ -86,19 +122,22 @@ def ends_of(frame: pd.DataFrame, columns: Columns, argument: str) -> tuple[pd.In
     taken = [series.name for series in named.values()]
     if len(set(taken)) < len(taken):
         raise ValueError(f"{', '.join(named)} must be different columns, got {taken}")
-    free = (frame.iloc[:, i] for i, label in enumerate(frame.columns) if label not in taken)
-    ends = []
-    for role in "source", "target":
-        if (end := named[role] if role in named else next(free, None)) is None:
+    free = [frame.iloc[:, i] for i, label in enumerate(frame.columns) if label not in taken][:2]
+    if not set(_ENDS) & set(named) and [str(x.name).casefold() for x in free[::-1]] == [*_ENDS]:
+        free.reverse()
+    ends, unused = [], iter(free)
+    for role in _ENDS:
+        if (end := named[role] if role in named else next(unused, None)) is None:
             raise ValueError(f"{argument} has no column for the {role}: {list(frame.columns)}")
         if end.isna().any():
             raise ValueError(f"{argument} has no {role} in its row {end.index[end.isna()][0]}")
-        ends.append(as_index(end))
-    return ends[0], ends[1]
+        ends.append(end)
+    return ends
 
 
 def _from_frame(frame: pd.DataFrame, columns: Columns) -> Given:
-    frame = frame[frame.notna().any(axis=1)]
+    is_filled = frame.notna().any(axis=1).to_numpy()
+    frame = frame[is_filled]
     weight, time = (
         None if label is None else convert(column(frame, label, role))
         for role, label, convert in (
@@ -106,7 +145,30 @@ def _from_frame(frame: pd.DataFrame, columns: Columns) -> Given:
             ("time", columns.time, _times),
         )
     )
-    return Given(ends_of(frame, columns, "edges"), weight, time)
+    source, target = ends_of(frame, columns, "edges")
+    u, v = as_index(source), as_index(target)
+    if not is_filled.all() or is_integer(u) != is_integer(v):
+        u, v = _whole(u), _whole(v)
+    labels = Columns(source.name, target.name) if frame.columns.is_unique else Columns()
+    return Given((u, v), weight, time, labels=labels)
+
+
+def _whole(names: pd.Index) -> pd.Index:
+    """A column of integers that pandas made floats because it had a gap."""
+    is_whole = names.dtype.kind == "f" and all((names == names.round()) & (abs(names) < 2**53))
+    return names.astype(np.int64) if is_whole else names
+
+
+def _checked(rows: Given, kind: Kind) -> Given:
+    for numbers, texts in (rows.ends, rows.ends[::-1]) * (kind != "bipartite"):
+        if is_integer(numbers) and texts.inferred_type == "string":
+            twice = numbers[numbers.astype(str).isin(texts)].tolist()
+            if twice:
+                warn(
+                    f"one end's column holds numbers and the other text, so {twice[0]} and "
+                    f"'{twice[0]}' are two nodes; to make them one, give the columns one type"
+                )
+    return rows
 
 
 def _weights(values: pd.Series) -> Array:
@@ -140,11 +202,18 @@ def _read(source: Any, columns: Columns, kind: Kind) -> Given:
     """A file's weights and times count only if they are asked for, as a DataFrame's do."""
     weight, time = ("none" if label is None else label for label in columns[2:])
     options = columns._replace(weight=weight, time=time)._asdict()
-    edges = read_edges(
-        source, directed=kind == "directed", bipartite=kind == "bipartite", **options
-    )
-    nodes = {str(node): node for node in source} if isinstance(source, nx.Graph) else {}
-    return _from_list(edges, [nodes.get(name, name) for name in edges.names], kind)
+    with readers_messages("read_edges"):
+        edges = read_edges(
+            source, directed=kind == "directed", bipartite=kind == "bipartite", **options
+        )
+    if not isinstance(source, nx.Graph):
+        return _from_list(edges, edges.names, kind)
+    if source.is_directed() and kind == "undirected":
+        warn("edges has directions, which are ignored; to use them, pass kind='directed'")
+    nodes = {str(node): node for node in source}
+    rows, order = _from_list(edges, [nodes[name] for name in edges.names], kind), as_index(source)
+    listed = tuple(side[np.argsort(order.get_indexer(side))] for side in rows.listed)
+    return rows._replace(listed=listed, labels=Columns())
 
 
 def _from_list(edges: EdgeList, all_names: list[Any], kind: Kind) -> Given:
@@ -154,7 +223,7 @@ def _from_list(edges: EdgeList, all_names: list[Any], kind: Kind) -> Given:
     weight = None if edges.weight is None else _weights(pd.Series(edges.weight.numpy()))
     time = None if edges.time is None else edges.time.numpy()
     listed = (names,) * (kind != "bipartite") if split is None else (names[:split], names[split:])
-    return Given((names[u], names[v]), weight, time, listed)
+    return Given((names[u], names[v]), weight, time, listed, labels=Columns(**edges.columns))
 
 
 def _from_graph(graph: Graph) -> Given:
@@ -169,20 +238,21 @@ def _from_graph(graph: Graph) -> Given:
 def _from_data(data: Any, columns: Columns, kind: Kind) -> Given:
     if data.edge_index is None:
         raise ValueError("edges is a Data without an edge_index")
-    table = dict(zip(("source", "target"), data.edge_index.as_subclass(torch.Tensor), strict=True))
+    table = dict(zip(_ENDS, data.edge_index.as_subclass(torch.Tensor), strict=True))
     for role, key in ("weight", columns.weight), ("time", columns.time):
         if key is not None:
             if key not in data or data[key].numel() != data.num_edges:
                 raise ValueError(
                     f"{role}={key!r} must name an attribute with a value for each edge"
                 )
-            table[role] = data[key].flatten()
+            values = data[key].flatten()
+            table[role] = values.double() if values.is_floating_point() else values
     frame = pd.DataFrame({role: values.numpy(force=True) for role, values in table.items()})
     rows = _from_frame(
         frame, Columns(*(role if role in table else None for role in Columns._fields))
     )
     listed = (pd.Index(np.arange(data.num_nodes)),) * (kind != "bipartite")
-    return rows._replace(listed=listed, features=data.x)
+    return rows._replace(listed=listed, features=data.x, labels=Columns())
 
 
 def _lists_both_ways(rows: Observed) -> bool:

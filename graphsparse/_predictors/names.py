@@ -26,13 +26,25 @@ def as_index(names: Iterable[Any]) -> pd.Index:
 def joined(*parts: pd.Index) -> pd.Index:
     """End to end, without turning integers into floats or numbers into text."""
     first, *rest = [part for part in parts if len(part)] or parts[:1]
-    if all(part.dtype == first.dtype or is_integer(part) & is_integer(first) for part in rest):
+    if all(part.dtype == first.dtype for part in rest):
         return first.append(rest)
+    if all(is_integer(part) and part.max() < 2**63 for part in (first, *rest)):
+        return pd.Index(np.concatenate([part.to_numpy(np.int64) for part in (first, *rest)]))
     return pd.Index([name for part in parts for name in part], object, tupleize_cols=False)
 
 
 def is_integer(names: pd.Index) -> bool:
-    return pd.api.types.is_signed_integer_dtype(names.dtype)
+    return pd.api.types.is_integer_dtype(names.dtype)
+
+
+def spelled_like(names: pd.Index, known: pd.Index) -> pd.Index:
+    """A file's names are text and a table's may be numbers, but "7" and 7 are then one node."""
+    if is_integer(names) and known.inferred_type == "string":
+        return as_index(names.astype(str))
+    if is_integer(known) and names.inferred_type == "string":
+        is_number = names.str.fullmatch(r"0|-?[1-9][0-9]*")
+        return as_index(int(name) if x else name for name, x in zip(names, is_number, strict=True))
+    return names
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,9 @@ import scipy.sparse as sp
 from torch import Tensor
 
 from ..io import read_features
+from .caller import readers_messages
 from .evidence.traits import Traits
-from .names import Names, as_index, is_integer
+from .names import Names, as_index, is_integer, joined, spelled_like
 from .observed import Array
 
 _SIDES = "source", "target"
@@ -23,20 +24,33 @@ def with_nodes(names: Names, nodes: Any) -> Names:
     """A bipartite graph takes a name for both its sides, unless it is known or its side is said."""
     if nodes is None:
         return names
-    none = names.sides[0][:0]
-    if isinstance(nodes, Mapping) and len(names.sides) == 2:
-        return names.extended(*(none if x is None else listed(x) for x in _by_side(nodes, "nodes")))
-    new = listed(nodes)
-    for side in names.sides:
-        new = new[side.get_indexer(new) < 0]
-    return names.extended(new, new)
+    sides = names.sides[0], names.sides[-1]
+    if isinstance(nodes, dict) and (len(names.sides) == 2 or set(nodes) & set(_SIDES)):
+        given = zip(_by_side(nodes, "nodes"), sides, strict=True)
+        return names.extended(
+            *(spelled_like(listed([] if x is None else x, side), side) for x, side in given)
+        )
+    new = listed(nodes, sides[0])
+    ours, theirs = (spelled_like(new, side) for side in sides)
+    is_new = (sides[0].get_indexer(ours) < 0) & (sides[1].get_indexer(theirs) < 0)
+    return names.extended(ours[is_new], theirs[is_new])
 
 
-def listed(nodes: Any) -> pd.Index:
-    """Names, or one name."""
-    is_one = isinstance(nodes, str | bytes) or getattr(nodes, "ndim", 1) == 0
-    names = as_index([nodes] if is_one or not hasattr(nodes, "__iter__") else nodes)
-    if names.hasnans:
+def listed(nodes: Any, known: pd.Index) -> pd.Index:
+    """Names, or one name. A tuple is one name only if it is a known one."""
+    if getattr(nodes, "ndim", 1) > 1:
+        raise ValueError(f"nodes must be a list of names, got the shape {list(nodes.shape)}")
+    if getattr(nodes, "ndim", 1) == 0:
+        nodes = nodes.reshape(1)
+    elif (
+        isinstance(nodes, str | bytes)
+        or not hasattr(nodes, "__iter__")
+        or (isinstance(nodes, tuple | frozenset) and known.dtype == object and nodes in known)
+    ):
+        nodes = [nodes]
+    elif isinstance(nodes, set | frozenset):  # whose order differs from one process to the next
+        nodes = sorted(nodes, key=str)
+    if (names := as_index(nodes)).hasnans:
         raise ValueError("nodes holds a missing value, which names no node")
     return names
 
@@ -73,9 +87,13 @@ def _by_side(given: Mapping[str, Any], argument: str) -> list[Any]:
 def _table(features: Any, side: pd.Index) -> pd.DataFrame:
     """Indexed by name."""
     if isinstance(features, str | os.PathLike):
-        return pd.DataFrame(read_features(features, list(map(str, side))).numpy(), side)
+        with readers_messages("read_features"):
+            return pd.DataFrame(read_features(features, list(map(str, side))).numpy(), side)
     if isinstance(features, pd.DataFrame | pd.Series):
         table = pd.DataFrame(features).set_axis(as_index(features.index.to_flat_index()))
+        table = table[table.index.notna() | table.notna().any(axis=1).to_numpy()]
+        if table.index.hasnans:
+            raise ValueError("features has a row without a name")
         if table.index.has_duplicates:
             twice = table.index[table.index.duplicated()].tolist()[0]
             raise ValueError(f"features has more than one row for {twice!r}")
@@ -83,7 +101,7 @@ def _table(features: Any, side: pd.Index) -> pd.DataFrame:
     x = _matrix(features)
     by_name = is_integer(side) and side.min() >= 0
     if len(x) <= side.max() if by_name else len(x) != len(side):
-        wanted = side.max() + 1 if by_name else len(side)
+        wanted = int(side.max()) + 1 if by_name else len(side)
         raise ValueError(f"features must have a row for each of {wanted} ids, got {len(x)}")
     return pd.DataFrame(x, None if by_name else side)
 
@@ -93,14 +111,14 @@ def _both_sides(features: Any, names: Names) -> list[pd.DataFrame]:
     is_named = isinstance(features, pd.DataFrame | pd.Series | str | os.PathLike)
     shared = sources[sources.isin(targets)].tolist()
     if not shared and (is_named or (is_integer(sources) and is_integer(targets))):
-        table = _table(features, sources.append(targets))
+        table = _table(features, joined(sources, targets))
         return [table[table.index.isin(side)] for side in names.sides]
     if is_named:
         raise ValueError(
             f"{shared[0]!r} names both a source and a target; to say whose the features are, pass "
             "features={'source': ..., 'target': ...}"
         )
-    x, m = _matrix(features), sources.max() + 1 if is_integer(sources) else len(sources)
+    x, m = _matrix(features), int(sources.max()) + 1 if is_integer(sources) else len(sources)
     return [_table(x[:m], sources), _table(x[m:], targets)]
 
 
@@ -124,7 +142,11 @@ def _numbers(table: pd.DataFrame) -> Array:
     if np.isinf(columns[0]).any():
         label = table.columns[is_number][np.isinf(columns[0]).any(0)][0]
         raise ValueError(f"the column {label!r} of features holds an infinite value")
-    for _, values in table.loc[:, ~is_number].items():
+    for label, values in table.loc[:, ~is_number].items():
+        if not all(map(pd.api.types.is_hashable, values)):
+            raise TypeError(
+                f"the column {label!r} of features holds lists; give each number a column"
+            )
         if values.dtype.kind in "mM":
             columns.append((values - values.min()).dt.total_seconds().to_numpy()[:, None])
             continue

@@ -1,7 +1,6 @@
 """From a table of edges to the links that it is missing."""
 
 import os
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -13,20 +12,21 @@ import torch
 
 from .._graph.arguments import as_count, as_pairs
 from .._graph.containers import Kind
-from .._graph.eager import eager
 from .._graph.graph import Graph
 from .._graph.sides import has_two_sides
 from .._graph.view import view
 from ..scorers._named import Method
 from . import predictor_file
+from .caller import on_cpu, warn
 from .contest import COLUMNS, FEWEST_LINKS, RANKER, decide
 from .entrants import entrants, is_auto
 from .evidence.snapshot import Snapshot
 from .evidence.structure import Reach
 from .fitted import Fitted
 from .holdouts import holdouts
-from .inputs import Columns, ends_of, given
+from .inputs import Columns, ends_of, further, given
 from .models import ByScorer
+from .names import Names, as_index
 from .node_inputs import listed, with_features, with_nodes
 from .observed import Array
 from .progress import Progress
@@ -68,7 +68,7 @@ class LinkPredictor:
     def __repr__(self) -> str:
         return f"LinkPredictor({self.method!r}, kind={self.kind!r}, seed={self.seed})"
 
-    @eager
+    @on_cpu
     def fit(
         self,
         edges: Any,
@@ -85,7 +85,8 @@ class LinkPredictor:
 
         Args:
             edges: a DataFrame, a path, a NetworkX graph, a PyG `Data`, an `EdgeList`, or a `Graph`,
-                whose kind holds and whose names are its ids.
+                whose kind holds and whose names are its ids. A file's names are text; for further
+                options of reading, pass what `io.read_edges` returns.
             source, target: the columns of the two ends; by default the first two.
             weight: the column or attribute of positive weights, which are summed over repeats.
             time: the column or attribute of times, as numbers or dates. Each row is then an event.
@@ -107,43 +108,47 @@ class LinkPredictor:
         if len(links := rows.observed(names, kind)) == 0:
             raise ValueError("edges holds no link between two nodes, only self-loops")
         snapshot = Snapshot(links, traits, Reach.of(links))
-        self._state = self._choose(Fitted(names, columns, snapshot, [], None), Progress(progress))  # type: ignore[arg-type]
+        state = self._choose(names, columns, snapshot, Progress(progress))
+        labels = Columns._make(label if isinstance(label, str) else None for label in rows.labels)
+        self._state = replace(state, labels=labels)
         self.kind = kind
         return self
 
-    def _choose(self, state: Fitted, progress: Progress) -> Fitted:
-        links, tried = state.snapshot.links, entrants(self.method, view(state.snapshot.graph))
+    def _choose(
+        self, names: Names, columns: Columns, snapshot: Snapshot, progress: Progress
+    ) -> Fitted:
+        links, tried = snapshot.links, entrants(self.method, view(snapshot.graph))
         if links.kind != "bipartite" and has_two_sides(
             torch.from_numpy(links.pairs), links.shape[0]
         ):
-            _warn("every link joins two sides; if new links must too, pass kind='bipartite'")
+            warn("every link joins two sides; if new links must too, pass kind='bipartite'")
         (name, scorer), *others = tried.items()
         if scorer is not None and not others:
             progress(1)
-            return replace(state, chosen=[name], model=ByScorer(scorer))
+            return Fitted(names, columns, snapshot, [name], ByScorer(scorer))
 
         first = next(holdouts(links, 0), None)
         is_small = first is None or min(len(links.keys), 2 * len(first.seen.keys)) < FEWEST_LINKS
         if is_small:
             tried.pop(RANKER, None)
         if links.time is not None and first is not None and first.later is None:
-            _warn("the times allow no cut with new links after it, so links are held out at random")
-        name, model, report = decide(state.snapshot, tried, self.seed, progress.part(0, 0.95))
-        state = replace(state, chosen=[name], model=model, report=report)
+            warn("the times allow no cut with new links after it, so links are held out at random")
+        name, model, report = decide(snapshot, tried, self.seed, progress.part(0, 0.95))
+        state = Fitted(names, columns, snapshot, [name], model, report=report)
         if not is_auto(self.method) and isinstance(model, ByScorer):
             state = replace(state, model=ByScorer(model.scorer))
         elif links.time is not None:
             repeats, own, rows = fit_repeats(links, self.seed)
             state = replace(state, chosen=[name, own], repeats=repeats, report=report | rows)
         if is_small and is_auto(self.method):
-            _warn(
-                f"{len(links.keys)} links are too few to train and validate a ranker, which takes "
+            warn(
+                f"too few links to train and validate a ranker: {len(links.keys)}, where it takes "
                 f"{FEWEST_LINKS}; using {name}, the best plain scorer"
             )
         progress(1)
         return state
 
-    @eager
+    @on_cpu
     def update(self, edges: Any) -> Self:
         """Takes further edges or events, and new names among them, without learning anew.
 
@@ -155,19 +160,21 @@ class LinkPredictor:
         """
         state = self._fitted
         links, traits = state.snapshot.links, state.snapshot.traits
-        has_columns = isinstance(edges, pd.DataFrame | str | os.PathLike)
-        rows = given(edges, state.columns if has_columns else Columns(), links.kind)
+        rows = further(edges, state.later_columns, links.kind).spelled_like(state.names)
         for role in "weight", "time":
             if getattr(links, role) is not None and getattr(rows, role) is None:
                 raise ValueError(f"the predictor was fitted with a {role} for each edge; add one")
         names = rows.numbered(state.names, links.kind)
-        merged = links.followed_by(rows.observed(names, links.kind)).tidied()
+        later = rows.observed(names, links.kind)
+        merged = (
+            links.followed_by(later).tidied() if len(later) else replace(links, shape=later.shape)
+        )
         traits = None if traits is None else traits.grown(links.shape, merged.shape)
         snapshot = Snapshot(merged, traits, state.snapshot.reach)
         self._state = replace(state, names=names, snapshot=snapshot)
         return self
 
-    @eager
+    @on_cpu
     def predict(self, top_k: int = 10, nodes: Any = None, repeats: bool = False) -> pd.DataFrame:
         """Each source's likeliest new links.
 
@@ -187,7 +194,7 @@ class LinkPredictor:
         order = np.argsort(pd.Index(sources).get_indexer(pairs[0]), kind="stable")
         return self._frame(pairs[:, order], scores[order])
 
-    @eager
+    @on_cpu
     def top(self, n: int, nodes: Any = None) -> pd.DataFrame:
         """The likeliest `n` distinct new links of the whole graph, as `predict` describes them.
 
@@ -198,13 +205,13 @@ class LinkPredictor:
         stages = self._fitted.top(np.sort(self._sources(nodes)), as_count(n, "n"))
         return self._frame(*deque(stages, maxlen=1)[0])
 
-    @eager
+    @on_cpu
     def score_pairs(self, pairs: Any) -> Array:
         """The score of any pairs. With "auto" and without times, a known link scores 1.
 
         Args:
             pairs: a DataFrame of names, or `[2, B]` ids. A node's id is its name if the names are
-                integers, and otherwise its place in order of appearance.
+                integers, and otherwise its place in order of appearance, or in a NetworkX graph.
 
         Returns:
             float64 `[B]`.
@@ -217,7 +224,7 @@ class LinkPredictor:
         return self._fitted.chosen[0]
 
     @property
-    @eager
+    @on_cpu
     def report_(self) -> pd.DataFrame:
         """Each method that was tried, by its lists on held-out links.
 
@@ -253,26 +260,20 @@ class LinkPredictor:
         names = self._fitted.names
         if nodes is None:
             return np.arange(names.shape[0])
-        return names.ids(listed(nodes).unique(), 0, "nodes")
+        return names.ids(listed(nodes, names.sides[0]).unique(), 0, "nodes")
 
     def _pairs(self, pairs: Any) -> Array:
-        names, (source, target, *_) = self._fitted.names, self._fitted.columns
+        names, columns = self._fitted.names, Columns(*self._fitted.later_columns[:2])
         if not isinstance(pairs, pd.DataFrame):
             pairs = torch.tensor(pairs) if isinstance(pairs, np.ndarray) else pairs
             ends = as_pairs(pairs, "pairs", (2**63 - 1,) * 2, getattr(pairs, "device", None))
             numbers = (end.numpy(force=True) for end in ends)
             return np.stack([names.ids_of_numbers(x, i, "pairs") for i, x in enumerate(numbers)])
-        options = (source, target), ("source", "target"), (None, None)
-        labels = next(both for both in options if all(x is None or x in pairs for x in both))
-        named = ends_of(pairs, Columns(*labels), "pairs")
-        return np.stack([names.ids(end, i, "pairs") for i, end in enumerate(named)])
+        named = ends_of(pairs, columns.suited_to(pairs), "pairs")
+        return np.stack([names.ids(as_index(end), i, "pairs") for i, end in enumerate(named)])
 
     def _frame(self, pairs: Array, scores: Array) -> pd.DataFrame:
         names, snapshot = self._fitted.names, self._fitted.snapshot
         ends = {"source": names.sides[0][pairs[0]], "target": names.sides[-1][pairs[1]]}
         why = pd.Series(Reasons(snapshot, names.texts).of(pairs), dtype=str)
         return pd.DataFrame({**ends, "score": scores, "why": why})
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=6)

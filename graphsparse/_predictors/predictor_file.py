@@ -42,7 +42,8 @@ _RECORDS: dict[str, Any] = {
     "repeats": Repeats,
     "traits": Traits,
 }
-_DAMAGED = EOFError, LookupError, TypeError, ValueError, zipfile.BadZipFile, zlib.error
+_DAMAGED = AttributeError, LookupError, TypeError, ValueError
+_UNREADABLE = *_DAMAGED, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error
 
 
 def save(path: _Path, state: Fitted, method: Any, seed: int) -> None:
@@ -52,6 +53,7 @@ def save(path: _Path, state: Fitted, method: Any, seed: int) -> None:
         "seed": seed,
         "names": list(state.names.sides),
         "columns": list(state.columns),
+        "labels": list(state.labels),
         "links": state.snapshot.links,
         "traits": state.snapshot.traits,
         "reach": list(state.snapshot.reach),
@@ -72,7 +74,7 @@ def load(path: _Path) -> tuple[Fitted, Any, int]:
         try:
             arrays = dict(np.lib.npyio.NpzFile(file))
             header = json.loads(arrays["header"].tobytes())
-        except _DAMAGED as error:
+        except _UNREADABLE as error:
             raise FORMAT.refusal(path) from error
     FORMAT.check(header, path)
     try:
@@ -80,7 +82,8 @@ def load(path: _Path) -> tuple[Fitted, Any, int]:
         snapshot = Snapshot(saved["links"], saved["traits"], Reach(*saved["reach"]))
         known = Names(tuple(saved["names"])), Columns(*saved["columns"]), snapshot
         report = saved["report"] and dict(saved["report"])
-        state = Fitted(*known, saved["chosen"], saved["model"], saved["repeats"], report)
+        labels = Columns(*saved.get("labels", ()))
+        state = Fitted(*known, saved["chosen"], saved["model"], saved["repeats"], report, labels)
         return state, saved["method"], saved["seed"]
     except _DAMAGED as error:
         raise FORMAT.refusal(path) from error
@@ -107,7 +110,7 @@ def _encoded(value: Any, arrays: dict[str, Any]) -> Any:
         return {"array": key}
     if isinstance(value, pd.Index):
         names = value.astype(str) if value.dtype.kind in "mM" else value
-        dtype = None if isinstance(value.dtype, pd.StringDtype) else str(value.dtype)
+        dtype = None if str(value.dtype) == "str" else str(value.dtype)
         return {"index": [_encoded(names.tolist(), arrays), dtype]}
     if isinstance(value, Scorer) and (own := [n for n, s in NAMED.items() if s is value]):
         return {"named": own[0]}

@@ -55,8 +55,10 @@ class Transfer:
     def refitted(self, progress: Callable[[float], None]) -> LinkPredictor:
         """With its method and seed, but nothing that it has learned."""
         snapshot = self._snapshot(Reach.of(self._links))
-        blank = Fitted(self._names, self._old.columns, snapshot, [], None)  # type: ignore[arg-type]
-        return _with_state(self._predictor, self._predictor._choose(blank, Progress(progress)))
+        state = self._predictor._choose(
+            self._names, self._old.columns, snapshot, Progress(progress)
+        )
+        return _with_state(self._predictor, state)
 
     def _snapshot(self, reach: Reach) -> Snapshot:
         if (traits := self._old.snapshot.traits) is not None:

@@ -23,9 +23,9 @@ def learned_from(monkeypatch):
     """The links that each fit is given."""
     seen, choose = [], LinkPredictor._choose
 
-    def recording(self, state, progress):
-        seen.append(state.snapshot.links)
-        return choose(self, state, progress)
+    def recording(self, names, columns, snapshot, progress):
+        seen.append(snapshot.links)
+        return choose(self, names, columns, snapshot, progress)
 
     monkeypatch.setattr(LinkPredictor, "_choose", recording)
     return seen
