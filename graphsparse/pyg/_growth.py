@@ -10,7 +10,7 @@ from .._kernels.interface.sampling import Seeds
 from .._sampling.plans import Fanouts, as_fanouts, draw_streams, make_plan
 from ._attributes import gather
 from ._index import Index
-from ._samples import Sample, from_output, stored_edges, to_output
+from ._samples import Sample, SampledEdges, from_output, stored_edges, to_output
 from ._stores import Stores
 
 
@@ -49,8 +49,24 @@ class Growth:
         self.stores, self.index = stores, Index(stores, time_attr, weight_attr)
         self.is_mirrored = subgraph_type == "bidirectional"
         self.nothing = torch.empty(0, dtype=torch.long, device=self.index.device)
+        plan, has_copies = self.plan, self.index.has_copies[0]
+        switches = plan.replace, plan.labor, plan.disjoint, plan.induced, self.is_mirrored
+        # The commonest case, for which one kernel call spares a small batch much of its time.
+        self.is_plain = not (any(switches) or stores.is_typed or has_copies or weight_attr)
         for links in self.index.links if self.is_mirrored else ():
             links.check_copies_match("a bidirectional sample")
+
+    def around_pairs(
+        self, pairs: Tensor, hide: tuple[int, bool], generator: torch.Generator | None
+    ) -> tuple[Sample, Tensor]:
+        """If `is_plain`: `grow` from the pairs' nodes, and the pairs in the sample's numbering."""
+        index, streams = self.index, draw_streams(self.plan, generator)
+        nodes, counts, ends, ids, sizes, numbers = index.backend.expand_pairs(
+            index.relations(), self.plan, pairs, hide, streams
+        )
+        return Sample(
+            [nodes], None, [counts], [SampledEdges(ends, ids, sizes, None, True)]
+        ), numbers
 
     def grow(
         self,

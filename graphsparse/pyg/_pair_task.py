@@ -125,6 +125,10 @@ class PairTask:
         and one more seed for it. The number of each such seed then ends the description.
         """
         growth, size, pairs = self.growth, targets.given.size(1), targets.pairs
+        if growth.is_plain and extra is None and not self.is_triplet:
+            hide = size if self._shown else 0, self.undirected
+            sample, numbers = growth.around_pairs(pairs, hide, generator)
+            return sample, (numbers, targets.labels, None)
         parts = [(self.source, pairs)]
         if self.source != self.target:
             parts = [(self.source, pairs[0]), (self.target, pairs[1])]
@@ -162,9 +166,6 @@ class PairTask:
         """Each node type's seeds, and the number among those of each node of each part."""
         growth = self.growth
         seeds, local = [growth.nothing] * len(growth.index.nodes), [x for _, x in parts]
-        if len(parts) == 1 and not growth.plan.disjoint:
-            seeds[self.source], numbers = growth.index.backend.number(local[0])
-            return seeds, [numbers]
         for t in {self.source, self.target}:
             own = [i for i, (of_type, _) in enumerate(parts) if of_type == t]
             ids = local[own[0]] if len(own) == 1 else torch.cat([local[i].flatten() for i in own])

@@ -165,13 +165,27 @@ def test_transform_sampler_output_sees_pygs_output():
 
 
 @pytest.mark.parametrize("negatives", [None, "binary"])
-def test_the_portable_back_end_gives_the_same_whole_neighbourhoods(negatives):
-    data, pairs, batches = make("edge_index", awkward_edges()), torch.randint(30, (2, 20)), []
+@pytest.mark.parametrize("repeats", [False, True])
+def test_the_portable_back_end_gives_the_same_whole_neighbourhoods(negatives, repeats):
+    edges = awkward_edges() if repeats else awkward_edges().unique(dim=1)
+    data, pairs, batches = make("edge_index", edges), torch.randint(30, (2, 20)), []
     for target in "numba", "portable_on_cpu":
         with running_on(target):
             torch.manual_seed(1)
             batches.append(whole(LinkLoader(data, [-1, -1], pairs, neg_sampling=negatives)))
     torch.testing.assert_close(*(batch.to_dict() for batch in batches), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("hiding", [{}, {"is_undirected": False}, {"hide_targets": False}])
+def test_a_graph_without_repeats_gives_the_batches_of_its_one_type(hiding):
+    """The first takes a shorter way than the second."""
+    data, batches = make("edge_index", awkward_edges().unique(dim=1)), []
+    typed = data.to_heterogeneous(torch.zeros(30).long(), torch.zeros(data.num_edges).long())
+    for graph, pairs in (data, None), (typed, typed.edge_types[0]):
+        torch.manual_seed(1)
+        batch = LinkLoader(graph, [3, 2], pairs, neg_sampling="binary", **hiding)(range(0, 90, 3))
+        batches.append({key: x for store in batch.stores for key, x in store.items()})
+    torch.testing.assert_close(*batches, rtol=0, atol=0)
 
 
 def test_features_of_a_large_table():

@@ -86,6 +86,17 @@ class Reached(NamedTuple):
     edges: list[Edges]
 
 
+class AroundPairs(NamedTuple):
+    """`Reached` for one type of node and one of edge."""
+
+    nodes: Tensor
+    node_counts: list[int]
+    ends: Tensor
+    positions: Tensor
+    edge_counts: list[int]
+    pairs: Tensor  # in the new numbering
+
+
 class Linked(NamedTuple):
     """Which (source, target) pairs are no negatives: the stored ones, `others`, and self-loops."""
 
@@ -110,6 +121,16 @@ class Sampling:
     @operation
     def expand(self, graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
         """Samples the seeds' rows, then the rows of the nodes that reached, once for each hop."""
+
+    @operation
+    def expand_pairs(
+        self, graph: Relations, plan: Plan, pairs: Tensor, hide: tuple[int, bool], streams: Tensor
+    ) -> AroundPairs:
+        """`number`, `locate` and `expand` in one call, for a plan with no switch but its fan-outs.
+
+        The graph has one type of node and one of edge, and neither times nor weights. `hide` says
+        how many of the first pairs to hide, and whether their reverses too.
+        """
 
     @operation
     def enclose(

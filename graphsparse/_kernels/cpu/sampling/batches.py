@@ -44,20 +44,26 @@ def gather(values: Tensor, index: Tensor, dim: int) -> Tensor:
 
 
 def number(ids: Tensor) -> tuple[Tensor, Tensor]:
-    given = ids.numpy()
-    ordered, numbers = given.flatten(), np.empty(given.shape, np.int64)
+    distinct, numbers = numbered(ids.numpy())
+    return torch.from_numpy(distinct), torch.from_numpy(numbers)
+
+
+def numbered(ids: Array) -> tuple[Array, Array]:
+    ordered, numbers = ids.flatten(), np.empty(ids.shape, np.int64)
     ordered.sort()
-    count = _number(given.ravel(), ordered, numbers.ravel())
-    return torch.from_numpy(ordered[:count]), torch.from_numpy(numbers)
+    return ordered[: _number(ids.ravel(), ordered, numbers.ravel())], numbers
 
 
 def locate(pattern: Pattern, pairs: Tensor, forwards: bool, backwards: bool) -> Tensor:
-    ends = np.ascontiguousarray(pairs.numpy())
-    found = np.empty(ends.size + GROUP, np.int64)
-    arrays = pattern.rowptr.numpy(), pattern.col.numpy()
-    found = found[: _locate(*arrays, ends, forwards, backwards, found)]
+    rowptr, col = pattern.rowptr.numpy(), pattern.col.numpy()
+    return torch.from_numpy(located(rowptr, col, pairs.numpy(), forwards, backwards))
+
+
+def located(rowptr: Array, col: Array, pairs: Array, forwards: bool, backwards: bool) -> Array:
+    found = np.empty(pairs.size + GROUP, np.int64)
+    found = found[: _locate(rowptr, col, np.ascontiguousarray(pairs), forwards, backwards, found)]
     found.sort()
-    return torch.from_numpy(found[: _number(NO_IDS, found, NO_IDS)])
+    return found[: _number(NO_IDS, found, NO_IDS)]
 
 
 def unlinked(linked: Linked, words: Tensor, count: int, front: Tensor | None) -> Tensor | None:

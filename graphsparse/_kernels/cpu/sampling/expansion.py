@@ -4,9 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ...interface import Pattern
-from ...interface.sampling import BadWeight, Edges, Plan, Reached, Relations, Seeds
+from ...interface.sampling import AroundPairs, BadWeight, Edges, Plan, Reached, Relations, Seeds
 from ..primitives.arrays import NO_IDS
 from ..primitives.draws import allocate_picks
 from ..primitives.rows import longest_row
@@ -14,6 +15,7 @@ from ..runtime.chunks import Chunks
 from ..runtime.jit import Array
 from ..runtime.memory import allocate
 from ..vector.blocks import LANES
+from .batches import located, numbered
 from .frontier import BAD_WEIGHT, FULL, Drawn, Extras
 from .hops import Sample, Space, Task, copy_edges, run_hops
 from .numbering import NODE, TREE
@@ -24,49 +26,84 @@ _NO_WEIGHTS: tuple[Array, Array] = np.empty(0, np.float32), np.empty(0, np.float
 
 
 def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
-    pattern, num_hops = graph.pattern, len(plan.counts)
-    task = Task(
-        pattern.rowptr.numpy(),
-        pattern.col.numpy(),
-        graph.table,
-        graph.node_ptr,
-        plan.counts,
-        plan.shares,
-        seeds.streams.numpy(),
-        seeds.hidden.numpy(),
-        seeds.hidden_early,
-        plan.induced,
-    )
+    rowptr, col = graph.pattern.rowptr.numpy(), graph.pattern.col.numpy()
+    draws = seeds.streams.numpy(), seeds.hidden.numpy(), seeds.hidden_early, plan.induced
+    task = Task(rowptr, col, graph.table, graph.node_ptr, plan.counts, plan.shares, *draws)
     starts = [nodes.numpy() for nodes in seeds.nodes]
-    reached = np.zeros((num_hops + 3, len(starts)), np.int64)
-    reached[1] = sizes = [len(nodes) for nodes in starts]
-    spans = np.zeros((num_hops + 1, len(graph.table), 2), np.int64)
-    extras, layout = _extras(graph, plan, seeds), (graph.node_ptr.tobytes(), len(graph.table))
-    idle = pattern.cached(_idle_spaces).setdefault(layout, [])
+    space, reached, spans = _run(graph, task, starts, _extras(graph, plan, seeds))
+    result = _copy_out(space.sample, graph, plan, reached[:-1].T.tolist(), spans)
+    _give_back(graph, space)
+    return result
+
+
+def expand_pairs(
+    graph: Relations, plan: Plan, pairs: Tensor, hide: tuple[int, bool], streams: Tensor
+) -> AroundPairs:
+    rowptr, col, given = graph.pattern.rowptr.numpy(), graph.pattern.col.numpy(), pairs.numpy()
+    seeds, numbers = numbered(given)
+    draws = streams.numpy(), located(rowptr, col, given[:, : hide[0]], True, hide[1]), True, False
+    task = Task(rowptr, col, graph.table, graph.node_ptr, plan.counts, plan.shares, *draws)
+    space, reached, spans = _run(graph, task, [seeds], None)
+
+    totals, steps = reached[:-1, 0].tolist(), spans[:-1]
+    counts = [stop - start for start, stop in steps[:, 0].tolist()]
+    nodes = space.sample.nodes[0, : totals[-1]].copy()
+    ends, positions = allocate((2, sum(counts)), np.int64), allocate(sum(counts), np.int64)
+    copy_edges(space.sample, steps, 0, _names(graph, 0), ends, positions, _NO_WEIGHTS[1])
+    _give_back(graph, space)
+    return AroundPairs(
+        torch.from_numpy(nodes),
+        [b - a for a, b in pairwise(totals)],
+        torch.from_numpy(ends),
+        torch.from_numpy(positions),
+        counts,
+        torch.from_numpy(numbers),
+    )
+
+
+def _run(
+    graph: Relations, task: Task, starts: list[Array], extras: Extras | None
+) -> tuple[Space, Array, Array]:
+    """The space that holds the sample, with `reached` and `spans` as `run_hops` fills them."""
+    reached = np.zeros((len(task.counts) + 3, len(starts)), np.int64)
+    spans = np.zeros((len(task.counts) + 1, len(graph.table), 2), np.int64)
+    num_seeds = sum(map(len, starts))
     try:
-        space = idle.pop()  # whoever pops a space owns it, so threads need no lock
+        space = _idle(graph).pop()  # whoever pops a space owns it, so threads need no lock
     except IndexError:
-        space = _new_space(graph, 32 * sum(sizes))
-    if len(space.sample.positions) < sum(sizes):
-        space = _new_space(graph, 4 * sum(sizes))
+        space = _new_space(graph, 32 * num_seeds)
+    if len(space.sample.positions) < num_seeds:
+        space = _new_space(graph, 4 * num_seeds)
 
     while True:
         tree = 0
         for t, nodes in enumerate(starts):
-            trees = np.arange(tree, tree := tree + len(nodes)) << TREE if plan.disjoint else None
-            space.sample.nodes[t, : len(nodes)] = nodes if trees is None else nodes + trees
+            reached[1, t] = len(nodes)
+            if extras is not None and extras.disjoint:
+                nodes = nodes + (np.arange(tree, tree := tree + len(nodes)) << TREE)
+            space.sample.nodes[t, : len(nodes)] = nodes
         status = run_hops(task, space, reached, spans, extras)
+        if status <= BAD_WEIGHT:
+            raise BadWeight(BAD_WEIGHT - status)
         if status != FULL:
-            break
+            return space, reached, spans
         # The streams are the same, so the next try draws what this one would have drawn.
         space = _new_space(graph, 4 * len(space.sample.positions))
-    if status <= BAD_WEIGHT:
-        raise BadWeight(BAD_WEIGHT - status)
 
-    result = _copy_out(space.sample, graph, plan, reached[: num_hops + 2].T.tolist(), spans)
+
+def _names(graph: Relations, r: int) -> Array:
+    names = graph.names[r] if graph.names else None
+    return NO_IDS if names is None else names.numpy()
+
+
+def _give_back(graph: Relations, space: Space) -> None:
     if len(space.sample.positions) <= _KEPT:
-        idle.append(space)
-    return result
+        _idle(graph).append(space)
+
+
+def _idle(graph: Relations) -> list[Space]:
+    layout = graph.node_ptr.tobytes(), len(graph.table)
+    return graph.pattern.cached(_idle_spaces).setdefault(layout, [])
 
 
 def _idle_spaces(_: Pattern) -> dict[tuple[bytes, int], list[Space]]:
@@ -140,10 +177,7 @@ def _copy_out(
         ends = allocate((2 - plan.compressed, size), np.int64)
         positions = allocate(size, np.int64)
         factors = allocate(size, np.float64) if has_factors else _NO_WEIGHTS[1]
-        names = graph.names[r] if graph.names else None
-        copy_edges(
-            sample, steps, r, NO_IDS if names is None else names.numpy(), ends, positions, factors
-        )
+        copy_edges(sample, steps, r, _names(graph, r), ends, positions, factors)
         if plan.compressed:
             totals = reached[graph.table[r, 1]]
             drew, pointers = totals[-1 if plan.induced else -2], allocate(totals[-1] + 1, np.int64)

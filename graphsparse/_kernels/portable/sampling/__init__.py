@@ -1,6 +1,8 @@
 """The operations that draw at random."""
 
-from ...interface.sampling import Plan, Reached, Relations, Sampling, Seeds
+from torch import Tensor
+
+from ...interface.sampling import AroundPairs, Plan, Reached, Relations, Sampling, Seeds
 from . import batches, hops, rows
 
 
@@ -15,3 +17,11 @@ class PortableSampling(Sampling):
         if hops.covers(graph, plan):
             return hops.expand(graph, plan, seeds)
         return super().expand(graph, plan, seeds)
+
+    def expand_pairs(
+        self, graph: Relations, plan: Plan, pairs: Tensor, hide: tuple[int, bool], streams: Tensor
+    ) -> AroundPairs:
+        seeds, numbers = batches.number(pairs)
+        hidden = batches.locate(graph.pattern, pairs[:, : hide[0]], True, hide[1])
+        (nodes,), _, (counts,), (edges,) = self.expand(graph, plan, Seeds([seeds], streams, hidden))
+        return AroundPairs(nodes, counts, edges.ends, edges.positions, edges.counts, numbers)
