@@ -5,7 +5,7 @@ CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda |
 TORCH ?= torch==2.13.0
 PYTHON := $(VENV)/bin/python
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test lint bench accuracy
 
 setup: $(VENV)/.installed
 
@@ -36,3 +36,6 @@ lint: setup
 
 bench: setup
 	$(PYTHON) -m benchmarks $(ARGS)
+
+accuracy: setup
+	$(PYTHON) -m benchmarks.accuracy $(ARGS)

@@ -13,10 +13,24 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
-from . import coo, link_data, operators, report, scaling, startup, training, workloads
+from . import (
+    commands,
+    coo,
+    link_data,
+    multi_hop,
+    operators,
+    report,
+    sampling,
+    scaling,
+    startup,
+    training,
+    workloads,
+)
 from .measure import table
 
-PARTS = ("operators", "link-data", "resources", "training", "growth", "footprint", "startup", "coo")
+GRAPHS = *workloads.NAMES, "Cora", "Gowalla"
+BY_GRAPH = "operators", "link-data", "multi-hop", "resources"
+PARTS = *BY_GRAPH, "sampling", "training", "growth", "footprint", "commands", "startup", "coo"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
         help="the folder of real graphs (GRAPHSPARSE_DATA); without it, only synthetic ones run",
     )
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--graphs", nargs="+", choices=(*workloads.NAMES, "Cora"))
+    parser.add_argument("--graphs", nargs="+", choices=GRAPHS)
     parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"))
     return parser.parse_args()
 
@@ -37,15 +51,19 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     reference = args.reference and SimpleNamespace(**runpy.run_path(args.reference))
-    names = args.graphs or ((*workloads.NAMES, "Cora") if args.data else workloads.SYNTHETIC)
+    names = args.graphs or (GRAPHS if args.data else workloads.SYNTHETIC)
     args.output.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
     np.random.seed(0)
 
     results, resources = [], []
-    for name in names if {"operators", "link-data", "resources"} & set(args.parts) else ():
+    for name in names if set(BY_GRAPH) & set(args.parts) else ():
         print(f"measuring {name}", file=sys.stderr)
         workload = workloads.load(name, args.data)
+        if "multi-hop" in args.parts and name != "Cora":
+            results += multi_hop.compare(workload)
+        if workload.bipartite:
+            continue
         if "operators" in args.parts:
             results += operators.compare(workload, reference)
         if "link-data" in args.parts:
@@ -66,12 +84,16 @@ def main() -> None:
             report.save_chart(results, args.output / "speedups.png")
         if resources:
             write("## Threads and memory", table(scaling.RESOURCES, resources))
+        if "sampling" in args.parts:
+            write("## Sampling", sampling.run([n for n in names if n != "Gowalla"], args.data))
         if "training" in args.parts and reference and args.data:
             write("## A whole NCN training step", training.run(reference, args.data))
         if "growth" in args.parts:
             write("## Larger graphs (synthetic)", f"{scaling.growth()}\n\n{scaling.endurance()}")
         if "footprint" in args.parts:
             write("## Memory for each edge (synthetic)", scaling.footprint())
+        if "commands" in args.parts:
+            write("## Memory of the commands (synthetic)", commands.run())
         if "startup" in args.parts:
             write("## The first call", startup.run())
         if "coo" in args.parts:

@@ -1,5 +1,6 @@
 """The two things that can win: a ranker over candidates, or one scorer."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,18 +23,31 @@ class ByRanker:
 
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
         keys, which = np.unique(snapshot.links.key(pairs), return_inverse=True)
-        odds = [
-            self.ranker.log_odds(snapshot.features(snapshot.links.pair(some), self.ranker.names)[0])
-            for some in np.split(keys, range(_PAIRS, len(keys), _PAIRS))
-        ]
+        odds = [self.ranker.log_odds(features) for features in self._features(snapshot, keys)]
         return chance(np.concatenate(odds), self.is_future)[which]
 
     def lists(self, snapshot: Snapshot, sources: Array, k: int) -> tuple[Array, Array]:
-        """Pairs and scores, for distinct ascending sources."""
+        """Pairs and scores, for distinct ascending sources.
+
+        The trees cost more than the features, so they see only the logistic model's favourites.
+        """
         pairs = snapshot.candidates(sources, k)
-        scores = self.scores(snapshot, pairs)
+        keys, which = np.unique(snapshot.links.key(pairs), return_inverse=True)
+        features = np.hstack([*self._features(snapshot, keys)])
+        favourites = np.sort(
+            best_of_each(pairs[0], self.ranker.logistic(features)[which], 3 * k + 10)
+        )
+        pairs, (needed, which) = (
+            pairs[:, favourites],
+            np.unique(which[favourites], return_inverse=True),
+        )
+        scores = chance(self.ranker.log_odds(features[:, needed]), self.is_future)[which]
         best = best_of_each(pairs[0], scores, k)
         return pairs[:, best], scores[best]
+
+    def _features(self, snapshot: Snapshot, keys: Array) -> Iterator[Array]:
+        for some in np.split(keys, range(_PAIRS, len(keys), _PAIRS)):
+            yield snapshot.features(snapshot.links.pair(some), self.ranker.names)[0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,15 +72,21 @@ class Observed:
         """Of the distinct pairs, ascending."""
         return distinct(self.key(self.pairs))
 
+    @cached_property
+    def which(self) -> Array:
+        """Each row's place among `keys`."""
+        return np.unique(self.key(self.pairs), return_inverse=True)[1]
+
     def holds(self, pairs: Array) -> Array:
         return among(self.key(pairs), self.keys)
 
     def graph(self, weight: Array | None = None, kind: Kind | None = None) -> Graph:
         """With a weight for each row, summed over repeats; as another kind if asked."""
-        kind, values = kind or self.kind, None if weight is None else torch.from_numpy(weight)
+        kind, pairs = kind or self.kind, self.pair(self.keys)
+        values = None if weight is None else torch.from_numpy(np.bincount(self.which, weight))
         both_ways = kind == "undirected"
-        pairs = torch.from_numpy(np.sort(self.pairs, axis=0) if both_ways else self.pairs)
-        adj = from_edge_index(pairs, self.shape, edge_weight=values, undirected=both_ways)
+        ends = torch.from_numpy(np.sort(pairs, axis=0) if both_ways else pairs)
+        adj = from_edge_index(ends, self.shape, edge_weight=values, undirected=both_ways)
         return Graph(adj, kind, weighted=weight is not None)
 
 

@@ -30,7 +30,7 @@ class _Log:
 class Contacts:
     def __init__(self, links: Observed) -> None:
         self._links, (u, v), moments = links, links.pairs, np.arange(len(links))
-        self._by_pair = _Log(links.keys.searchsorted(links.key(links.pairs)), moments)
+        self._by_pair = _Log(links.which, moments)
         if links.undirected:
             self._by_source = self._by_target = _Log(np.r_[u, v], np.tile(moments, 2))
         else:

@@ -27,8 +27,9 @@ def fading(age: Array, span: float) -> Array:
 class Recency:
     def __init__(self, links: Observed, age: Array) -> None:
         (u, v), (m, n) = links.pairs, links.shape
-        is_new = np.zeros(len(links), bool)
-        is_new[np.unique(links.key(links.pairs), return_index=True)[1]] = True
+        first = np.full(len(links.keys), len(links))
+        np.minimum.at(first, links.which, np.arange(len(links)))
+        is_new = np.bincount(first, minlength=len(links))
         weights = {f"events{i}": fading(age, span) for i, span in enumerate(_SPANS)}
         weights |= {f"links{i}": weights[f"events{i}"] * is_new for i in range(1, len(_SPANS))}
         weights["events"] = np.ones(len(links))

@@ -20,6 +20,8 @@ from .traits import Traits
 
 #: How many candidates each scorer proposes for a source, at least, and how many hubs join them.
 DEPTH, _HUBS = 40, 10
+#: With more sources than this, the scorers propose half as many.
+_MANY = 100_000
 #: The age, as in `Recency`, at which an event's weight in the recent graph has fallen to 1 / e.
 _RECENT = 0.1
 
@@ -83,7 +85,8 @@ class Snapshot:
 
     def candidates(self, sources: Array, k: int) -> Array:
         """At least `k` new pairs for each of the distinct sources, if it has that many; sorted."""
-        found = [pairs for w in self._witnesses for pairs in w.candidates(sources, max(k, DEPTH))]
+        depth = max(k, DEPTH // (1 + (self.links.shape[0] > _MANY)))
+        found = [pairs for w in self._witnesses for pairs in w.candidates(sources, depth)]
         pairs = self._new([*found, self._with_hubs(sources, np.full(len(sources), _HUBS))])
         counts = pairs[0].searchsorted(sources, "right") - pairs[0].searchsorted(sources)
         if len(short := sources[counts < k]) == 0:

@@ -65,9 +65,8 @@ def distance_counts(net: Network, source: Tensor, target: Tensor, hops: int, cut
         spaces = list(zip(balls, queues, chunks.scratch(256 + 16, np.int64), strict=True))
         shared = _shared_ends(groups, in_bits, _KEPT_WORDS // ((hops + 1) * words) * (not cut))
         kept = allocate((len(shared), hops + 1, words), np.int64)
-        Chunks(
-            len(shared), work[chosen].sum() * len(shared) / len(u), threads=chunks.threads
-        ).run_in(queues, _keep_shells, graph[1], sets[1], shared, kept)
+        keeping = Chunks(len(shared), work[chosen].sum() * len(shared) / len(u), None, len(queues))
+        keeping.run_in(list(queues), _keep_shells, graph[1], sets[1], shared, kept)
         chunks.run_in(
             spaces, _count_bits, graph, sets, net.out is net.into, shared, kept, chosen, *job
         )

@@ -70,8 +70,8 @@ def _fold(rowptr: Array, col: Array, order: Array) -> tuple[Array, Array, Array,
         for i, u in enumerate(order[first : first + _ROWS]):
             for j in range(rowptr[u], rowptr[u + 1]):
                 holders[col[j]] |= 1 << i
-        for mask in holders:
-            ends[mask] += 1
+        for v in range(len(holders)):
+            ends[holders[v]] += 1
         for mask in range(1, 1 << _ROWS):
             size, ends[mask] = ends[mask], starts[count]
             for i in range(_ROWS if size else 0):
@@ -79,8 +79,8 @@ def _fold(rowptr: Array, col: Array, order: Array) -> tuple[Array, Array, Array,
                     owners[held], parts[held], held = order[first + i], count, held + 1
             if size:
                 starts[count + 1], count = starts[count] + size, count + 1
-        for v, mask in enumerate(holders):
-            if mask:
-                nodes[ends[mask]] = v
-                ends[mask] += 1
+        for v in range(len(holders)):
+            if holders[v]:
+                nodes[ends[holders[v]]] = v
+                ends[holders[v]] += 1
     return starts[: count + 1].copy(), nodes[: starts[count]].copy(), owners[:held], parts[:held]
