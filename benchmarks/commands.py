@@ -3,7 +3,6 @@
 python -m benchmarks.commands [--edges N] [--cap GB]
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -70,11 +69,3 @@ def _peak(command: str, folder: Path, cap: int) -> str:
         return f"failed with status {done.returncode}"
     kibibytes = int((folder / "status").read_text().split("VmHWM:")[1].split()[0])
     return f"{kibibytes * 1024 / 1e6:,.0f}"
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--edges", type=int, default=1_000_000, help="of the larger file")
-    parser.add_argument("--cap", type=float, default=6, help="gigabytes of address space")
-    args = parser.parse_args()
-    print(run(args.edges, args.cap))

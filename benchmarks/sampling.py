@@ -3,8 +3,6 @@
 Run `python -m benchmarks.sampling` on an idle machine, in the conda environment of `make setup`.
 """
 
-import argparse
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -121,32 +119,17 @@ def compare(workload: Workload) -> Iterator[Result]:
     yield walks(workload)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.sampling", description=__doc__)
-    parser.add_argument(
-        "--data",
-        type=Path,
-        default=os.environ.get("GRAPHSPARSE_DATA"),
-        help="the folder of real graphs (GRAPHSPARSE_DATA); without it, only synthetic ones run",
-    )
-    parser.add_argument("--graphs", nargs="+", choices=(*workloads.NAMES, "Cora"))
-    args = parser.parse_args()
-    names = args.graphs or ((*workloads.NAMES, "Cora") if args.data else workloads.SYNTHETIC)
-    torch.manual_seed(0)
-    np.random.seed(0)
-
+def run(names: list[str], data: Path | None) -> str:
     small = Workload("300 nodes (synthetic)", workloads.community_graph(300, 1500, 30), 128)
     results, reached, kept = list(loaders.compare(small)), [], []
     for name in names:
         print(f"measuring {name}", file=sys.stderr)
-        workload = workloads.load(name, args.data)
+        workload = workloads.load(name, data)
         results += compare(workload)
         reached.append(labor(workload))
         kept.append(common(workload))
-    print(report.machine(), report.results_table(results), sep="\n\n")
-    print(f"\n{SEEDS:,} seeds, fan-out {loaders.FANOUT}:\n\n{table(LABOR, reached)}")
-    print(f"\nCommon neighbours of an edge's ends:\n\n{table(COMMON, kept)}")
-
-
-if __name__ == "__main__":
-    main()
+    return (
+        f"{report.results_table(results)}\n\n"
+        f"{SEEDS:,} seeds, fan-out {loaders.FANOUT}:\n\n{table(LABOR, reached)}\n\n"
+        f"Common neighbours of an edge's ends:\n\n{table(COMMON, kept)}"
+    )

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._evaluation.list_metrics import Judged
-from ..scorers._operations import Candidates
 from ..scorers._scorer import Scorer
 from .evidence.snapshot import DEPTH, Snapshot
 from .examples import collect
@@ -126,7 +125,7 @@ def _showing(model: Model, snapshot: Snapshot, holdout: Holdout, sources: Array)
     held, is_hit = held[:, among(held[0], sources)], among(links.key(pairs), holdout.hidden)
 
     listed = best_of_each(pairs[0], scores, K)
-    judged = Judged.of(Candidates(pairs[:, listed], scores[listed]), held, False)  # type: ignore[arg-type]
+    judged = Judged.of(pairs[:, listed], held, False)
     best = np.argsort(-scores, kind="stable")[: 2 * N]
     best = best[np.sort(np.unique(links.key(pairs[:, best]), return_index=True)[1])][:N]
     shares = is_hit[best].sum() / N, is_hit.sum() / held.shape[1], _unseen(links, held).mean()

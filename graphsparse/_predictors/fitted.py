@@ -11,13 +11,11 @@ from .evidence.snapshot import Snapshot
 from .inputs import Columns
 from .models import ByScorer, Model
 from .names import Names
-from .observed import Array, among, best_of_each, places
+from .observed import Array, among, best_of_each
 from .repeats import Repeats
 
 #: Sources are listed this many at a time, or fewer where that would make more pairs than this.
 _SOURCES, _PAIRS = 2048, 1 << 21
-#: The length of the lists in which the best pairs of the whole graph are first sought.
-_FIRST_LOOK = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,27 +81,3 @@ class Fitted:
                 best = best_of_each(pairs[0], scores, k)
                 pairs, scores = pairs[:, best], scores[best]
             yield pairs, scores
-
-    def top(self, sources: Array, n: int) -> Iterator[tuple[Array, Array]]:
-        """The best `n` distinct pairs so far, after each block of sources.
-
-        A source is listed again, at greater length, while the end of its list is among them.
-        """
-        links, k = self.snapshot.links, min(n, _FIRST_LOOK)
-        best, best_scores = np.zeros((2, 0), np.int64), np.zeros(0)
-        while True:
-            ends = []
-            for pairs, scores in self.lists(sources, k):
-                is_end = places(pairs[0]) == k - 1
-                ends.append((pairs[0, is_end], scores[is_end]))
-                best, best_scores = np.hstack([best, pairs]), np.r_[best_scores, scores]
-                order = np.lexsort((best[1], best[0], -best_scores))[: 4 * n]
-                firsts = np.unique(links.key(best[:, order]), return_index=True)[1]
-                order = order[np.sort(firsts)[:n]]
-                best, best_scores = best[:, order], best_scores[order]
-                yield best, best_scores
-            sources, last = map(np.concatenate, zip(*ends, strict=True))
-            sources = sources[last > best_scores[-1]] if 0 < n == len(best_scores) else sources
-            if k >= n or len(sources) == 0:
-                return
-            k = min(n, 4 * k)

@@ -9,9 +9,9 @@ from torch import Tensor
 
 import graphsparse as gs
 
+from .fitted import Fitted
 from .lists import Link, Lister
 from .observed import Array
-from .predictor import LinkPredictor
 from .reasons import Reasons
 
 
@@ -22,13 +22,13 @@ class LearnedLister(Lister):
 
     def __init__(
         self,
-        predictor: LinkPredictor,
+        state: Fitted,
         top_k: int,
         sources: Tensor | None = None,
         repeats: bool = False,
     ) -> None:
-        self._state, self._repeats = predictor._fitted, repeats
-        super().__init__(self._state.names.shape, predictor.kind, top_k, sources)
+        self._state, self._repeats = state, repeats
+        super().__init__(self._state.names.shape, state.snapshot.links.kind, top_k, sources)
         self._shift = np.array([[0], [self.offset]])
 
     def lists(self, sources: Tensor, k: int, key: int) -> gs.Candidates:
@@ -37,15 +37,15 @@ class LearnedLister(Lister):
         return gs.Candidates(torch.from_numpy(pairs + self._shift), torch.from_numpy(scores))
 
     def scores(self, pairs: Tensor, key: int) -> Tensor:
-        return torch.from_numpy(self._state.scores(self._by_side(pairs)))
+        return torch.from_numpy(self._state.scores(self.by_side(pairs)))
 
     def described(self, pairs: Tensor, scores: Tensor) -> Iterator[list[Link]]:
         why, is_pair = np.full(len(scores), "the same node", object), (pairs[0] != pairs[1]).numpy()
-        why[is_pair] = self._reasons.of(self._by_side(pairs)[:, is_pair])
+        why[is_pair] = self._reasons.of(self.by_side(pairs)[:, is_pair])
         rows = zip(*pairs.tolist(), scores.tolist(), why, strict=True)
         yield [Link(u, v, score, [], text) for u, v, score, text in rows]
 
-    def _by_side(self, pairs: Tensor) -> Array:
+    def by_side(self, pairs: Tensor) -> Array:
         return pairs.numpy() - self._shift
 
     @cached_property

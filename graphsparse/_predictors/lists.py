@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,7 +12,9 @@ from torch import Tensor
 import graphsparse as gs
 
 from .._graph.containers import Kind
-from .reranking import Reranker
+
+if TYPE_CHECKING:  # it imports PyG, which takes seconds
+    from .reranking import Reranker
 
 #: How many links of each source a model re-ranks, by default.
 CANDIDATES = 100
@@ -100,7 +102,7 @@ class Recommender(Lister):
         top_k: int,
         *,
         method: str = "resource_allocation",
-        reranker: Reranker | None = None,
+        reranker: "Reranker | None" = None,
         candidates: int = CANDIDATES,
         sources: Tensor | None = None,
         max_neighbors: int | None = None,

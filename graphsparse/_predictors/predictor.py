@@ -1,7 +1,6 @@
 """From a table of edges to the links that it is missing."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Self, get_args
@@ -25,10 +24,12 @@ from .evidence.structure import Reach
 from .fitted import Fitted
 from .holdouts import holdouts
 from .inputs import Columns, ends_of, further, given
+from .learned_lists import LearnedLister
 from .models import ByScorer
 from .names import Names, as_index
 from .node_inputs import listed, with_features, with_nodes
 from .observed import Array
+from .overall import best_overall
 from .progress import Progress
 from .reasons import Reasons
 from .repeats import fit_repeats
@@ -202,8 +203,11 @@ class LinkPredictor:
             n: how many.
             nodes: the sources' names; by default all.
         """
-        stages = self._fitted.top(np.sort(self._sources(nodes)), as_count(n, "n"))
-        return self._frame(*deque(stages, maxlen=1)[0])
+        if as_count(n, "n") == 0:
+            return self.predict(0, nodes)
+        lister = LearnedLister(self._fitted, n, torch.from_numpy(np.sort(self._sources(nodes))))
+        pairs, scores = best_overall(lister, int(n))
+        return self._frame(lister.by_side(pairs), scores.numpy())
 
     @on_cpu
     def score_pairs(self, pairs: Any) -> Array:

@@ -146,7 +146,7 @@ class _Prediction:
             named = {} if self.config is None else self.config.model_dump(exclude_none=True)
             self.ranks.from_leader(partial(save_predictor, predictor, request.save, data, named))
             terminal.say(f"Wrote {request.save}")
-        lister = LearnedLister(predictor, request.top_k or _TOP_K, sources, request.repeats)
+        lister = LearnedLister(predictor._fitted, request.top_k or _TOP_K, sources, request.repeats)
         return lister, predictor.method_
 
     def _recommender(self, data: LinkData, sources: Tensor | None) -> tuple[Lister, str]:

@@ -37,7 +37,9 @@ class Trial:
         if self.data.time is not None and not self.config.by_time:
             self.terminal.warn("auto goes without the times, unless --by-time holds out the newest")
         edges = self.data.edge_list(self.rows, timed=self.config.by_time)
-        return AUTO, LearnedLister(fit_auto(self.data, edges, seed, self.terminal), K, self.sources)
+        return AUTO, LearnedLister(
+            fit_auto(self.data, edges, seed, self.terminal)._fitted, K, self.sources
+        )
 
     def predictor(self, saved: SavedPredictor) -> tuple[str, Lister]:
         """As it is, if it knows none of the held-out links."""
@@ -45,13 +47,15 @@ class Trial:
         transfer = saved.transfer(edges, self.terminal)
         if not (known := transfer.num_known(self.split.test.numpy())):
             self.terminal.say(f"{name} knows none of the held-out links, and is used as it is")
-            return f"{name} (as saved)", LearnedLister(transfer.moved(), K, self.sources)
+            return f"{name} (as saved)", LearnedLister(transfer.moved()._fitted, K, self.sources)
         self.terminal.say(
             f"{name} was fitted on {known:,} of the {self.split.test.size(1):,} held-out links, so "
             "its method is fitted again on the training edges alone"
         )
         with fitting(self.terminal) as progress:
-            return f"{name} (refitted)", LearnedLister(transfer.refitted(progress), K, self.sources)
+            return f"{name} (refitted)", LearnedLister(
+                transfer.refitted(progress)._fitted, K, self.sources
+            )
 
     def model(self, saved: SavedModel) -> tuple[str, Lister]:
         """Too slow to train again, so its row says what it may have seen."""

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils.weak import WeakIdKeyDictionary
 
 from .._graph.edits import edit_count
+from .._graph.remembered import Remembered
 from ._arguments import Shape
 from ._autograd import coo_tensor
 from ._coordinates import ravel, reshape_indices, unravel
 
 # The tensors whose coalesced flag was found to be true, each with its version at that time.
-_verified = WeakIdKeyDictionary()
+_verified = Remembered[object]()
 
 
 class Entries(NamedTuple):

@@ -47,7 +47,8 @@ class NCNPredictor(nn.Module):
     `MLP(beta * MLP(c) + MLP(h[u] * h[v]))`. `predictor(h, adj, pairs)` takes
     `[N, hidden_channels]`, `[N, N]` and `[2, B]`, and gives `[B]`. In training, take the positive
     pairs out of `adj` first, and score positives and negatives in one call. Apart from edge
-    dropout, time follows the pairs and their common neighbours.
+    dropout, time follows the pairs and their common neighbours. `common=`, such as a `LinkLoader`
+    batch's `common_neighbors`, is summed over in place of those in `adj`.
 
     Args:
         dropout: in every layer.
@@ -84,19 +85,24 @@ class NCNPredictor(nn.Module):
         self.beta = nn.Parameter(torch.ones(()))
         self.out = _head(width, dropout, deep_head)
 
-    def forward(self, h: Tensor, adj: Adjacency, pairs: Tensor) -> Tensor:
+    def forward(
+        self, h: Tensor, adj: Adjacency, pairs: Tensor, common: Adjacency | None = None
+    ) -> Tensor:
         pairs = _checked_pairs(h, self.hidden_channels, pairs)
         if (shape := view(adj).shape) != (len(h), len(h)):
             raise ValueError(f"adj must be {len(h)} x {len(h)} to match h, got {list(shape)}")
-        return self._score(h, self._thinned(adj), pairs)
+        if common is not None and (shape := view(common).shape) != (pairs.size(1), len(h)):
+            raise ValueError(f"common must be {pairs.size(1)} x {len(h)}, got {list(shape)}")
+        return self._score(h, self._thinned(adj), pairs, common)
 
     def _thinned(self, adj: Adjacency) -> Adjacency:
         if self.training and self.edge_dropout:
             return dropout_edges(adj, self.edge_dropout, rescale=False)
         return adj
 
-    def _score(self, h: Tensor, adj: Adjacency, pairs: Tensor) -> Tensor:
-        common, vectors = _without_empty_columns(common_neighbors(adj, pairs), h)
+    def _score(self, h: Tensor, adj: Adjacency, pairs: Tensor, given: Adjacency | None) -> Tensor:
+        sets = common_neighbors(adj, pairs) if given is None else given
+        common, vectors = _without_empty_columns(sets, h)
         return self._logits(spmm(common, vectors + self.node(vectors)), h, pairs)
 
     def _logits(self, pooled: Tensor, h: Tensor, pairs: Tensor) -> Tensor:
@@ -153,10 +159,10 @@ class NCNCPredictor(NCNPredictor):
         self.max_residual = None if max_residual is None else as_count(max_residual, "max_residual")
         self.chunk_size = as_count(chunk_size, "chunk_size", 1)
 
-    def _score(self, h: Tensor, adj: Adjacency, pairs: Tensor) -> Tensor:
+    def _score(self, h: Tensor, adj: Adjacency, pairs: Tensor, given: Adjacency | None) -> Tensor:
         g = h + self.node(h)
         common, *residuals = neighbor_overlap(adj, pairs, max_residual=self.max_residual)
-        pooled = spmm(common, g)
+        pooled = spmm(common if given is None else given, g)
         inner = self._thinned(adj)  # the published runs drop edges a second time
         # A neighbour of the source lacks its edge to the target, and the other way round.
         for residual, far_end in zip(residuals, pairs.flip(0), strict=True):
@@ -168,7 +174,7 @@ class NCNCPredictor(NCNPredictor):
     @torch.no_grad()
     def _completion(self, g: Tensor, adj: Adjacency, missing: Tensor) -> Tensor:
         chunks = missing.split(self.chunk_size, dim=1)
-        logits = torch.cat([NCNPredictor._score(self, g, adj, chunk) for chunk in chunks])
+        logits = torch.cat([NCNPredictor._score(self, g, adj, chunk, None) for chunk in chunks])
         # pt * p / (pt * p + 1 - p) multiplies the odds by pt.
         return self.alpha * torch.sigmoid(self.scale * (logits - self.offset) + math.log(self.pt))
 

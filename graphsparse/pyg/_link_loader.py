@@ -24,7 +24,7 @@ class LinkLoader(Loader):
     `num_sampled_edges`. Its costs are those of `Sampler`.
 
     Args:
-        data, num_neighbors: as for `Sampler`.
+        data, num_neighbors, replace, is_undirected: as for `Sampler`.
         edge_label_index: `[2, P]` pairs to go through; by default, the edges of `data`. For a
             `HeteroData`, an edge type, alone or in a pair with its `[2, P]` pairs.
         edge_label: `[P, ...]`. With binary negatives, labels that start at 0 are raised by 1.
@@ -40,7 +40,7 @@ class LinkLoader(Loader):
             `edge_label_score`. Each pair is scored on the whole graph, less its own edge.
         transform: applied to each batch.
         generator: drives the shuffling and the sampling.
-        kwargs: the options of `Sampler`, such as `time_attr` and `is_undirected`, or a ready
+        kwargs: the options of `Sampler`, such as `time_attr` and `disjoint`, or a ready
             `neighbor_sampler`; `transform_sampler_output`; and those of a torch `DataLoader`,
             such as `batch_size`, `shuffle` and `num_workers`.
 
@@ -60,14 +60,19 @@ class LinkLoader(Loader):
         edge_label: Tensor | None = None,
         edge_label_time: Tensor | None = None,
         *,
+        replace: bool = False,
         neg_sampling: NegativeSampling | str | dict[str, Any] | None = None,
         neg_sampling_ratio: float | None = None,
+        is_undirected: bool = True,
         max_common: int | None = None,
         scores: Method | None = None,
         transform: Callable[[Any], Any] | None = None,
         generator: torch.Generator | None = None,
         **kwargs: Any,
     ) -> None:
+        # Only what differs from the default is passed on, since a ready sampler takes no options.
+        kwargs |= {"replace": replace} if replace else {}
+        kwargs |= {} if is_undirected else {"is_undirected": is_undirected}
         batches = _LinkBatches(data, num_neighbors, transform, generator, kwargs)
         negatives = _as_negative_sampling(neg_sampling, neg_sampling_ratio)
         batches.go_through(edge_label_index, edge_label, edge_label_time, negatives)

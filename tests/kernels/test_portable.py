@@ -144,8 +144,6 @@ def test_id_lookups(backend, count):
     check(backend, "distinct", ids - 1)
     check(backend, "relabel", known, ids, 90)
     check(backend, "relabel", known[:0], ids, 90)
-    rowptr = torch.tensor([0, 0, count // 3, count, count])
-    check(backend, "sort_rows", rowptr, torch.randperm(count))
 
 
 def test_adopt_accepts_and_refuses_the_same_arrays(backend):

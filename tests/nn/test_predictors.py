@@ -164,3 +164,14 @@ def test_a_pyg_model_serves_as_the_encoder(dense):
     h = encoder(torch.randn(N, 3), adj)
     gs.nn.NCNPredictor(H)(h, adj, torch.randint(N, (2, 9))).sum().backward()
     assert all(parameter.grad.abs().sum() > 0 for parameter in encoder.parameters())
+
+
+@pytest.mark.parametrize("model", [gs.nn.NCNPredictor, gs.nn.NCNCPredictor])
+def test_given_common_neighbours_take_the_place_of_the_graphs(model):
+    predictor, h, pairs = model(8).eval(), torch.randn(4, 8), torch.tensor([[0], [1]])
+    square = gs.from_edge_index(torch.tensor([[0, 1, 0, 1], [2, 2, 3, 3]]), 4, undirected=True)
+    empty, common = torch.zeros(4, 4).to_sparse_csr(), gs.common_neighbors(square, pairs)
+    torch.testing.assert_close(predictor(h, empty, pairs, common), predictor(h, square, pairs))
+    assert not torch.allclose(predictor(h, empty, pairs), predictor(h, square, pairs))
+    with pytest.raises(ValueError, match="common must be 1 x 4"):
+        predictor(h, square, pairs, empty)

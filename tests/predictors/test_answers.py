@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import graphsparse as gs
-from graphsparse._predictors import fitted, reasons
+from graphsparse._predictors import fitted, lists, overall, reasons
 from tests.predictors.tables import KINDS, groups, karate, new_pairs, pairs_of, plain
 
 
@@ -67,7 +67,8 @@ def best_by_brute_force(predictor, edges):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("n", [1, 7, 60, 10**9])
 def test_the_best_pairs_are_found_even_where_one_source_has_many(kind, n, monkeypatch):
-    monkeypatch.setattr(fitted, "_FIRST_LOOK", 2)
+    monkeypatch.setattr(overall, "_FIRST_LOOK", 2)
+    monkeypatch.setattr(lists, "_BLOCK", 7)
     monkeypatch.setattr(fitted, "_SOURCES", 5)
     predictor = plain(kind).fit(karate())
     found, expected = predictor.top(n), best_by_brute_force(predictor, karate())

@@ -13,7 +13,6 @@ class Numba(NumbaSampling, NumbaWalks, Backend):
     find = staticmethod(lookup.find)
     in_range = staticmethod(lookup.in_range)
     relabel = staticmethod(lookup.relabel)
-    sort_rows = staticmethod(lookup.sort_rows)
     overlap = staticmethod(overlap)
     release = staticmethod(memory.release)
     spmm = staticmethod(product.spmm)

@@ -10,8 +10,7 @@ from .primitives.draws import random_word
 from .runtime.chunks import Chunks
 from .runtime.jit import Array, kernel, primitive
 from .runtime.memory import allocate
-from .vector.blocks import LANES, lanes_below, load
-from .vector.words import choose, count_ones, prefetch
+from .vector.words import choose, prefetch
 
 _AHEAD = 16
 
@@ -46,37 +45,6 @@ def relabel(known: Tensor, ids: Tensor, bound: int) -> tuple[Tensor, Tensor]:
     labels, first = allocate(len(ids), np.int64), allocate(len(ids) + 1, np.int64)
     count = _relabel(known.numpy(), ids.numpy(), table, seen, labels, first)
     return torch.from_numpy(labels), torch.from_numpy(first[:count])
-
-
-def sort_rows(rowptr: Tensor, col: Tensor) -> tuple[Tensor, Tensor]:
-    pointers, given = rowptr.numpy(), col.numpy()
-    ordered, order = allocate(len(col), np.int64), allocate(len(col), np.int64)
-    Chunks(len(rowptr) - 1, 4 * len(col), pointers).run(
-        _sort_short, pointers, given, ordered, order
-    )
-    for u in np.flatnonzero(np.diff(pointers) > _SHORT):
-        row = slice(pointers[u], pointers[u + 1])
-        order[row] = given[row].argsort() + row.start
-        ordered[row] = given[order[row]]
-    return torch.from_numpy(ordered), torch.from_numpy(order)
-
-
-#: Counting each entry's smaller ones is quadratic, yet up to here quicker than calling a sort.
-_SHORT = 192
-
-
-@kernel
-def _sort_short(
-    thread: int, start: int, stop: int, rowptr: Array, col: Array, ordered: Array, order: Array
-) -> None:
-    for u in range(start, stop):
-        row = col[rowptr[u] : rowptr[u + 1]]
-        if len(row) <= _SHORT:
-            for j, v in enumerate(row):
-                at = rowptr[u]
-                for i in range(0, len(row), LANES):
-                    at += count_ones(lanes_below(load(row, i, v), v))
-                ordered[at], order[at] = v, rowptr[u] + j
 
 
 @kernel

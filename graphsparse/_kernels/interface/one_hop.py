@@ -35,10 +35,6 @@ class OneHop:
         """
 
     @operation
-    def sort_rows(self, rowptr: Tensor, col: Tensor) -> tuple[Tensor, Tensor]:
-        """`col` with each row sorted, and where each entry came from. No row has repeats."""
-
-    @operation
     def delete(
         self, pattern: Pattern, hidden: Tensor, values: Tensor | None
     ) -> tuple[Pattern, Rows]:

@@ -17,7 +17,6 @@ class Portable(PortableSampling, PortableWalks, Backend):
     find = staticmethod(lookup.find)
     in_range = staticmethod(lookup.in_range)
     relabel = staticmethod(lookup.relabel)
-    sort_rows = staticmethod(lookup.sort_rows)
     spmm = staticmethod(product.spmm)
     common_sums = staticmethod(scores.common_sums)
     adopt = staticmethod(structure.adopt)

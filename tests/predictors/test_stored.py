@@ -1,0 +1,21 @@
+"""Predictors as version 1 stored them. Never regenerate these files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import graphsparse as gs
+
+SAVED = Path(__file__).parents[1] / "saved"
+EXPECTED = json.loads((SAVED / "predictors_v1.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_stored_predictor_scores_as_it_did(name):
+    predictor, expected = gs.LinkPredictor.load(SAVED / f"predictor_{name}_v1.npz"), EXPECTED[name]
+    assert list(predictor.report_.index[predictor.report_.used]) == expected["used"]
+    scores = predictor.score_pairs(np.array(expected["pairs"]))
+    np.testing.assert_allclose(scores, expected["scores"], rtol=1e-3)
+    assert len(predictor.predict(2, nodes=[0, 1])) == 4
