@@ -16,10 +16,12 @@ from ..primitives.draws import random_word
 from ..runtime.jit import Array, primitive, slicer
 from ..runtime.memory import allocate, blank
 from ..vector.words import between, high_product, is_minus_zero
-from .hops import Cut, Hops, cut_from, fetch_ahead, row, row_weights
+from .hops import Cut, Hops, cut_from, fetch_ahead, length, row, row_weights
 
 #: Searching a row for each node of a frontier beats reading it once it is this many times as long.
 _SKEW = 32
+#: A frontier has this many places beyond the nodes, since the shorter terms of a series add some.
+_ROOM = 32
 
 
 class Frontier(NamedTuple):
@@ -48,7 +50,7 @@ def terms_of(series: Series) -> Terms:
 
 @contextmanager
 def frontiers(net: Network, count: int, dtype: Any) -> Iterator[list[Frontier]]:
-    room, id_type = net.size + 32, net.out.pattern.col.numpy().dtype
+    room, id_type = net.size + _ROOM, net.out.pattern.col.numpy().dtype
     ids, values = allocate((count, 2, room), id_type), allocate((count, room), dtype)
     with blank(count, net.size, dtype) as sums:
         yield [Frontier(ids[i, 0], values[i], sums[i], ids[i, 1]) for i in range(count)]
@@ -72,15 +74,26 @@ def _thinned(size: int, cap: int, stream: int, u: int) -> tuple[int, int]:
 
 @primitive
 def spread(hops: Hops, front: Frontier, size: int, cut: Cut, cap: int, stream: int) -> int:
-    """Adds the frontier's next step to the sums, and returns how many nodes that newly reached."""
+    """Adds the frontier's next step to the sums, and returns how many nodes that reached.
+
+    Where the walks outnumber the nodes, one look at each node costs less than keeping a list.
+    """
     ids, sums, reached, count = between(front.ids, 0, size), front.sums, front.reached, 0
+    nodes, walks = len(reached) - _ROOM, 0
+    for i in range(0, size, 4):
+        walks += 4 * min(length(hops, ids[i]), cap)
+    is_dense = walks > 2 * nodes
     for i in range(size):
         fetch_ahead(hops, ids, i)
         u, value = ids[i], front.values[i] + sums.dtype.type(0)
         cols, barred, before = row(hops, u), cut_from(cut, u), sums.dtype.type(0)
         if barred >= 0:  # undoing the step costs less than a test of each entry
             before, sums[barred] = sums[barred], 1
-        if len(cols) <= cap and len(hops.weights) == 0:
+        is_whole = len(cols) <= cap and len(hops.weights) == 0
+        if is_whole and is_dense:
+            for j in range(len(cols)):
+                sums[np.uint64(cols[j])] += value
+        elif is_whole:
             for j in range(len(cols)):
                 v = cols[j]
                 old, reached[np.uint64(count)] = sums[np.uint64(v)], v
@@ -96,6 +109,11 @@ def spread(hops: Hops, front: Frontier, size: int, cut: Cut, cap: int, stream: i
                 sums[np.uint64(v)] = old + (value * stride * weight + 0.0)
         if barred >= 0:
             sums[barred] = before
+    if is_dense:
+        count = 0
+        for node in range(nodes):
+            reached[np.uint64(count)] = node
+            count += not is_minus_zero(sums[node])
     return count
 
 

@@ -12,13 +12,16 @@ from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel
 from ..runtime.memory import allocate, blank
 from ..vector.blocks import LANES, lanes_over, load, store
-from ..vector.words import between, float_bits, lowest_bit
+from ..vector.words import between, float_bits, is_minus_zero, lowest_bit
 from .costs import SPREAD, Costs, costs_of, lane_type, lanes_cost, walk_cost
 from .folds import Folded, folds_of
 from .frontier import Frontier, Terms, frontiers, spread, terms_of, walk_from
 from .hops import Cut, Hops, hops_of, length, row
 from .lanes import Lanes, allocate_lanes, nodes_at, pull, table_at, to_pull, walk_in_lanes
 from .lists import Blocked, Lists, Pad, blocked_of, consider, finish, longest_list, mark_blocked
+
+#: As SPREAD, for a step that reaches so much that it keeps no list.
+_DENSE_SPREAD = 1.3
 
 
 def walk_ranks(
@@ -75,7 +78,8 @@ def _choose(
         cols, second = row(out, sources[i]), 0
         for v in cols[:: 1 + len(cols) // 16]:  # a sample tells hubs' neighbours from others
             second += min(length(out, v), cap) * (1 + len(cols) // 16)
-        alone = SPREAD * len(cols) + walk_cost(costs, second, steps - 1, SPREAD)
+        last = _DENSE_SPREAD if second > costs.entries / 32 else SPREAD
+        alone = SPREAD * len(cols) + walk_cost(costs, second, steps - 1, last)
         together = lanes_cost(costs, len(cols), steps)
         work[i], in_lanes[i] = 100 + min(alone, together), together < alone
 
@@ -101,22 +105,23 @@ def _rank(
             return i, at
         u, stream = sources[owners[i]], random_word(terms.seed, sources[owners[i]])
         size = walk_from(out, front, u, first[owners[i]], terms, steps - 1, stream)
-        mark_blocked(blocked, u, sums, 1, 0.0)  # as if reached before, so never listed
         count = spread(out, front, size, Cut(-1, -1, False), terms.cap, random_word(stream, steps))
-        mark_blocked(blocked, u, sums, 1, -0.0)
+        mark_blocked(blocked, u, sums, 1, -0.0)  # as if never reached
         size, floor = 0, np.float32(-np.inf)
         for j in range(count):
             v = front.reached[j]
             score, sums[np.uint64(v)] = sums[np.uint64(v)], -0.0
+            is_open = not is_minus_zero(score)
             if len(last):
                 score *= sums.dtype.type(last[np.uint64(v)])
             if every:
-                pad.targets[at + j], pad.scores[at + j] = v - blocked.offset, score
-            elif np.float32(score) >= floor:
+                pad.targets[at + size], pad.scores[at + size] = v - blocked.offset, score
+                size += is_open
+            elif np.float32(score) >= floor and is_open:
                 size = consider(pad, at, size, k, score, v - blocked.offset)
                 floor = np.float32(pad.scores[at]) if size == k else floor
         if every:
-            pad.counts[owners[i]], at = count, at + count
+            pad.counts[owners[i]], at = size, at + size
         else:
             at = finish(pad, at, size, owners[i])
     return stop, at
