@@ -45,8 +45,8 @@ def test_unwritable_install_broken_torch_sparse_and_the_plainest_processor(tmp_p
         Path(graphsparse.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
     )
     # Root ignores permissions, but nobody can make a folder where a file is.
-    blocker = package / "_kernels/cpu/__pycache__"
-    blocker.touch()
+    for module in package.rglob("*.py"):
+        (blocker := module.with_name("__pycache__")).touch()
     (tmp_path / "torch_sparse.py").write_text("raise OSError('undefined symbol')")
     code = f"""{USE}
 print(gs.__file__)

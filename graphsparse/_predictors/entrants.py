@@ -38,3 +38,9 @@ def entrants(method: Any, graph: View | None = None) -> dict[str, Scorer | None]
             name += "'"
         found[name] = scorer
     return found
+
+
+def without_ranker(tried: dict[str, Scorer | None], undirected: bool) -> dict[str, Scorer | None]:
+    """For a small graph, where a win says too little to give up the symmetry of scores for."""
+    left_out = (RANKER, "rp3beta", "pagerank") if undirected else (RANKER,)
+    return {name: scorer for name, scorer in tried.items() if name not in left_out}

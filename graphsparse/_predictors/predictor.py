@@ -17,8 +17,8 @@ from .._graph.view import view
 from ..scorers._named import Method
 from . import predictor_file
 from .caller import on_cpu, warn
-from .contest import COLUMNS, FEWEST_LINKS, RANKER, decide
-from .entrants import entrants, is_auto
+from .contest import COLUMNS, FEWEST_LINKS, decide
+from .entrants import entrants, is_auto, without_ranker
 from .evidence.snapshot import Snapshot
 from .evidence.structure import Reach
 from .fitted import Fitted
@@ -130,8 +130,8 @@ class LinkPredictor:
 
         first = next(holdouts(links, 0), None)
         is_small = first is None or min(len(links.keys), 2 * len(first.seen.keys)) < FEWEST_LINKS
-        if is_small:
-            tried.pop(RANKER, None)
+        if is_small and is_auto(self.method):
+            tried = without_ranker(tried, links.undirected)
         if links.time is not None and first is not None and first.later is None:
             warn("the times allow no cut with new links after it, so links are held out at random")
         name, model, report = decide(snapshot, tried, self.seed, progress.part(0, 0.95))

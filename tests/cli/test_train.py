@@ -57,7 +57,7 @@ def test_the_run_folder(cli, edges, quick, kind):
 
 def test_the_baselines_share_the_split_of_evaluate(cli, edges, quick):
     cli("train", "--edges", edges, "--seed", 3, *quick)
-    shown = cli("evaluate", edges, "--seed", 3).out
+    shown = cli("evaluate", edges, "--seed", 3).out.split("uniform")[1]
     for method, score in results("runs/edges")["baselines"].items():
         assert shown.split(f" {method} ")[1].split()[0] == f"{100 * score['test_mean']:.2f}"
 

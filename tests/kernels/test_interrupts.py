@@ -12,6 +12,14 @@ from graphsparse._kernels.cpu.runtime.threads import run_together
 from tests.graphs import random_pairs
 
 
+@pytest.fixture(autouse=True)
+def _as_in_a_terminal():
+    """A shell's background job starts with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.fixture(params=[1, 2])
 def threads(request):
     before = torch.get_num_threads()
