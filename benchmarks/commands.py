@@ -1,7 +1,4 @@
-"""The peak memory of each command on a generated edge file, and on one a tenth of its size.
-
-python -m benchmarks.commands [--edges N] [--cap GB]
-"""
+"""The peak memory of each command on a generated edge file, and on one a tenth of its size."""
 
 import subprocess
 import sys

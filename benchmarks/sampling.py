@@ -1,7 +1,4 @@
-"""Loaders, subgraphs and walks, against PyG on pyg-lib, scipy and torch_sparse.
-
-Run `python -m benchmarks.sampling` on an idle machine, in the conda environment of `make setup`.
-"""
+"""Loaders, subgraphs and walks, against PyG on pyg-lib, scipy and torch_sparse."""
 
 import sys
 from collections.abc import Iterator
