@@ -3,8 +3,9 @@ from collections import Counter
 
 import pytest
 import torch
-from graphsparse.batching import PermIterator
 from scipy.stats import chisquare
+
+from graphsparse.batching import PermIterator
 
 
 def one_pass(size, bs, training=True, seed=0, **options):
