@@ -65,7 +65,7 @@ class Judged(NamedTuple):
             held = np.hstack([held, held[::-1]])
         if scores is not None:
             pairs = pairs[:, np.argsort(-scores, kind="stable")]
-        pairs = pairs[:, _firsts(pairs[0] * size + pairs[1])]
+        pairs = pairs[:, firsts(pairs[0] * size + pairs[1])]
         right = np.unique(held[0] * size + held[1])
         is_hit = np.isin(pairs[0] * size + pairs[1], right)
 
@@ -74,7 +74,7 @@ class Judged(NamedTuple):
         rank = np.arange(len(owner)) - owner.searchsorted(owner)
         sources, wanted = np.unique(right // size, return_counts=True)
         if undirected:
-            is_hit = is_hit[_firsts(pairs.min(0) * size + pairs.max(0))]
+            is_hit = is_hit[firsts(pairs.min(0) * size + pairs.max(0))]
         return Judged(sources.searchsorted(owner[hits]), rank[hits], wanted, is_hit)
 
     def recalls(self, k: int) -> np.ndarray:
@@ -87,7 +87,8 @@ class Judged(NamedTuple):
         return np.bincount(self.source, gains, len(self.wanted)) / ideal[most - 1]
 
 
-def _firsts(keys: np.ndarray) -> np.ndarray:
+def firsts(keys: np.ndarray) -> np.ndarray:
+    """Where each distinct key first stands, ascending."""
     return np.sort(np.unique(keys, return_index=True)[1])
 
 

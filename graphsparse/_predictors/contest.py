@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._evaluation.list_metrics import Judged
+from .._evaluation.list_metrics import Judged, firsts
 from ..scorers._scorer import Scorer
 from .evidence.snapshot import DEPTH, Snapshot
 from .examples import collect
@@ -56,7 +56,7 @@ def decide(
     rounds, is_future = -(-FOLDS * _HELD_OUT // max(len(whole.links.keys), 1)), False
     for holdout in islice(holdouts(whole.links, 3 * seed), rounds):
         snapshot, is_future = whole.of(holdout.seen), holdout.fold is None
-        share = len(whole.links) and _SOURCES / whole.links.shape[0]
+        share = _SOURCES / whole.links.shape[0]
         is_source = np.random.default_rng(seed).random(whole.links.shape[0]) < share
         is_source[holdout.hidden[0] >> 32] = True
         for name, scorer in entrants.items():
@@ -120,14 +120,12 @@ def _showing(model: Model, snapshot: Snapshot, holdout: Holdout, sources: Array)
         scores = model.scores(snapshot, pairs)
     else:
         pairs, scores = model.lists(snapshot, sources, DEPTH, snapshot.cap)
-    held = links.pair(holdout.hidden)
-    held = np.hstack([held, held[::-1]]) if links.undirected else held
-    held, is_hit = held[:, among(held[0], sources)], among(links.key(pairs), holdout.hidden)
+    held, is_hit = links.leaving(sources, holdout.hidden), among(links.key(pairs), holdout.hidden)
 
     listed = best_of_each(pairs[0], scores, K)
     judged = Judged.of(pairs[:, listed], held, False)
     best = np.argsort(-scores, kind="stable")[: 2 * N]
-    best = best[np.sort(np.unique(links.key(pairs[:, best]), return_index=True)[1])][:N]
+    best = best[firsts(links.key(pairs[:, best]))][:N]
     shares = is_hit[best].sum() / N, is_hit.sum() / held.shape[1], _unseen(links, held).mean()
     return Showing(judged.recalls(K), judged.ndcgs(K), *shares, scores[listed], is_hit[listed])
 

@@ -11,7 +11,7 @@ from .evidence.snapshot import Snapshot
 from .inputs import Columns
 from .models import ByScorer, Model
 from .names import Names
-from .observed import Array, among, best_of_each
+from .observed import Array, best_of_each
 from .repeats import Repeats
 
 #: Sources are listed this many at a time, or fewer where that would make more pairs than this.
@@ -74,9 +74,7 @@ class Fitted:
         for block in np.split(sources, range(size, len(sources), size)):
             pairs, scores = self.model.lists(self.snapshot, block, k)
             if repeats:
-                known = links.pair(links.keys)
-                known = np.hstack([known, known[::-1]]) if links.undirected else known
-                known = known[:, among(known[0], block)]
+                known = links.leaving(block, links.keys)
                 pairs, scores = np.hstack([pairs, known]), np.r_[scores, self.scores(known)]
                 best = best_of_each(pairs[0], scores, k)
                 pairs, scores = pairs[:, best], scores[best]

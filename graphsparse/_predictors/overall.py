@@ -9,6 +9,7 @@ from torch import Tensor
 
 import graphsparse as gs
 
+from .._evaluation.list_metrics import firsts
 from .._training.ranks import ALONE, Ranks
 from .lists import Lister
 from .observed import Array, among, places
@@ -76,8 +77,7 @@ class _Best:
         """Best first, and ties by smaller ids."""
         pairs, scores = map(np.hstack, zip(*self._parts, strict=True))
         order = np.lexsort((pairs[1], pairs[0], -scores))
-        firsts = np.unique(pair_keys(pairs[:, order], self._lister), return_index=True)[1]
-        order = order[np.sort(firsts)[: self._n]]
+        order = order[firsts(pair_keys(pairs[:, order], self._lister))[: self._n]]
         self._parts, self._count = [(pairs[:, order], scores[order])], len(order)
         if len(order) == self._n:
             self._bar = scores[order[-1]]

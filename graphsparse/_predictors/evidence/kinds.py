@@ -8,7 +8,7 @@ import numpy as np
 from ..._graph.network import network
 from ..._graph.view import view
 from ...scorers import Walk
-from ..observed import Array, Observed
+from ..observed import Array, Observed, places
 from .scoring import Features, lists, scores
 
 
@@ -29,9 +29,9 @@ class Directions:
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
         for graph in self._forward, self._either:
             yield lists(graph, sources, k, "resource_allocation", self._cap)[0]
-        starts, counts = self._back.adj.crow_indices().numpy()[sources], self._in[sources]
-        at = np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
-        yield np.stack([sources.repeat(counts), self._back.adj.col_indices().numpy()[at]])
+        owners = sources.repeat(self._in[sources])
+        at = self._back.adj.crow_indices().numpy()[owners] + places(owners)
+        yield np.stack([owners, self._back.adj.col_indices().numpy()[at]])
 
     def features(self, pairs: Array) -> Features:
         (u, v), flow = pairs, "resource_allocation"

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._graph.graph import Graph
 from ..._graph.view import view
-from ..observed import Array, Observed, distinct
+from ..observed import Array, Observed, distinct, places
 from .contacts import Contacts
 from .kinds import Directions, Weights
 from .recency import Recency, ages, fading
@@ -95,9 +95,8 @@ class Snapshot:
         return self._new([pairs, self._with_hubs(short, enough)])
 
     def _with_hubs(self, sources: Array, counts: Array) -> Array:
-        counts = counts.clip(max=len(self._popular))
-        ranks = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-        return np.stack([sources.repeat(counts), self._popular[ranks]])
+        owners = sources.repeat(counts.clip(max=len(self._popular)))
+        return np.stack([owners, self._popular[places(owners)]])
 
     def _new(self, found: list[Array]) -> Array:
         pairs = self.links.pair(distinct(np.concatenate([u << 32 | v for u, v in found])))
