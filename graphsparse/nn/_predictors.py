@@ -105,9 +105,12 @@ class NCNPredictor(nn.Module):
         common, vectors = _without_empty_columns(sets, h)
         return self._logits(spmm(common, vectors + self.node(vectors)), h, pairs)
 
-    def _logits(self, pooled: Tensor, h: Tensor, pairs: Tensor) -> Tensor:
+    def _logits(
+        self, pooled: Tensor, h: Tensor, pairs: Tensor, extra: Tensor | None = None
+    ) -> Tensor:
+        """A subclass's `extra`, `[B, H]`, joins the mix that the head reads."""
         mixed = torch.addcmul(self.pair(_product(h, pairs)), self.common(pooled), self.beta)
-        return self.out(mixed).squeeze(1)
+        return self.out(mixed if extra is None else mixed + extra).squeeze(1)
 
 
 class NCNCPredictor(NCNPredictor):
