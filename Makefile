@@ -5,7 +5,7 @@ CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda |
 TORCH ?= torch==2.13.0
 PYTHON := $(VENV)/bin/python
 
-.PHONY: setup demo test lint bench accuracy
+.PHONY: setup demo test lint docs bench accuracy
 
 setup: $(VENV)/.installed
 
@@ -33,6 +33,9 @@ lint: setup
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
 	$(VENV)/bin/lint-imports --no-cache
+
+docs: setup
+	NO_MKDOCS_2_WARNING=1 $(PYTHON) -m mkdocs build --strict
 
 bench: setup
 	$(PYTHON) -m benchmarks $(ARGS)

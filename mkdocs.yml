@@ -1,0 +1,98 @@
+site_name: graphsparse
+site_dir: build/docs
+use_directory_urls: false # so that the pages also open as files
+strict: true
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - First steps:
+      - From a table of edges: predictor.md
+      - In a PyG pipeline: pyg.md
+      - From NCN's code: migrating.md
+  - Topics:
+      - Operations: operations.md
+      - Scores and several hops: scores.md
+      - Sampling: sampling.md
+      - COO tensors: coo.md
+      - Neural models: models.md
+      - Training: training.md
+      - The command line: cli.md
+      - Reading your own files: files.md
+      - Devices and back ends: devices.md
+      - Scaling: scaling.md
+  - Figures and limits:
+      - Accuracy: accuracy.md
+      - Performance: performance.md
+  - API reference:
+      - reference/index.md
+      - reference/predictors.md
+      - reference/graphs.md
+      - reference/structure.md
+      - reference/scores.md
+      - reference/sampling.md
+      - reference/splits.md
+      - reference/scorers.md
+      - reference/metrics.md
+      - reference/io.md
+      - reference/pyg.md
+      - reference/nn.md
+      - reference/coo.md
+      - reference/compat.md
+  - Architecture and contributing: architecture.md
+not_in_nav: /source/
+exclude_docs: /_hooks/
+hooks:
+  - docs/_hooks/repository.py
+  - docs/_hooks/names.py
+watch: [README.md, graphsparse]
+
+theme:
+  name: material
+  font: false # the pages load nothing from another host
+  icon:
+    logo: material/graph-outline
+  features: [navigation.sections, navigation.footer, toc.follow]
+  palette:
+    primary: blue grey
+extra_css: [reference/style.css]
+
+markdown_extensions:
+  - attr_list
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      # The anchors that GitHub makes, so that one link serves both.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } }
+
+plugins:
+  - search
+  - autorefs:
+      link_titles: false
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            extensions: [docs/_hooks/docstrings.py]
+            docstring_options:
+              returns_multiple_items: false
+              # tests/test_docstrings.py checks the names, which may share a line.
+              warn_unknown_params: false
+              warn_missing_types: false
+            docstring_section_style: spacy
+            filters: ["!^_"]
+            line_length: 88
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+            signature_crossrefs: true
