@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.containers import require_torch_sparse
-
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCKS = {
@@ -15,26 +13,19 @@ BLOCKS = {
 }
 
 
-def needs_extensions(block):
-    return "torch_sparse" in block or "torch_scatter" in block
+def test_the_readme_has_blocks_to_run():
+    assert BLOCKS[ROOT / "README.md"]
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCKS[page]], ids=lambda page: page.name
 )
 def test_python_blocks_run(page, tmp_path, monkeypatch):
+    """Never skips: every block must work after a plain `pip install`, without torch_sparse."""
     monkeypatch.chdir(tmp_path)
-    namespace, skipped = {"__name__": "__main__"}, None
+    namespace = {"__name__": "__main__"}
     for block in BLOCKS[page]:
-        try:
-            if needs_extensions(block):
-                require_torch_sparse()
-        except pytest.skip.Exception as reason:
-            skipped = reason
-            continue
         exec(compile(block, page.name, "exec"), namespace)
-    if skipped:
-        raise skipped
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
