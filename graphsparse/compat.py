@@ -3,6 +3,9 @@
 Replace `from utils import ...` with `from graphsparse.compat import ...`. Names, parameters, sets
 and sampling distributions are the same: the three samplers draw with replacement and ignore
 stored values. Results have the input's container, and are the caller's to change in place.
+
+Wang, Yang and Zhang, "Neural Common Neighbor with Completion for Link Prediction", 2024
+(arXiv 2302.00890).
 """
 
 from collections.abc import Sequence
@@ -35,30 +38,69 @@ __all__ = [
 
 
 def sparsesample(adj: Adjacency, deg: int) -> Adjacency:
-    """`deg` draws from every non-empty row; each entry drawn holds 1."""
+    """`deg` draws from every non-empty row.
+
+    Args:
+        adj: `[M, N]`; its values are ignored.
+        deg: the number of draws, with replacement.
+
+    Returns:
+        `[M, N]`, with 1 at each entry that was drawn.
+    """
     return _with_ones(_draws(adj, deg))
 
 
 def sparsesample2(adj: Adjacency, deg: int) -> Adjacency:
-    """`deg` draws from each longer row, an entry holding its number of draws; short rows stay."""
+    """`deg` draws from each row that is longer than that; the other rows stay.
+
+    Args:
+        adj: `[M, N]`; its values are ignored.
+        deg: the number of draws, with replacement.
+
+    Returns:
+        `[M, N]`. An entry holds its number of draws, or 1 in a row that stays.
+    """
     return _draws(adj, deg, keep_short=True)
 
 
 def sparsesample_reweight(adj: Adjacency, deg: int) -> Adjacency:
-    """`sparsesample2`, with each sampled row scaled to sum to its original length."""
+    """`sparsesample2`, with each sampled row scaled.
+
+    Args:
+        adj: `[M, N]`; its values are ignored.
+        deg: the number of draws, with replacement.
+
+    Returns:
+        `[M, N]`, each row summing to its original length.
+    """
     return _draws(adj, deg, keep_short=True, reweight=True)
 
 
 @eager
 def elem2spm(element: Tensor, sizes: Sequence[int]) -> Adjacency:
-    """The SparseTensor of ones whose entries are packed in `element` as `row << 32 | column`."""
+    """Unpacks what `spm2elem` gave. It needs torch_sparse.
+
+    Args:
+        element: `[E]` entries, each packed as `row << 32 | column`.
+        sizes: the shape of the matrix.
+
+    Returns:
+        A SparseTensor with 1 at those entries.
+    """
     element = as_integers(element, "element")
     edge_index = torch.stack([element >> 32, element & 0xFFFFFFFF])
     return to_sparse_tensor(from_edge_index(edge_index, as_shape(tuple(sizes), "sizes")))
 
 
 def spm2elem(spm: Adjacency) -> Tensor:
-    """Each distinct entry packed as `row << 32 | column`, ascending."""
+    """Packs each distinct entry into one integer.
+
+    Args:
+        spm: an adjacency whose columns are under 2**32.
+
+    Returns:
+        int64 `[E]` of `row << 32 | column`, ascending.
+    """
     row, col = to_edge_index(spm)[0]
     if len(col) and col.max() >= 2**32:
         raise ValueError(
@@ -68,19 +110,40 @@ def spm2elem(spm: Adjacency) -> Tensor:
 
 
 def spmoverlap_(adj1: Adjacency, adj2: Adjacency) -> Adjacency:
-    """The entries in both."""
+    """The `intersection` of two matrices. Despite the underscore, neither changes.
+
+    Args:
+        adj1, adj2: adjacencies of one shape.
+
+    Returns:
+        The entries in both.
+    """
     return intersection(adj1, adj2)
 
 
 def spmnotoverlap_(adj1: Adjacency, adj2: Adjacency) -> tuple[Adjacency, Adjacency]:
-    """The entries only in `adj1`, and those only in `adj2`."""
+    """The `difference` of two matrices, both ways.
+
+    Args:
+        adj1, adj2: adjacencies of one shape.
+
+    Returns:
+        The entries only in `adj1`, and those only in `adj2`.
+    """
     return difference(adj1, adj2), difference(adj2, adj1)
 
 
 def spmoverlap_notoverlap_(
     adj1: Adjacency, adj2: Adjacency
 ) -> tuple[Adjacency, Adjacency, Adjacency]:
-    """The entries in both, only in `adj1`, and only in `adj2`."""
+    """`spmoverlap_` and `spmnotoverlap_` in one call.
+
+    Args:
+        adj1, adj2: adjacencies of one shape.
+
+    Returns:
+        The entries in both, only in `adj1`, and only in `adj2`.
+    """
     return intersection(adj1, adj2), *spmnotoverlap_(adj1, adj2)
 
 
@@ -95,8 +158,16 @@ def adjoverlap(
 ) -> Adjacency | tuple[Adjacency, Adjacency, Adjacency]:
     """The common neighbours of `adj1[tarei[0]]` and `adj2[tarei[1]]`.
 
-    With `calresadj`, the two residual sets too. A positive `cnsampledeg` or `ressampledeg` passes
-    those sets through `sparsesample_reweight`. `filled1` has no effect, as in the original.
+    Args:
+        adj1, adj2: adjacencies with N columns.
+        tarei: `[2, B]` pairs.
+        filled1: has no effect, as in the original.
+        calresadj: give the two residual sets too.
+        cnsampledeg, ressampledeg: if positive, the `deg` with which the common or the residual sets
+            pass through `sparsesample_reweight`.
+
+    Returns:
+        A `[B, N]` adjacency, or with `calresadj` three: common, only in `adj1`, only in `adj2`.
     """
     if isinstance(tarei, tuple | list):
         tarei = torch.stack(tuple(tarei))

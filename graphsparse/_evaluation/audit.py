@@ -41,6 +41,7 @@ class SplitAudit:
             "test_neg_edges" count negatives that are edges. Given times, "train_future" and
             "valid_future" count the listed edges that are later than the first of a later part.
         sizes: the distinct pairs of each part that was given.
+        undirected: whether (u, v) and (v, u) were counted as one pair.
         unseen_valid, unseen_test: the held-out pairs with an end that has no training edge. They
             are no leak, but no score of the graph's structure can find them.
     """
@@ -53,6 +54,7 @@ class SplitAudit:
 
     @property
     def ok(self) -> bool:
+        """Whether every one of `counts` is 0."""
         return not any(self.counts.values())
 
     def __str__(self) -> str:
@@ -83,14 +85,19 @@ def audit_split(
     valid_time: Tensor | None = None,
     test_time: Tensor | None = None,
 ) -> SplitAudit:
-    """Counts the pairs that the `[2, n]` parts share, and the negatives that are edges.
+    """Counts the pairs that the parts of a split share, and the negatives that are edges.
 
     Costs a few sorts.
 
     Args:
+        train, valid, test: `[2, n]` edges.
+        valid_neg, test_neg: `[2, n]` negatives.
         undirected: (u, v) and (v, u) are one pair; pass False for a directed graph.
         bipartite: sources and targets are different nodes, which overrides `undirected`.
         train_time, valid_time, test_time: `[n]` each, or none, to count edges from the future.
+
+    Returns:
+        The counts; its `ok` says whether the split is clean.
 
     >>> train, valid, test = torch.tensor([[[0], [1]], [[1], [0]], [[1], [2]]])
     >>> audit = audit_split(train, valid, test)

@@ -9,8 +9,7 @@ from .._graph.arguments import as_count
 
 
 def recall_at_k(predicted: Any, held_out: Any, k: int, *, undirected: bool = False) -> float:
-    """The share of a source's held-out links that are among its first `k`, averaged over the
-    sources that have any.
+    """The share of a source's held-out links that are among its first `k`.
 
     Args:
         predicted: what `top_k_links` or `LinkPredictor.predict` returned, or `[2, K]` pairs with
@@ -18,6 +17,9 @@ def recall_at_k(predicted: Any, held_out: Any, k: int, *, undirected: bool = Fal
         held_out: `[2, H]` pairs, or a DataFrame of names if `predicted` is one.
         k: how much of each list counts.
         undirected: a held-out link counts for both its ends.
+
+    Returns:
+        The mean over the sources that have held-out links, from 0 to 1.
 
     >>> recall_at_k([[0, 0, 1], [2, 3, 2]], [[0, 1], [3, 4]], k=2)
     0.5
@@ -30,6 +32,12 @@ def ndcg_at_k(predicted: Any, held_out: Any, k: int, *, undirected: bool = False
 
     Järvelin and Kekäläinen, "Cumulated gain-based evaluation of IR techniques", 2002.
 
+    Args:
+        predicted, held_out, k, undirected: as in `recall_at_k`.
+
+    Returns:
+        The mean over the sources that have held-out links, from 0 to 1.
+
     >>> ndcg_at_k([[0, 0, 0], [1, 2, 3]], [[0], [3]], k=3)
     0.5
     """
@@ -39,8 +47,13 @@ def ndcg_at_k(predicted: Any, held_out: Any, k: int, *, undirected: bool = False
 def precision_at_n(predicted: Any, held_out: Any, n: int, *, undirected: bool = False) -> float:
     """The share of the `n` best-scoring pairs of all lists that are held-out links.
 
-    The arguments are those of `recall_at_k`; pairs without scores must come best first. With
-    `undirected`, (u, v) and (v, u) are one pair. Places that the lists cannot fill are misses.
+    Args:
+        predicted, held_out: as in `recall_at_k`; pairs without scores must come best first.
+        n: how many pairs count. Places that the lists cannot fill are misses.
+        undirected: (u, v) and (v, u) are one pair.
+
+    Returns:
+        A number from 0 to 1.
 
     >>> precision_at_n([[0, 1, 2], [1, 0, 3]], [[1], [0]], n=2, undirected=True)
     0.5

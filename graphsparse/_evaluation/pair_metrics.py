@@ -13,9 +13,17 @@ def hits_at_k(pos: Tensor | ArrayLike, neg: Tensor | ArrayLike, k: int) -> float
     """The share of links that rank among the first ``k`` against their negatives.
 
     Ties count as in OGB's evaluator. With ``neg`` ``[M]``, a link must score strictly above the
-    k-th best negative. With ``neg`` ``[B, M]``, its rank as defined in :func:`mrr` must be at most
+    k-th best negative. With ``neg`` ``[B, M]``, its rank as defined in `mrr` must be at most
     ``k``. With fewer than ``k`` negatives the result is always 1, and a warning says so.
-    Cost: as :func:`mrr`.
+    Cost: as `mrr`.
+
+    Args:
+        pos: the scores of the true links, `[B]`.
+        neg: those of the negatives: `[M]` if all links share them, or `[B, M]`.
+        k: the last rank that is a hit.
+
+    Returns:
+        A number from 0 to 1.
 
     Example:
         >>> hits_at_k(torch.tensor([0.9, 0.5]), torch.tensor([0.7, 0.5, 0.1]), 2)
@@ -42,6 +50,13 @@ def mrr(pos: Tensor | ArrayLike, neg: Tensor | ArrayLike) -> float:
     A link's rank is 1, plus the negatives that score higher, plus half of those that tie with it.
     Cost: O((B + M) log M) for ``neg`` ``[M]``, and O(B M) for ``neg`` ``[B, M]``.
 
+    Args:
+        pos: the scores of the true links, `[B]`.
+        neg: those of the negatives: `[M]` if all links share them, or `[B, M]`.
+
+    Returns:
+        A number from 0 to 1.
+
     Example:
         >>> mrr(torch.tensor([0.9, 0.5]), torch.tensor([[0.7, 0.1], [0.5, 0.5]]))
         0.75
@@ -53,7 +68,14 @@ def mrr(pos: Tensor | ArrayLike, neg: Tensor | ArrayLike) -> float:
 def roc_auc(pos: Tensor | ArrayLike, neg: Tensor | ArrayLike) -> float:
     """The area under the ROC curve: the chance that a link outscores a negative, a tie being half.
 
-    The rows of ``neg`` ``[B, M]`` are pooled. Cost: O(n log n) for n scores in all.
+    Cost: O(n log n) for n scores in all.
+
+    Args:
+        pos: the scores of the true links, `[B]`.
+        neg: those of the negatives: `[M]`, or `[B, M]`, whose rows are pooled.
+
+    Returns:
+        A number from 0 to 1; chance gives 0.5.
 
     Example:
         >>> roc_auc(torch.tensor([0.9, 0.5]), torch.tensor([0.5, 0.1]))
@@ -67,7 +89,14 @@ def roc_auc(pos: Tensor | ArrayLike, neg: Tensor | ArrayLike) -> float:
 def average_precision(pos: Tensor | ArrayLike, neg: Tensor | ArrayLike) -> float:
     """The mean, over the links, of the precision among all scores at least as high as the link's.
 
-    The rows of ``neg`` ``[B, M]`` are pooled. Cost: O(n log n) for n scores in all.
+    Cost: O(n log n) for n scores in all.
+
+    Args:
+        pos: the scores of the true links, `[B]`.
+        neg: those of the negatives: `[M]`, or `[B, M]`, whose rows are pooled.
+
+    Returns:
+        A number from 0 to 1.
 
     Example:
         >>> average_precision(torch.tensor([0.9, 0.5]), torch.tensor([0.7, 0.5, 0.1]))

@@ -30,10 +30,16 @@ _FORMAT = Format("graphsparse.LinkSplit", 1, "a saved LinkSplit")
 
 @dataclass(frozen=True, eq=False)
 class LinkSplit:
-    """Three disjoint sets of edges and two of non-edges, each `[2, n]`. Print it for a summary.
+    """Three disjoint sets of edges and two of non-edges. Print it for a summary.
 
     An undirected split lists each pair once, smaller id first; `from_edge_index(split.train,
     split.size, undirected=split.undirected)` is the graph that passes messages.
+
+    Attributes:
+        train, valid, test: `[2, n]` edges.
+        valid_neg, test_neg: `[2, n]` non-edges, to rank the held-out edges against.
+        size: the number of nodes, or `(m, n)` for a bipartite graph.
+        undirected: whether (u, v) and (v, u) are one pair.
     """
 
     train: Tensor
@@ -62,14 +68,25 @@ class LinkSplit:
         return "\n".join([f"Link split: {kind}", train, *held_out])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a versioned file that `torch.load(weights_only=True)` reads. Atomic."""
+        """Writes a versioned file that `torch.load(weights_only=True)` reads. Atomic.
+
+        Args:
+            path: the file to write or replace.
+        """
         # A clone, because torch saves a view's whole storage.
         parts = {k: v.cpu().clone() if isinstance(v, Tensor) else v for k, v in vars(self).items()}
         _FORMAT.save(path, parts)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "LinkSplit":
-        """Reads what `save` wrote, in this release or an earlier one, onto the CPU."""
+        """Reads what `save` wrote, in this release or an earlier one.
+
+        Args:
+            path: the file.
+
+        Returns:
+            The split, on the CPU.
+        """
         saved = _FORMAT.load(path)
         return cls(**{field.name: saved[field.name] for field in fields(cls)})
 
@@ -95,8 +112,12 @@ def split_links(
         size: the number of nodes, or `(m, n)` for a bipartite graph, with `undirected=False`.
         valid, test: a float is a fraction of the pairs, rounded down; an int is their number.
         undirected: (u, v) and (v, u) are one pair.
-        time: `[E]`. The oldest pairs train and the newest test. A pair's time is its earliest,
-            and ties fall at random.
+        time: `[E]`. The oldest pairs train and the newest test. A pair's time is its earliest, and
+            ties fall at random.
+        generator: draws the parts and the negatives.
+
+    Returns:
+        The three parts and the negatives.
 
     >>> print(split_links(torch.stack([torch.arange(10), torch.arange(1, 11)]), 11))
     Link split: undirected graph of 11 nodes

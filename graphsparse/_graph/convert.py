@@ -28,13 +28,26 @@ _REDUCTIONS = {"sum": "sum", "mean": "mean", "min": "amin", "max": "amax"}
 
 @eager
 def to_sparse_tensor(x: Any) -> Adjacency:
-    """`x` as a `torch_sparse.SparseTensor`. Raises ImportError without torch_sparse."""
+    """`x` as a `torch_sparse.SparseTensor`. Raises ImportError without torch_sparse.
+
+    Args:
+        x: an adjacency, a torch CSC tensor, a PyG `EdgeIndex` or a scipy matrix.
+
+    Returns:
+        The same entries, in sorted rows with repeats summed.
+    """
     return _convert(x, "SparseTensor")
 
 
 @eager
 def to_csr(x: Any) -> Tensor:
-    """`x` as a torch CSR tensor with int64 indices.
+    """`x` as a torch CSR tensor.
+
+    Args:
+        x: an adjacency, a torch CSC tensor, a PyG `EdgeIndex` or a scipy matrix.
+
+    Returns:
+        The same entries, in sorted rows with repeats summed. Indices are int64.
 
     >>> to_csr(torch.eye(2).to_sparse_csc()).crow_indices()
     tensor([0, 1, 2])
@@ -44,7 +57,13 @@ def to_csr(x: Any) -> Tensor:
 
 @eager
 def to_coo(x: Any) -> Tensor:
-    """`x` as a coalesced torch COO tensor.
+    """`x` as a torch COO tensor.
+
+    Args:
+        x: an adjacency, a torch CSC tensor, a PyG `EdgeIndex` or a scipy matrix.
+
+    Returns:
+        The same entries, coalesced.
 
     >>> to_coo(torch.eye(2).to_sparse_csr()).indices().tolist()
     [[0, 1], [0, 1]]
@@ -56,7 +75,11 @@ def to_coo(x: Any) -> Tensor:
 def to_scipy(x: Any) -> Any:
     """`x` as a `scipy.sparse.csr_array`, which holds no gradient and no vector entries.
 
-    Half-precision values, which scipy lacks, become float32.
+    Args:
+        x: an adjacency, a torch CSC tensor, a PyG `EdgeIndex` or a scipy matrix.
+
+    Returns:
+        The same entries on the CPU. Half-precision values, which scipy lacks, become float32.
 
     >>> to_scipy(torch.eye(2).to_sparse()).toarray().tolist()
     [[1.0, 0.0], [0.0, 1.0]]
@@ -78,9 +101,14 @@ def to_scipy(x: Any) -> Any:
 
 @eager
 def to_edge_index(x: Any) -> tuple[Tensor, Tensor]:
-    """`(edge_index, edge_weight)` of shapes `[2, E]` and `[E, ...]`, with rows in `edge_index[0]`.
+    """`x` as a list of edges, with rows in `edge_index[0]`. For PyG's `adj_t`, flip the result.
 
-    The weights are ones if `x` stores none. For PyG's `adj_t`, flip the result.
+    Args:
+        x: an adjacency, a torch CSC tensor, a PyG `EdgeIndex` or a scipy matrix.
+
+    Returns:
+        `(edge_index, edge_weight)` of shapes `[2, E]` and `[E, ...]`. The weights are ones if `x`
+        stores none.
 
     >>> to_edge_index(torch.tensor([[0.0, 3.0], [0.0, 0.0]]).to_sparse())
     (tensor([[0],
@@ -100,7 +128,7 @@ def from_edge_index(
     undirected: bool = False,
     reduce: str = "sum",
 ) -> Tensor:
-    """The torch CSR adjacency whose row `u` lists each `v` of an edge `(u, v)`. Costs one sort.
+    """The adjacency of a list of edges. Costs one sort.
 
     Args:
         edge_index: `[2, E]`.
@@ -108,6 +136,9 @@ def from_edge_index(
         edge_weight: `[E, ...]`. Without it every entry holds 1, however often it is listed.
         undirected: add each reverse edge that is missing, with the weight of its mirror image.
         reduce: how the weights of repeats merge: "sum", "mean", "min" or "max".
+
+    Returns:
+        A torch CSR tensor whose row `u` lists each `v` of an edge `(u, v)`.
 
     >>> from_edge_index(torch.tensor([[0, 0], [1, 1]]), 2, undirected=True).to_dense()
     tensor([[0., 1.],

@@ -16,7 +16,14 @@ __all__ = ["dropout_edges", "has_edges", "remove_edges"]
 
 @eager
 def has_edges(adj: Adjacency, pairs: Tensor) -> Tensor:
-    """Whether each of the `[2, B]` pairs is stored, as bool `[B]`. One binary search each.
+    """Whether each pair is stored. One binary search each.
+
+    Args:
+        adj: `[M, N]`.
+        pairs: `[2, B]` rows and columns.
+
+    Returns:
+        bool `[B]`.
 
     >>> has_edges(torch.eye(2).to_sparse(), torch.tensor([[0, 0], [0, 1]]))
     tensor([ True, False])
@@ -27,10 +34,15 @@ def has_edges(adj: Adjacency, pairs: Tensor) -> Tensor:
 
 @eager
 def remove_edges(adj: Adjacency, pairs: Tensor, *, undirected: bool = True) -> Adjacency:
-    """`adj` without the `[2, K]` pairs and, if `undirected`, their reverses.
+    """`adj` without some edges. It costs one copy of the graph, with no sort.
 
-    Absent pairs are ignored, and the other entries keep their values. It costs one copy of the
-    graph, with no sort. A Graph gives a Graph of the same kind.
+    Args:
+        adj: `[M, N]`.
+        pairs: `[2, K]` edges to remove; absent ones are ignored.
+        undirected: remove their reverses too.
+
+    Returns:
+        The other entries, with their values. A Graph gives a Graph of the same kind.
 
     >>> remove_edges(torch.ones(2, 2).to_sparse(), torch.tensor([[0], [1]])).to_dense()
     tensor([[1., 0.],
@@ -52,13 +64,19 @@ def dropout_edges(
     rescale: bool = True,
     generator: torch.Generator | None = None,
 ) -> Adjacency:
-    """`adj` with each entry dropped with probability `p`. Linear in the graph.
+    """Drops each entry at random. Linear in the graph.
 
-    A Graph gives a Graph of the same kind.
+    This is DropEdge (Rong et al. 2020, arXiv 1907.10903).
 
     Args:
+        adj: `[M, N]`.
+        p: the chance that an entry is dropped.
         undirected: (u, v) and (v, u) share one fate.
         rescale: divide the remaining values by 1 - p, so that the expected result is `adj`.
+        generator: the source of randomness.
+
+    Returns:
+        What remains of `adj`. A Graph gives a Graph of the same kind.
 
     >>> dropout_edges(torch.ones(9, 9).to_sparse(), 0.5).values().unique()
     tensor([2.])

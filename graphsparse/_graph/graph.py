@@ -61,22 +61,37 @@ class Graph(Declared):
         return view(self).device
 
     def to(self, device: torch.device | str) -> Self:
-        """The same graph on `device`."""
+        """The same graph on another device.
+
+        Args:
+            device: where to put the matrix.
+
+        Returns:
+            A Graph of the same kind.
+        """
         return self.around(self.adj.to(device))
 
     @eager
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a versioned file that `torch.load(weights_only=True)` reads. Atomic."""
+        """Writes a versioned file that `torch.load(weights_only=True)` reads. Atomic.
+
+        Args:
+            path: the file to write or replace.
+        """
         graph_file.save(view(self), path)
 
     @classmethod
     @eager
     def load(cls, path: str | os.PathLike[str], mmap: bool = False) -> Self:
-        """Reads what `save` wrote, as a Graph around a torch CSR tensor on the CPU.
+        """Reads what `save` wrote.
 
         Args:
+            path: the file.
             mmap: leave the edges in the file, so that all processes of a machine share one copy.
                 Indices are then int32 where they fit, and a worker is sent the path.
+
+        Returns:
+            A Graph around a torch CSR tensor on the CPU.
         """
         graph = object.__new__(cls)
         declared, mapping = graph_file.load(path, mmap)

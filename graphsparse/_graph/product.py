@@ -20,11 +20,17 @@ _GATHER = 1 << 20
 
 @eager
 def spmm(adj: Adjacency, x: Tensor) -> Tensor:
-    """`adj @ x` for `[M, N]` and dense `[N, ...]`: each row's weighted sum of its neighbours.
+    """`adj @ x`: each row's weighted sum of its neighbours.
 
-    The result is `[M, ...]` in the dtype of `x`. Gradients flow to `x` and to the stored values.
-    Both passes cost entries times features; torch's own `@` allocates the dense `[M, N]` matrix
-    for the gradient of the values.
+    Gradients flow to `x` and to the stored values. Both passes cost entries times features; torch's
+    own `@` allocates the dense `[M, N]` matrix for the gradient of the values.
+
+    Args:
+        adj: `[M, N]`.
+        x: dense floating-point `[N, ...]`.
+
+    Returns:
+        Dense `[M, ...]`, in the dtype of `x`.
 
     >>> spmm(torch.tensor([[1.0, 0.0, 2.0]]).to_sparse(), torch.tensor([[1.0], [10.0], [100.0]]))
     tensor([[201.]])

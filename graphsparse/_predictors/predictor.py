@@ -197,11 +197,14 @@ class LinkPredictor:
 
     @on_cpu
     def top(self, n: int, nodes: Any = None) -> pd.DataFrame:
-        """The likeliest `n` distinct new links of the whole graph, as `predict` describes them.
+        """The likeliest distinct new links of the whole graph.
 
         Args:
             n: how many.
             nodes: the sources' names; by default all.
+
+        Returns:
+            The columns of `predict`, best first.
         """
         if as_count(n, "n") == 0:
             return self.predict(0, nodes)
@@ -243,12 +246,23 @@ class LinkPredictor:
         return table.assign(used=table.index.isin(state.chosen))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the graph and all that was learned to one versioned file. Atomic; no pickle."""
+        """Writes the graph and all that was learned to one versioned file. Atomic; no pickle.
+
+        Args:
+            path: the file to write or replace.
+        """
         predictor_file.save(path, self._fitted, self.method, self.seed)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Reads what `save` wrote. It runs no code from the file."""
+        """Reads what `save` wrote. It runs no code from the file.
+
+        Args:
+            path: the file.
+
+        Returns:
+            The fitted predictor.
+        """
         state, method, seed = predictor_file.load(path)
         predictor = cls(method, kind=state.snapshot.links.kind, seed=seed)
         predictor._state = state

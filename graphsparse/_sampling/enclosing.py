@@ -53,8 +53,14 @@ def enclosing_subgraphs(
     CPU for every device.
 
     Args:
+        adj: `[N, N]`.
         pairs: `[2, B]`, each of two different nodes.
+        hops: how far each subgraph reaches.
         max_per_hop: keep a uniform sample of at most this many of each hop's new nodes.
+        generator: draws those samples.
+
+    Returns:
+        All the subgraphs as one block-diagonal graph, with their nodes' labels.
 
     >>> import graphsparse as gs
     >>> edges = torch.tensor([[0, 0, 1, 1, 3], [1, 2, 2, 3, 4]])

@@ -34,8 +34,9 @@ def hard_negatives(
         adj: a `Graph`, or a square adjacency.
         sources: `[B]`.
         k: how many for each source.
-        method: as in `link_scores`. A list merges the methods' ranks, as HeaRT does (Li et al.,
-            2023). A bipartite Graph needs one that crosses its sides, such as "l3".
+        method: as in `link_scores`. A list merges the methods' ranks, as HeaRT does (Li et al.
+            2023, arXiv 2306.10453). A bipartite Graph needs one that crosses its sides, such as
+            "l3".
         known: `[2, K]` true links outside `adj`, such as the held-out ones. They are never
             returned, and play no part in the scores.
         undirected: the reverse of an edge or of a known link is no negative either.

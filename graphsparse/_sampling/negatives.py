@@ -39,10 +39,21 @@ def sample_negatives(
     bipartite: bool = False,
     generator: torch.Generator | None = None,
 ) -> Tensor:
-    """`[2, num_samples]` distinct non-edges, uniformly and in random order.
+    """Distinct uniform non-edges, never a self-loop.
 
-    If `undirected` they are distinct as unordered pairs. If there are too few, the ValueError
-    says how many exist. Time follows `num_samples` unless the graph is nearly complete.
+    Time follows `num_samples` unless the graph is nearly complete.
+
+    Args:
+        adj: the edges to avoid.
+        num_samples: how many. If there are too few, the ValueError says how many exist.
+        undirected: a pair is an edge if it is stored in either direction, and the results are
+            distinct as unordered pairs.
+        bipartite: rows and columns are different nodes, so (i, i) is an ordinary pair and nothing
+            is mirrored. A shape that is not square implies it.
+        generator: the source of randomness.
+
+    Returns:
+        `[2, num_samples]` pairs, in random order.
 
     >>> sample_negatives(torch.tensor([[0, 1], [0, 0]]).to_sparse(), 1, undirected=False)
     tensor([[1],
@@ -62,9 +73,19 @@ def corrupt_targets(
     bipartite: bool = False,
     generator: torch.Generator | None = None,
 ) -> Tensor:
-    """`[B, k]`: for each source, `k` distinct uniform non-neighbours, in random order.
+    """Distinct uniform non-neighbours of each source, never the source itself.
 
     Time follows `B * k` unless a source is linked to most nodes.
+
+    Args:
+        adj: the edges to avoid.
+        sources: `[B]` rows.
+        k: how many for each source.
+        undirected, bipartite: as in `sample_negatives`.
+        generator: the source of randomness.
+
+    Returns:
+        `[B, k]` targets, in random order.
 
     >>> corrupt_targets(torch.tensor([[0, 1, 0]]).to_sparse(), torch.tensor([0]), 2,
     ...                 bipartite=True).sort().values

@@ -30,18 +30,22 @@ def sample_neighbors(
 ) -> Adjacency:
     """A random `num_neighbors` entries of each row, with their column ids, values and gradients.
 
-    The result has the shape of `adj`, or `[len(rows), N]`. Uniform sampling costs time in
-    proportion to the result; weighted sampling reads the rows.
+    Uniform sampling costs time in proportion to the result; weighted sampling reads the rows.
 
     Args:
+        adj: `[M, N]`.
         num_neighbors: without replacement, shorter rows stay whole, and -1 takes all.
         rows: `[B]` rows to sample, in order; a repeated row is sampled anew.
-        replace: every non-empty row gets `num_neighbors` draws, and an entry holds its value
-            times the number of its draws.
-        weighted: draw by value, as `torch.multinomial` does. Zero weights are never kept;
-            negative, infinite and NaN ones raise.
-        reweight: scale the values so that the expected result is `adj`, entry by entry. The
-            scale carries no gradient.
+        replace: every non-empty row gets `num_neighbors` draws, and an entry holds its value times
+            the number of its draws.
+        weighted: draw by value, as `torch.multinomial` does. Zero weights are never kept; negative,
+            infinite and NaN ones raise.
+        reweight: scale the values so that the expected result is `adj`, entry by entry. The scale
+            carries no gradient.
+        generator: the source of randomness.
+
+    Returns:
+        An adjacency of the shape of `adj`, or `[B, N]` with `rows`.
 
     >>> sample_neighbors(torch.ones(1, 10).to_sparse(), 4, reweight=True).values()
     tensor([2.5000, 2.5000, 2.5000, 2.5000])

@@ -66,17 +66,22 @@ def sample_subgraph(
     Args:
         adj: `[N, N]`. To follow incoming edges, as message passing needs, pass PyG's `adj_t`.
         seeds: `[B]`; they become `n_id[:B]`. A repeated seed gets a row for each mention.
-        num_neighbors: how many entries of each row to draw in each hop; -1 takes all, and a
-            float takes that fraction, rounded up.
+        num_neighbors: how many entries of each row to draw in each hop; -1 takes all, and a float
+            takes that fraction, rounded up.
         exclude: `[2, K]` edges to treat as absent.
         undirected: hide each excluded edge in both directions.
         replace: draw with replacement; an entry holds its value times the number of its draws.
+        generator: the source of randomness.
         weighted: draw by value, as `sample_neighbors` does. Zero weights are never drawn.
         induced: keep every edge among the sampled nodes, with its own value.
         disjoint: give each seed a subgraph of its own, so a node can appear once for each.
-        method: "neighbor" draws for each row apart. "labor" (LABOR-0; Balin and Catalyurek 2023,
-            arXiv 2210.13339) draws that many entries on average, and rows agree on which nodes to
-            take, so fewer are reached. It divides each value by its chance: rows are unbiased.
+        method: "neighbor" draws for each row apart (GraphSAGE; Hamilton et al. 2017, arXiv
+            1706.02216). "labor" (LABOR-0; Balin and Catalyurek 2023, arXiv 2210.13339) draws that
+            many entries on average, and rows agree on which nodes to take, so fewer are reached. It
+            divides each value by its chance: rows are unbiased.
+
+    Returns:
+        The sampled nodes, numbered from 0, and their edges.
 
     >>> import graphsparse as gs
     >>> path = gs.from_edge_index(torch.tensor([[0, 1, 2], [1, 2, 3]]), 4, undirected=True)

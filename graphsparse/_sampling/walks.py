@@ -30,17 +30,23 @@ def random_walks(
     q: float = 1.0,
     generator: torch.Generator | None = None,
 ) -> Tensor:
-    """`[B, length + 1]`: a walk from each start, each step to an entry of the current node's row.
+    """A walk from each start, each step to an entry of the current node's row.
 
     A walk that finds no way on stays where it is. Time follows the result; a weighted call also
     reads all the values once. It runs on the CPU for every device.
 
     Args:
+        adj: `[N, N]`.
         starts: `[B]` nodes; a repeated one walks anew.
+        length: the number of steps.
         weighted: step in proportion to the values, as is always done on a weighted `Graph`.
         p, q: node2vec's biases (Grover and Leskovec 2016, arXiv 1607.00653). After a step from t,
-            the chance of going back to t is divided by p, and that of a node which t's row does
-            not list, by q.
+            the chance of going back to t is divided by p, and that of a node which t's row does not
+            list, by q.
+        generator: the source of randomness.
+
+    Returns:
+        `[B, length + 1]` nodes, the starts first.
 
     >>> import graphsparse as gs
     >>> chain = gs.from_edge_index(torch.tensor([[0, 1], [1, 2]]), 3)

@@ -22,7 +22,13 @@ __all__ = ["Overlap", "common_neighbors", "difference", "intersection", "neighbo
 
 
 class Overlap(NamedTuple):
-    """Three `[B, N]` adjacencies; row `i` of each belongs to pair `i`."""
+    """Three `[B, N]` adjacencies; row `i` of each belongs to pair `i`.
+
+    Attributes:
+        common: the neighbours of both ends.
+        source_only: those of the source and not the target.
+        target_only: those of the target and not the source.
+    """
 
     common: Adjacency
     source_only: Adjacency
@@ -40,10 +46,11 @@ def common_neighbors(
     max_common: int | None = None,
     generator: torch.Generator | None = None,
 ) -> Adjacency:
-    """The `[B, N]` adjacency whose row `i` holds 1 at each neighbour that pair `i` shares.
+    """The neighbours that the two ends of each pair share.
 
     On 0/1 matrices this is `adj[pairs[0]] * adj[pairs[1]]`. It costs at most a reading of the
-    pairs' rows, however large the graph.
+    pairs' rows, however large the graph. NCN (Wang, Yang and Zhang 2024, arXiv 2302.00890) pools
+    node vectors over these sets.
 
     Args:
         adj: `[M, N]`; row `u` lists the neighbours of `u`.
@@ -53,6 +60,10 @@ def common_neighbors(
         undirected: hide each excluded edge in both directions.
         max_common: a row with n > max_common entries keeps a uniform sample of that many, each
             holding n / max_common, so that sums over the row stay unbiased.
+        generator: draws those samples.
+
+    Returns:
+        A `[B, N]` adjacency whose row `i` holds 1 at each common neighbour of pair `i`.
 
     >>> import graphsparse as gs
     >>> adj = gs.from_edge_index(torch.tensor([[0, 1, 0], [2, 2, 3]]), 4, undirected=True)
@@ -77,8 +88,15 @@ def neighbor_overlap(
 ) -> Overlap:
     """Each pair's common neighbours, and the neighbours of only its source or only its target.
 
-    Arguments and cost are those of `common_neighbors`. `max_residual` caps the two residual sets
-    as `max_common` caps the common one; what a cap drops is never stored.
+    These are the sets of NCNC (Wang, Yang and Zhang 2024, arXiv 2302.00890). The cost is that of
+    `common_neighbors`; what a cap drops is never stored.
+
+    Args:
+        adj, pairs, other, exclude, undirected, max_common, generator: as in `common_neighbors`.
+        max_residual: caps the two residual sets as `max_common` caps the common one.
+
+    Returns:
+        The three sets, each a `[B, N]` adjacency.
 
     >>> import graphsparse as gs
     >>> adj = gs.from_edge_index(torch.tensor([[0, 1, 0], [2, 2, 3]]), 4, undirected=True)
@@ -92,7 +110,13 @@ def neighbor_overlap(
 
 @eager
 def intersection(a: Adjacency, b: Adjacency) -> Adjacency:
-    """The entries stored in both `a` and `b`, which have one shape, in `a`'s container.
+    """The entries stored in both `a` and `b`.
+
+    Args:
+        a, b: adjacencies of one shape.
+
+    Returns:
+        An adjacency in the container of `a`, with 1 at those entries.
 
     >>> a, b = torch.ones(1, 3).to_sparse(), torch.tensor([[0, 7, 0]]).to_sparse()
     >>> intersection(a, b).to_dense()
@@ -103,7 +127,13 @@ def intersection(a: Adjacency, b: Adjacency) -> Adjacency:
 
 @eager
 def difference(a: Adjacency, b: Adjacency) -> Adjacency:
-    """The entries stored in `a` but not in `b`, which have one shape, in `a`'s container.
+    """The entries stored in `a` but not in `b`.
+
+    Args:
+        a, b: adjacencies of one shape.
+
+    Returns:
+        An adjacency in the container of `a`, with 1 at those entries.
 
     >>> a, b = torch.ones(1, 3).to_sparse(), torch.tensor([[0, 7, 0]]).to_sparse()
     >>> difference(a, b).to_dense()

@@ -30,9 +30,9 @@ def distance_counts(
 ) -> Tensor:
     """For each pair (u, v), how many other nodes lie at each distance from u and to v.
 
-    These are the counts that BUDDY (Chamberlain et al., 2023) and MPLP (Dong et al., 2024)
-    estimate, here exact. Distances count edges, whatever their weights. Time follows the edges
-    within `hops` of the ends.
+    These are the counts that BUDDY (Chamberlain et al. 2023, arXiv 2209.15486) and MPLP (Dong et
+    al. 2024, arXiv 2309.00976) estimate, here exact. Distances count edges, whatever their weights.
+    Time follows the edges within `hops` of the ends.
 
     Args:
         adj: a `Graph`, or a square adjacency. Both sides of a bipartite Graph are counted.
@@ -43,8 +43,8 @@ def distance_counts(
         leave_one_out: count for each pair without its own edge.
 
     Returns:
-        int64 `[B, hops + 1, hops + 1]`. Entry `[b, i, j]` is for the distances i + 1 and j + 1.
-        The last index means further than `hops`, and `[b, -1, -1]` is 0.
+        int64 `[B, hops + 1, hops + 1]`. Entry `[b, i, j]` is for the distances i + 1 and j + 1. The
+        last index means further than `hops`, and `[b, -1, -1]` is 0.
 
     >>> import graphsparse as gs
     >>> path = gs.from_edge_index(torch.tensor([[0, 1, 2], [1, 2, 3]]), 4, undirected=True)
@@ -72,12 +72,12 @@ def walk_overlap(
 ) -> Adjacency:
     """The nodes w on the walks from u to v, each holding `A^a[u, w] * A^b[w, v]`.
 
-    These are the higher-order common neighbours of OCN (Wang et al., 2025). A row sums to
-    `A^(a + b)[u, v]`. Time follows the walks from the ends.
+    These are the higher-order common neighbours of OCN (Wang et al. 2025, arXiv 2505.19719). A row
+    sums to `A^(a + b)[u, v]`. Time follows the walks from the ends.
 
     Args:
-        adj: a `Graph`, or a square adjacency. On a bipartite Graph, the nodes w are its columns
-            for the steps (1, 2) and its rows for (2, 1); other steps never cross.
+        adj: a `Graph`, or a square adjacency. On a bipartite Graph, the nodes w are its columns for
+            the steps (1, 2) and its rows for (2, 1); other steps never cross.
         pairs: `[2, B]`.
         steps: (a, b), each 1 or 2.
         exclude: `[2, K]` edges to treat as absent, at every step.

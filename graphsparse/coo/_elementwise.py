@@ -19,9 +19,15 @@ Operand = Tensor | complex
 
 @eager
 def with_values(x: Sparse, values: Tensor) -> Sparse:
-    """The pattern of `x` holding `values` `[nnz, ...]`, one for each entry in stored order.
+    """The pattern of `x`, holding other values. Costs O(1).
 
-    The dtype and the trailing dimensions may differ from those of `x`. Costs O(1).
+    Args:
+        x: a COO tensor, a CSR tensor or a SparseTensor.
+        values: `[nnz, ...]`, one for each entry in stored order. The dtype and the trailing
+            dimensions may differ from those of `x`.
+
+    Returns:
+        The new values in the container of `x`.
 
     >>> with_values(torch.eye(2).to_sparse_csr(), torch.tensor([5, 6])).to_dense().tolist()
     [[5, 0], [0, 6]]
@@ -42,7 +48,11 @@ def with_values(x: Sparse, values: Tensor) -> Sparse:
 def broadcast_add(x: Sparse, dense: Operand) -> Sparse:
     """`x + dense` at the stored entries of `x`; the other elements stay zero.
 
-    Shapes and cost are those of `broadcast_mul`.
+    Args:
+        x, dense: as in `broadcast_mul`, which has the same cost.
+
+    Returns:
+        A coalesced tensor of the broadcast shape, in the container of `x`.
 
     >>> broadcast_add(torch.eye(2).to_sparse(), torch.tensor([10.0, 20.0])).to_dense().tolist()
     [[11.0, 0.0], [0.0, 21.0]]
@@ -54,7 +64,11 @@ def broadcast_add(x: Sparse, dense: Operand) -> Sparse:
 def broadcast_sub(x: Sparse, dense: Operand) -> Sparse:
     """`x - dense` at the stored entries of `x`; the other elements stay zero.
 
-    Shapes and cost are those of `broadcast_mul`.
+    Args:
+        x, dense: as in `broadcast_mul`, which has the same cost.
+
+    Returns:
+        A coalesced tensor of the broadcast shape, in the container of `x`.
 
     >>> broadcast_sub(torch.eye(2).to_sparse(), 3).to_dense().tolist()
     [[-2.0, 0.0], [0.0, -2.0]]
@@ -64,12 +78,18 @@ def broadcast_sub(x: Sparse, dense: Operand) -> Sparse:
 
 @eager
 def broadcast_mul(x: Sparse, dense: Operand) -> Sparse:
-    """`x * dense` at the stored entries of `x`, in the container of `x`.
+    """`x * dense` at the stored entries of `x`.
 
-    `dense` is a number, or a tensor that broadcasts with the sparse dimensions of `x`: for a
-    matrix `[M, N]`, `[N]` or `[1, N]` scales the columns and `[M, 1]` the rows. An entry that holds
-    a vector gets the same factor throughout. Costs O(entries of the result), after a sort if `x`
-    has duplicate or unsorted entries. The result is coalesced.
+    Costs O(entries of the result), after a sort if `x` has duplicate or unsorted entries.
+
+    Args:
+        x: a COO tensor, a CSR tensor or a SparseTensor.
+        dense: a number, or a tensor that broadcasts with the sparse dimensions of `x`: for a matrix
+            `[M, N]`, `[N]` or `[1, N]` scales the columns and `[M, 1]` the rows. An entry that
+            holds a vector gets the same factor throughout.
+
+    Returns:
+        A coalesced tensor of the broadcast shape, in the container of `x`.
 
     >>> x = torch.tensor([[1, 2]]).to_sparse()
     >>> broadcast_mul(x, torch.tensor([[1], [10]])).to_dense().tolist()
@@ -82,7 +102,11 @@ def broadcast_mul(x: Sparse, dense: Operand) -> Sparse:
 def broadcast_div(x: Sparse, dense: Operand) -> Sparse:
     """`x / dense` at the stored entries of `x`; the other elements stay zero, never 0 / 0.
 
-    Shapes and cost are those of `broadcast_mul`.
+    Args:
+        x, dense: as in `broadcast_mul`, which has the same cost.
+
+    Returns:
+        A coalesced tensor of the broadcast shape, in the container of `x`.
 
     >>> x = torch.tensor([[1, 3], [0, 0]]).to_sparse()
     >>> broadcast_div(x, torch.tensor([[4], [0]])).to_dense().tolist()

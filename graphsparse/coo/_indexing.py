@@ -20,16 +20,22 @@ _RARE = 64
 
 @eager
 def getitem(x: Any, key: Any) -> Any:
-    """`x[key]`, with integers, slices, `None`, `...`, masks and index tensors or lists.
-
-    Index tensors keep their order and may repeat an id; a mask may itself be sparse. The result is
-    sparse unless it has no dimension left, when it is a dense scalar. A CSR tensor or SparseTensor
-    gives its own kind if two sparse dimensions are left, and only the rows that it takes are read.
+    """`x[key]`, as for a dense tensor.
 
     Costs O((nnz + k) log(nnz + k) + entries of the result) at most, for k ids. An integer or slice
     on the first dimension of a coalesced `x` reads only the rows it takes, once a first call has
     checked its order. The entries are never sorted, so the result is uncoalesced if an index tensor
     reorders a later dimension.
+
+    Args:
+        x: a COO tensor, a CSR tensor or a SparseTensor. Of the last two, only the rows that are
+            taken are read.
+        key: integers, slices, `None`, `...`, masks and index tensors or lists. Index tensors keep
+            their order and may repeat an id; a mask may itself be sparse.
+
+    Returns:
+        A sparse tensor, or a dense scalar if no dimension is left. A CSR tensor or SparseTensor
+        gives its own kind if two sparse dimensions are left.
 
     >>> x = torch.tensor([[1, 0, 2], [0, 3, 0]]).to_sparse()
     >>> getitem(x, ([1, 0, 1], slice(1, None))).to_dense().tolist()

@@ -22,9 +22,16 @@ _MASK_BYTES = 16
 def keep(x: Tensor, indices: Mapping[int, Any]) -> Tensor:
     """`x` with only the entries whose coordinate along each `dim` is in `indices[dim]`.
 
-    An index is an integer, a list or tensor of them, or a mask as long as the dimension. The shape
-    does not change; along a dense dimension, the other elements become zero.
-    Costs O((nnz + k) log k) at most for k ids; the order of the entries is kept.
+    Along a dense dimension, the other elements become zero. Costs O((nnz + k) log k) at most for k
+    ids.
+
+    Args:
+        x: a sparse COO tensor.
+        indices: for some dimensions, an integer, a list or tensor of them, or a mask as long as the
+            dimension.
+
+    Returns:
+        A COO tensor of the same shape, with the entries in the same order.
 
     >>> keep(torch.ones(3, 3).to_sparse(), {0: [0, 2], 1: 1}).indices().tolist()
     [[0, 2], [1, 1]]
@@ -46,10 +53,18 @@ def keep(x: Tensor, indices: Mapping[int, Any]) -> Tensor:
 
 @eager
 def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
-    """`torch.gather(x, dim, index)`, as a dense tensor of the shape of `index`.
+    """`torch.gather(x, dim, index)`: the elements at given places.
 
     For a matrix and `dim=1`, `result[i, j] == x[i, index[i, j]]`.
     Costs O(nnz + k log nnz) for k ids, after a sort if `x` is uncoalesced.
+
+    Args:
+        x: a sparse COO tensor.
+        dim: the dimension that `index` points into.
+        index: dense ids, with as many dimensions as `x`.
+
+    Returns:
+        A dense tensor of the shape of `index`.
 
     >>> gather(torch.tensor([[0, 5], [6, 0]]).to_sparse(), 1, torch.tensor([[1], [1]])).tolist()
     [[5], [0]]

@@ -15,11 +15,17 @@ from ._reductions import group, pack_reduced, reduced_dims, reduced_shape, sum_i
 
 @eager
 def softmax(x: formats.Sparse, dim: int) -> formats.Sparse:
-    """The softmax of the stored entries along `dim`, in the container of `x`.
+    """The softmax of the stored entries along `dim`.
 
     The other elements count as -inf, and so stay zero. Entries that hold a vector, such as one
-    score for each attention head, get a softmax for each component. The result is coalesced, and
-    the cost is that of `mean`.
+    score for each attention head, get a softmax for each component. The cost is that of `mean`.
+
+    Args:
+        x: a COO tensor, a CSR tensor or a SparseTensor.
+        dim: the dimension along which the result sums to 1.
+
+    Returns:
+        The pattern of `x` in its container, coalesced.
 
     >>> x = torch.tensor([[2.0, 0.0, 2.0], [0.0, -5.0, 0.0]]).to_sparse_csr()
     >>> softmax(x, 1).to_dense().tolist()
@@ -48,8 +54,16 @@ def softmax(x: formats.Sparse, dim: int) -> formats.Sparse:
 def amax(x: Any, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Any:
     """The largest stored entry over `dim`. Where none is stored, the result is zero.
 
-    Equal maxima share the gradient, as in torch. The result's form and the cost are those of
-    `mean`, after a sort if `x` is uncoalesced.
+    Equal maxima share the gradient, as in torch. The cost is that of `mean`, after a sort if `x` is
+    uncoalesced.
+
+    Args:
+        x: a COO tensor, a CSR tensor or a SparseTensor.
+        dim: one dimension or several; by default all.
+        keepdim: keep those dimensions, with size 1.
+
+    Returns:
+        The maxima, in the form that `mean` gives.
 
     >>> amax(torch.tensor([[-3, 0, -2], [0, 0, 0], [4, 1, 0]]).to_sparse(), 1).to_dense().tolist()
     [-2, 0, 4]

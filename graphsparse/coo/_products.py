@@ -22,10 +22,14 @@ from ._tiling import stretch
 
 @eager
 def row_product(x: Tensor, weight: Tensor) -> Tensor:
-    """`x.unsqueeze(-1) * weight` for `x` `[..., f]` and a dense `weight` `[f, d]`.
+    """`x.unsqueeze(-1) * weight`. Costs O(nnz * d), after a sort if `x` is uncoalesced.
 
-    The result `[..., f, d]` is coalesced and has no dense dimension. Costs O(nnz * d), after a
-    sort if `x` is uncoalesced.
+    Args:
+        x: a sparse COO tensor `[..., f]`.
+        weight: dense `[f, d]`.
+
+    Returns:
+        A coalesced COO tensor `[..., f, d]` with no dense dimension.
 
     >>> row_product(torch.tensor([0, 10]).to_sparse(), torch.tensor([[1, 2], [3, 4]])).values()
     tensor([30, 40])
@@ -43,12 +47,18 @@ def row_product(x: Tensor, weight: Tensor) -> Tensor:
 
 @eager
 def expand_rows(weight: Tensor, index: Tensor, batch_shape: int | Sequence[int]) -> Tensor:
-    """Spread chosen rows of `weight` `[f, d]` over a tensor `[*batch_shape, *batch_shape, f, d]`.
+    """Spreads chosen rows of `weight` over a sparse tensor.
 
-    With `batch_shape == (b, s)`, `index` is `[n, 3]`, and `result[i, j, :, :, k, :] == weight[k]`
-    for each distinct row `(i, j, k)` of it; the rest is zero. Any number of batch dimensions works
-    alike. The result is coalesced and has no dense dimension.
-    Costs O(n log n + entries of the result).
+    With `batch_shape == (b, s)`, `result[i, j, :, :, k, :] == weight[k]` for each distinct row
+    `(i, j, k)` of `index`; the rest is zero. Costs O(n log n + entries of the result).
+
+    Args:
+        weight: dense `[f, d]`.
+        index: `[n, len(batch_shape) + 1]`.
+        batch_shape: any number of sizes.
+
+    Returns:
+        A coalesced COO tensor `[*batch_shape, *batch_shape, f, d]` with no dense dimension.
 
     >>> weight = torch.tensor([[1, 2], [3, 4]])
     >>> expand_rows(weight, torch.tensor([[0, 1]]), (2,)).to_dense()[0].tolist()

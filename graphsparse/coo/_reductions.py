@@ -18,11 +18,17 @@ from ._entries import Entries, pack, regroup, unpack
 def mean(x: Any, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Any:
     """`x.mean(dim, keepdim)`. Zeros count, and the mean over an empty dimension is NaN.
 
-    The result is sparse and coalesced, or a dense scalar if no dimension is left. A CSR tensor or
-    SparseTensor gives its own kind if two sparse dimensions are left, and otherwise COO.
-
     Costs O(nnz) over trailing dimensions of a coalesced `x` or when the result has at most nnz
     positions, and O(nnz log nnz) otherwise.
+
+    Args:
+        x: a COO tensor, a CSR tensor or a SparseTensor.
+        dim: one dimension or several; by default all.
+        keepdim: keep those dimensions, with size 1.
+
+    Returns:
+        A coalesced sparse tensor, or a dense scalar if no dimension is left. A CSR tensor or
+        SparseTensor gives its own kind if two sparse dimensions are left, and otherwise COO.
 
     >>> mean(torch.eye(4).to_sparse(), 1).to_dense().tolist()
     [0.25, 0.25, 0.25, 0.25]
@@ -52,9 +58,16 @@ def mean(x: Any, dim: int | Sequence[int] | None = None, keepdim: bool = False) 
 
 @eager
 def dense_sum(x: Any, dim: int | Sequence[int] | None = None) -> Tensor:
-    """`x.sum(dim)` as a dense tensor. As in torch, integers and booleans sum to int64.
+    """`x.sum(dim)` as a dense tensor.
 
     Costs O(nnz + elements of the result), after a sort for uncoalesced integers and booleans.
+
+    Args:
+        x: a COO tensor, a CSR tensor or a SparseTensor.
+        dim: one dimension or several; by default all.
+
+    Returns:
+        The sums. As in torch, integers and booleans sum to int64.
 
     >>> dense_sum(torch.tensor([[1, 0, 2], [0, 0, 3]]).to_sparse(), 0).tolist()
     [1, 0, 5]

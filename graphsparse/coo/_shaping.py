@@ -13,10 +13,16 @@ from ._entries import Entries, make_sparse, no_entries, pack, regroup, unpack
 
 @eager
 def reshape(x: Tensor, shape: int | Sequence[int]) -> Tensor:
-    """`x.reshape(shape)`: the same elements in row-major order. One size may be -1.
+    """`x.reshape(shape)`: the same elements in row-major order. Costs O(nnz).
 
     Dense dimensions stay dense as far as the new shape ends in whole blocks of them.
-    Costs O(nnz); the order of the entries is kept.
+
+    Args:
+        x: a sparse COO tensor.
+        shape: the new sizes; one may be -1.
+
+    Returns:
+        A COO tensor with the entries in the same order.
 
     >>> reshape(torch.tensor([[0, 1, 0], [2, 0, 3]]).to_sparse(), (3, -1)).to_dense().tolist()
     [[0, 1], [0, 2], [0, 3]]
@@ -33,9 +39,14 @@ def reshape(x: Tensor, shape: int | Sequence[int]) -> Tensor:
 
 @eager
 def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
-    """`x.flatten(start_dim, end_dim)`: merge a run of dimensions, both ends included.
+    """`x.flatten(start_dim, end_dim)`: merge a run of dimensions. Costs O(nnz).
 
-    Costs O(nnz); the order of the entries is kept.
+    Args:
+        x: a sparse COO tensor.
+        start_dim, end_dim: the first and the last of the run.
+
+    Returns:
+        A COO tensor with the entries in the same order.
 
     >>> flatten(torch.eye(2).to_sparse()).indices().tolist()
     [[0, 3]]
@@ -49,9 +60,14 @@ def flatten(x: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 
 @eager
 def squeeze(x: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
-    """`x.squeeze(dim)`: drop the dimensions of size 1, or those of them that `dim` names.
+    """`x.squeeze(dim)`: drop dimensions of size 1. Costs O(nnz).
 
-    Costs O(nnz); the order of the entries is kept.
+    Args:
+        x: a sparse COO tensor.
+        dim: the one or several to drop if their size is 1; by default all.
+
+    Returns:
+        A COO tensor with the entries in the same order.
 
     >>> squeeze(torch.ones(1, 3, 1).to_sparse(), -1).shape
     torch.Size([1, 3])
@@ -66,10 +82,16 @@ def squeeze(x: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
 
 @eager
 def permute(x: Tensor, dims: Sequence[int]) -> Tensor:
-    """`x.permute(dims)`: dimension `i` of the result is dimension `dims[i]` of `x`.
+    """`x.permute(dims)`: reorder the dimensions. Costs O(nnz), and never sorts.
 
-    A dense dimension that moves in front of a sparse one becomes sparse. Costs O(nnz) and never
-    sorts, so the result is uncoalesced if the sparse dimensions change their order.
+    A dense dimension that moves in front of a sparse one becomes sparse.
+
+    Args:
+        x: a sparse COO tensor.
+        dims: dimension `i` of the result is dimension `dims[i]` of `x`.
+
+    Returns:
+        A COO tensor, uncoalesced if the sparse dimensions change their order.
 
     >>> hybrid = torch.tensor([[1, 2], [0, 0], [3, 4]]).to_sparse(1)
     >>> permute(hybrid, (1, 0)).to_dense().tolist()

@@ -14,9 +14,14 @@ from ._entries import Entries, no_entries, pack, regroup, take, unpack
 
 @eager
 def repeat(x: Tensor, repeats: int | Sequence[int]) -> Tensor:
-    """`x.repeat(repeats)`: tile `x`. Extra counts at the front add sparse dimensions.
+    """`x.repeat(repeats)`: tile `x`. Costs O(entries of the result).
 
-    Costs O(entries of the result), which is coalesced if `x` is.
+    Args:
+        x: a sparse COO tensor.
+        repeats: a count for each dimension. Extra counts at the front add sparse dimensions.
+
+    Returns:
+        A COO tensor, coalesced if `x` is.
 
     >>> repeat(torch.tensor([0, 7]).to_sparse(), (2, 2)).to_dense().tolist()
     [[0, 7, 0, 7], [0, 7, 0, 7]]
@@ -34,8 +39,14 @@ def repeat(x: Tensor, repeats: int | Sequence[int]) -> Tensor:
 def broadcast_to(x: Tensor, shape: int | Sequence[int]) -> Tensor:
     """`x.broadcast_to(shape)`: stretch dimensions of size 1, and add new ones at the front.
 
-    A size of -1 keeps that of `x`. Unlike a dense view, the result stores every copy.
-    Costs O(entries of the result), which is coalesced if `x` is.
+    Unlike a dense view, the result stores every copy. Costs O(entries of the result).
+
+    Args:
+        x: a sparse COO tensor.
+        shape: the new sizes; -1 keeps that of `x`.
+
+    Returns:
+        A COO tensor, coalesced if `x` is.
 
     >>> broadcast_to(torch.tensor([[0], [7]]).to_sparse(), (2, 3)).to_dense().tolist()
     [[0, 0, 0], [7, 7, 7]]

@@ -23,7 +23,7 @@ from graphsparse.io._values import read_numbers, read_times
 
 @dataclass(frozen=True, eq=False)
 class EdgeList:
-    """What :func:`read_edges` found in a file of R data rows.
+    """What `read_edges` found in a file of R data rows.
 
     The tensors keep every row, repeats and self-loops included, so that
     ``R == num_edges + num_repeats + num_self_loops``.
@@ -62,6 +62,7 @@ class EdgeList:
 
     @property
     def num_nodes(self) -> int:
+        """The number of names, with those that have no edge."""
         return len(self.names)
 
 

@@ -43,11 +43,12 @@ def read_features(
     A column of numbers is one feature, and a column of text one 0/1 feature for each of its values.
     A blank cell, or a node without a row, gets the column's mean. A warning says when any of this
     was done. Rows of other nodes are ignored. The cost and the size limit are those of
-    :func:`read_edges`, as are the options not listed here.
+    `read_edges`.
 
     Args:
         path: Delimited text, Parquet or a workbook, or a pandas DataFrame.
         names: The nodes, all different.
+        separator, header, encoding, comment, skip, decimal, format, part: As in `read_edges`.
         node: The column of names: its name, or its position from 1. By default the first, unless
             another holds more of `names`.
 

@@ -26,6 +26,7 @@ class SampleNeighbors(Transform):
             number of its draws.
         weighted: draw neighbours by weight, summed over the copies of an edge.
         reweight: scale the weights so that each one's expected value is the original.
+        generator: drives the sampling.
         edge_types: of a `HeteroData`, those to sample, each by itself; by default all.
         rev_edge_types: for each of those, a type that is to keep the same links backwards, or None.
 
@@ -55,6 +56,14 @@ class SampleNeighbors(Transform):
         self._set_types(edge_types, rev_edge_types)
 
     def forward(self, data: Any) -> Any:
+        """Draws one sample. Calling the transform runs it.
+
+        Args:
+            data: a `Data` or a `HeteroData`.
+
+        Returns:
+            A copy of `data` with only the sampled edges.
+        """
         stores, out = Stores(data, type(self).__name__), copy.copy(data)
         for edge_type, reverse in stores.chosen(self.edge_types, self.rev_edge_types).items():
             links = stores.links(edge_type)

@@ -30,16 +30,16 @@ class Sampler(HoldsGenerator, BaseSampler):
     """In place of PyG's `NeighborSampler`: it follows incoming edges, and hides a batch's pairs.
 
     `NodeLoader` and `LinkLoader` make one from their options, or take one as `neighbor_sampler`.
-    PyG's own `NodeLoader` and `LinkLoader` take one too. The graph is sorted and checked here,
-    once; a sample costs time in proportion to its size, except that weights, LABOR and "induced"
-    read the whole rows of the nodes that they expand.
+    PyG's own loaders of those names take one too. The graph is sorted and checked here, once; a
+    sample costs time in proportion to its size, except that weights, LABOR and "induced" read the
+    whole rows of the nodes that they expand.
 
     Args:
         data: a `Data`, a `HeteroData` or an undirected `Graph`. `adj_t` may be a `Graph`.
-        num_neighbors: how many incoming neighbours each node draws in each hop; -1 takes all, and
-            a float takes that fraction, rounded up. A dict gives such a list for each edge type.
-        subgraph_type: "directional" keeps the drawn edges, "bidirectional" adds their reverses,
-            and "induced" keeps every edge among the sampled nodes.
+        num_neighbors: how many incoming neighbours each node draws in each hop; -1 takes all, and a
+            float takes that fraction, rounded up. A dict gives such a list for each edge type.
+        subgraph_type: "directional" keeps the drawn edges, "bidirectional" adds their reverses, and
+            "induced" keeps every edge among the sampled nodes.
         replace: draw with replacement; an edge is listed once for each draw.
         disjoint: give each seed a subgraph of its own; `batch` holds each node's seed or pair.
         temporal_strategy: "uniform", or "last" for the most recent edges.
@@ -48,8 +48,8 @@ class Sampler(HoldsGenerator, BaseSampler):
         weight_attr: an edge attribute to draw by, or "adj_t" for its values. 0 is never drawn.
         method: "neighbor", or "labor" as in `graphsparse.sample_subgraph`. In a directional batch
             of graphsparse's loaders, LABOR divides each edge's weight by its chance.
-        hide_targets: keep a batch's pairs out of its subgraph. Where edges have times, those
-            before a pair's own time stay.
+        hide_targets: keep a batch's pairs out of its subgraph. Where edges have times, those before
+            a pair's own time stay.
         is_undirected: (u, v) and (v, u) are one pair, in hiding and among negatives. It has no
             effect between two types of node.
         rev_edge_types: the types that hold the pairs backwards, and so must hide them too. By
@@ -100,7 +100,15 @@ class Sampler(HoldsGenerator, BaseSampler):
     def sample_from_nodes(
         self, index: NodeSamplerInput, **kwargs: Any
     ) -> SamplerOutput | HeteroSamplerOutput:
-        """The sample around `index.node`, as PyG's `NodeLoader` asks for it."""
+        """The sample around some nodes, as `torch_geometric.loader.NodeLoader` asks for it.
+
+        Args:
+            index: the seeds in `index.node`, with their times if there are any.
+            kwargs: ignored.
+
+        Returns:
+            The sampled nodes and edges, by type for a `HeteroData`.
+        """
         task = NodeTask(self._growth, index.input_type)
         nodes = task.nodes(index.node.to(self._growth.index.device), "input_nodes")
         times = task.times(index.time, len(nodes))
@@ -111,9 +119,15 @@ class Sampler(HoldsGenerator, BaseSampler):
     def sample_from_edges(
         self, index: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
     ) -> SamplerOutput | HeteroSamplerOutput:
-        """The sample around some pairs and their negatives, as PyG's `LinkLoader` asks for it.
+        """The sample around some pairs, as `torch_geometric.loader.LinkLoader` asks for it.
 
-        A negative is no edge of the data and none of these pairs.
+        Args:
+            index: the pairs, with their labels and times if there are any.
+            neg_sampling: which negatives to add. A negative is no edge of the data and none of
+                these pairs.
+
+        Returns:
+            The sampled nodes and edges, with the pairs and labels in `metadata`.
         """
         task = self._pair_task
         if task is None or task.links.key != index.input_type or task.negatives is not neg_sampling:

@@ -49,6 +49,14 @@ class AddLinkScores(Transform):
         self._set_types(edge_types)
 
     def forward(self, data: Any) -> Any:
+        """Scores the pairs. Calling the transform runs it.
+
+        Args:
+            data: a `Data` or a `HeteroData`.
+
+        Returns:
+            A copy of `data` with the scores added.
+        """
         stores, out, scored = Stores(data, type(self).__name__), copy.copy(data), False
         for edge_type in stores.chosen(self.edge_types, None):
             links = stores.links(edge_type)

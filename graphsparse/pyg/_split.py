@@ -36,14 +36,15 @@ class SplitLinks(Transform):
         split_labels: write `pos_{key}`, `neg_{key}` and their `_index` instead.
         add_negative_train_samples: whether the training data gets negatives too.
         neg_sampling_ratio: negatives for each positive; the count is rounded down.
-        disjoint_train_ratio: the fraction or number of the training pairs that are its only
-            targets and pass no messages in training. With 0, they all serve as both.
+        disjoint_train_ratio: the fraction or number of the training pairs that are its only targets
+            and pass no messages in training. With 0, they all serve as both.
         edge_types: of a `HeteroData`, the type to split, or a list. The others pass messages.
-        rev_edge_types: for each of those, the type that holds its edges backwards and is cut
-            alike. By default, those named so with `rev_`, and those with exactly the same links.
-        time_attr: an edge attribute to split by: the oldest pairs train and the newest test, at
-            one cut for all `edge_types`. No part has an edge later than its first held-out
-            target. `{key}_time` holds each pair's earliest time; negatives reuse those.
+        rev_edge_types: for each of those, the type that holds its edges backwards and is cut alike.
+            By default, those named so with `rev_`, and those with exactly the same links.
+        time_attr: an edge attribute to split by: the oldest pairs train and the newest test, at one
+            cut for all `edge_types`. No part has an edge later than its first held-out target.
+            `{key}_time` holds each pair's earliest time; negatives reuse those.
+        generator: draws the parts and the negatives.
 
     >>> from torch_geometric.data import Data
     >>> path = Data(edge_index=torch.stack([torch.arange(10), torch.arange(1, 11)]), num_nodes=11)
@@ -82,6 +83,14 @@ class SplitLinks(Transform):
         self._set_types(edge_types, rev_edge_types)
 
     def forward(self, data: Any) -> tuple[Any, Any, Any]:
+        """Draws one split. Calling the transform runs it.
+
+        Args:
+            data: a `Data` or a `HeteroData`.
+
+        Returns:
+            The training, validation and test data.
+        """
         stores = Stores(data, type(self).__name__, self.time_attr)
         if stores.is_typed and self.edge_types is None:
             raise ValueError(f"edge_types must say which of {stores.edge_types} to split")

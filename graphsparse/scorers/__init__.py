@@ -11,6 +11,10 @@ and carry no gradient.
 | `l3` | `Walk(0, 0.5, 0.5, 0)` |
 | `rp3beta` | `Walk(1, 1, 1, 0.3)` |
 | `katz`, `pagerank`, `distance` | `Katz()`, `PageRank()`, `Distance()` |
+
+Adamic and Adar, "Friends and neighbors on the Web", 2003, define `adamic_adar`. Zhou, Lü and Zhang,
+"Predicting missing links via local information", 2009 (arXiv 0901.0553), define
+`resource_allocation` and compare the local scores.
 """
 
 from ._distance import Distance

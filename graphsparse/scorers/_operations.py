@@ -19,7 +19,12 @@ __all__ = ["Candidates", "link_scores", "top_k_links"]
 
 
 class Candidates(NamedTuple):
-    """`pairs` `[2, K]` and their float32 `scores` `[K]`, source by source, best first."""
+    """Predicted links, source by source, each source's best first.
+
+    Attributes:
+        pairs: `[2, K]`.
+        scores: float32 `[K]`.
+    """
 
     pairs: Tensor
     scores: Tensor
