@@ -9,13 +9,14 @@ Wang, Yang and Zhang, "Neural Common Neighbor with Completion for Link Predictio
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from ._graph.arguments import as_count, as_integers, as_shape, draw_seed
 from ._graph.containers import Adjacency
-from ._graph.convert import from_edge_index, to_edge_index, to_sparse_tensor
+from ._graph.convert import from_edge_index, to_coo, to_edge_index, to_sparse_tensor
 from ._graph.eager import eager
 from ._graph.view import view
 from ._kernels import Draw
@@ -27,6 +28,7 @@ __all__ = [
     "PermIterator",
     "adjoverlap",
     "elem2spm",
+    "sparse_tensor_multiply",
     "sparsesample",
     "sparsesample2",
     "sparsesample_reweight",
@@ -35,6 +37,9 @@ __all__ = [
     "spmoverlap_",
     "spmoverlap_notoverlap_",
 ]
+
+#: With an entry in every so many cells, a dense product is the faster, and takes little more room.
+_CELLS_PER_ENTRY = 32
 
 
 def sparsesample(adj: Adjacency, deg: int) -> Adjacency:
@@ -175,6 +180,43 @@ def adjoverlap(
         return _capped(common_neighbors(adj1, tarei, other=adj2), cnsampledeg)
     common, first, second = neighbor_overlap(adj1, tarei, other=adj2)
     return _capped(common, cnsampledeg), _capped(first, ressampledeg), _capped(second, ressampledeg)
+
+
+@eager
+def sparse_tensor_multiply(spadj: Adjacency, block_size: int = 1024) -> Adjacency:
+    """`spadj @ spadj`, which the scripts of OCN (Wang et al. 2025, arXiv 2505.19719) import.
+
+    Time follows the walks of two steps, and the result may be nearly dense. `walk_overlap` gives
+    the higher-order common neighbours of a batch without forming it.
+
+    Args:
+        spadj: `[N, N]`, with one number in each entry, or no values for all ones.
+        block_size: has no effect. The original adds all its blocks into the top left one, so it
+            gives this product only if N is at most `block_size`.
+
+    Returns:
+        `[N, N]`, with the values' dtype and gradient, sorted rows and no stored zero.
+
+    >>> path = from_edge_index(torch.tensor([[0, 1], [1, 2]]), 3, undirected=True)
+    >>> sparse_tensor_multiply(path).to_dense().tolist()
+    [[1.0, 0.0, 1.0], [0.0, 2.0, 0.0], [1.0, 0.0, 1.0]]
+    """
+    graph, matrix = view(spadj, "spadj"), to_coo(spadj)
+    if matrix.dim() != 2 or matrix.size(0) != matrix.size(1):
+        raise ValueError(f"spadj must have shape [N, N], got {list(matrix.shape)}")
+
+    # Torch multiplies sparse matrices of float32 or wider only. Booleans count walks.
+    dtype = torch.int64 if matrix.dtype == torch.bool else matrix.dtype
+    whole = not (dtype.is_floating_point or dtype.is_complex)
+    matrix = matrix.to(torch.promote_types(dtype, torch.float64 if whole else torch.float32))
+    if matrix.numel() <= _CELLS_PER_ENTRY * matrix._nnz():
+        matrix = matrix.to_dense()
+        square = view((matrix @ matrix).to_sparse())
+    else:
+        square = view(torch.sparse.mm(matrix, matrix))
+    values = cast(Tensor, square.values()).to(dtype)
+    zeros = (values == 0).nonzero()[:, 0]
+    return graph.wrap(graph.backend.delete(square.pattern, zeros, values)[1])
 
 
 def _capped(adj: Adjacency, deg: int) -> Adjacency:

@@ -56,6 +56,7 @@ CALLS = {
     "sample_subgraph": _call(gs.sample_subgraph, PAIRS[0], [2, 2], exclude=PAIRS),
     "top_k_links": _call(gs.top_k_links, 3, method=METHODS),
     "adjoverlap": _twice(compat.adjoverlap, PAIRS, False, True, 1, 1),
+    "sparse_tensor_multiply": compat.sparse_tensor_multiply,
     "sparsesample": _call(compat.sparsesample, 2),
     "sparsesample_reweight": _call(compat.sparsesample_reweight, 2),
     "spm2elem": compat.spm2elem,

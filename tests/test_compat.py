@@ -9,7 +9,16 @@ import torch
 
 import graphsparse as gs
 from graphsparse import compat
-from tests.containers import build, entries, require_torch_sparse, row_lists, shape_of, to_dense
+from tests.containers import (
+    build,
+    entries,
+    from_dense,
+    layout_of,
+    require_torch_sparse,
+    row_lists,
+    shape_of,
+    to_dense,
+)
 from tests.graphs import adjacency
 
 
@@ -30,8 +39,9 @@ def assert_same(ours, theirs):
 
 
 def test_names_and_parameters_match(reference):
-    assert len(compat.__all__) == 10
-    for name in compat.__all__:
+    names = set(compat.__all__) - {"sparse_tensor_multiply"}  # OCN's addition
+    assert len(names) == 10
+    for name in names:
         ours, theirs = (
             [
                 (p.name, p.default)
@@ -111,3 +121,43 @@ def test_results_are_the_callers_to_change():
             result.storage.value().mul_(7)
             result.storage.col().zero_()
             result.fill_value_(3.0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.int64])
+@pytest.mark.parametrize(("n", "count"), [(0, 0), (5, 0), (12, 60), (150, 600)])
+def test_the_square_is_the_dense_product(layout, dtype, n, count):
+    """Repeats, unsorted rows, and sums that cancel; multiplied densely for 12 nodes only."""
+    row, col = torch.randint(max(n, 1), (2, count))
+    adj = build(layout, row, col, (n, n), torch.randint(-1, 2, (count,)).to(dtype))
+    dense = to_dense(adj).double()
+    expected = dense @ dense
+    square = compat.sparse_tensor_multiply(spadj=adj, block_size=4)
+    row, col, values = entries(square)
+    assert (layout_of(square), shape_of(square), values.dtype) == (layout, (n, n), dtype)
+    assert torch.stack([row, col], dim=1).tolist() == expected.nonzero().tolist()
+    assert values.tolist() == expected[row, col].tolist()
+
+
+def test_the_square_of_a_pattern_counts_walks(layout):
+    row, col = [0, 0, 1, 2], [1, 2, 3, 3]
+    for values in None, torch.ones(4, dtype=torch.bool):
+        square = compat.sparse_tensor_multiply(build(layout, row, col, (4, 4), values))
+        assert [x.tolist() for x in entries(square)] == [[0], [3], [2]]
+
+
+def test_the_square_of_a_large_graph_and_its_gradient_stay_sparse(layout):
+    n = 300_000  # a dense matrix would take 360 GB
+    values = torch.tensor([2.0, 3.0], requires_grad=True)
+    adj = gs.from_edge_index(torch.tensor([[0, 7], [7, n - 1]]), n, edge_weight=values)
+    convert = {"SparseTensor": gs.to_sparse_tensor, "csr": gs.to_csr, "coo": gs.to_coo}[layout]
+    edges, product = gs.to_edge_index(compat.sparse_tensor_multiply(convert(adj)))
+    product.sum().backward()
+    assert (edges.tolist(), product.tolist()) == ([[0], [n - 1]], [6])
+    assert values.grad.tolist() == [3, 2]
+
+
+def test_only_a_square_matrix_of_numbers_is_squared(layout):
+    with pytest.raises(ValueError, match=r"spadj must have shape \[N, N\], got \[2, 3\]"):
+        compat.sparse_tensor_multiply(from_dense(layout, torch.ones(2, 3)))
+    with pytest.raises(ValueError, match=r"got \[2, 2, 3\]"):
+        compat.sparse_tensor_multiply(build(layout, [0], [1], (2, 2), torch.ones(1, 3)))
