@@ -14,10 +14,12 @@ nav:
       - From a table of edges: predictor.md
       - In a PyG pipeline: pyg.md
       - From NCN's code: migrating.md
+      - Which method suits which graph: methods.md
   - Topics:
       - Operations: operations.md
       - Scores and several hops: scores.md
       - Sampling: sampling.md
+      - PyG transforms and loaders: loaders.md
       - COO tensors: coo.md
       - Neural models: models.md
       - Training: training.md
@@ -28,21 +30,22 @@ nav:
   - Figures and limits:
       - Accuracy: accuracy.md
       - Performance: performance.md
+      - Limits: limits.md
   - API reference:
-      - reference/index.md
+      - All names: reference/index.md
       - reference/predictors.md
       - reference/graphs.md
       - reference/structure.md
       - reference/scores.md
       - reference/sampling.md
       - reference/splits.md
-      - reference/scorers.md
-      - reference/metrics.md
-      - reference/io.md
-      - reference/pyg.md
-      - reference/nn.md
-      - reference/coo.md
-      - reference/compat.md
+      - graphsparse.scorers: reference/scorers.md
+      - graphsparse.metrics: reference/metrics.md
+      - graphsparse.io: reference/io.md
+      - graphsparse.pyg: reference/pyg.md
+      - graphsparse.nn: reference/nn.md
+      - graphsparse.coo: reference/coo.md
+      - graphsparse.compat: reference/compat.md
   - Architecture and contributing: architecture.md
 not_in_nav: /source/
 exclude_docs: /_hooks/
@@ -87,6 +90,7 @@ plugins:
               warn_missing_types: false
             docstring_section_style: spacy
             filters: ["!^_"]
+            group_by_category: false
             line_length: 88
             members_order: source
             merge_init_into_class: true
