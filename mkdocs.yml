@@ -82,6 +82,7 @@ plugins:
         python:
           paths: [.]
           options:
+            annotations_path: source # nx.Graph is not Graph
             extensions: [docs/_hooks/docstrings.py]
             docstring_options:
               returns_multiple_items: false

@@ -101,7 +101,7 @@ def spm2elem(spm: Adjacency) -> Tensor:
     """Packs each distinct entry into one integer.
 
     Args:
-        spm: an adjacency whose columns are under 2**32.
+        spm: an adjacency whose columns are under `2**32`.
 
     Returns:
         int64 `[E]` of `row << 32 | column`, ascending.

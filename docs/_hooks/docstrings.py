@@ -10,7 +10,8 @@ import graphsparse
 
 EXAMPLE = re.compile(r"^(?:Examples?:\n(?= +>>> )|(?=>>> ))(.*)", re.M | re.S)
 SEVERAL_NAMES = re.compile(r"^    \w+(, \w+)+(?=: )", re.M)
-CODE = re.compile(r"(?<![`\[])`(?:graphsparse\.)?([\w.]+)`(?!`)")
+#: A name in backticks, unless it belongs to something else, as in "the batch's `name`".
+CODE = re.compile(r"(?<!'s\s)(?<![`\[])`(?:graphsparse\.)?([\w.]+)`(?!`)")
 ARXIV = re.compile(r"arXiv\s+(\d{4}\.\d{4,5})")
 
 

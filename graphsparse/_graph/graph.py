@@ -19,7 +19,7 @@ class Graph(Declared):
     """Says once what a matrix means. Every operation takes it in place of an adjacency.
 
     It supplies their `undirected=` and `bipartite=`; nothing is guessed from its shape. It holds
-    `adj` itself, not a copy.
+    `adj` itself, not a copy, and the three arguments are its attributes.
 
     Args:
         adj: a SparseTensor, or a torch tensor in CSR or COO layout.

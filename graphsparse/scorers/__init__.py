@@ -6,15 +6,15 @@ and carry no gradient.
 
 | Name | Scorer |
 |---|---|
-| `common_neighbors`, `jaccard`, `cosine`, `adamic_adar` | a `Local` |
-| `resource_allocation`, `preferential_attachment` | a `Local` |
-| `l3` | `Walk(0, 0.5, 0.5, 0)` |
-| `rp3beta` | `Walk(1, 1, 1, 0.3)` |
-| `katz`, `pagerank`, `distance` | `Katz()`, `PageRank()`, `Distance()` |
+| "common_neighbors", "jaccard", "cosine", "adamic_adar" | a `Local` |
+| "resource_allocation", "preferential_attachment" | a `Local` |
+| "l3" | `Walk(0, 0.5, 0.5, 0)` |
+| "rp3beta" | `Walk(1, 1, 1, 0.3)` |
+| "katz", "pagerank", "distance" | `Katz()`, `PageRank()`, `Distance()` |
 
-Adamic and Adar, "Friends and neighbors on the Web", 2003, define `adamic_adar`. Zhou, Lü and Zhang,
+Adamic and Adar, "Friends and neighbors on the Web", 2003, define "adamic_adar". Zhou, Lü and Zhang,
 "Predicting missing links via local information", 2009 (arXiv 0901.0553), define
-`resource_allocation` and compare the local scores.
+"resource_allocation" and compare the local scores.
 """
 
 from ._distance import Distance
