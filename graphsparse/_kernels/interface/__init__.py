@@ -1,6 +1,7 @@
 """What a back end provides. It trusts its arguments: the layers above have checked them."""
 
 from .arrays import Pattern, Rows, borrowed, column_dtype
+from .layers import Layers
 from .one_hop import Caps, OneHop
 from .sampling import Draw, Sampling
 from .walks import Walks
@@ -8,7 +9,7 @@ from .walks import Walks
 __all__ = ["Backend", "Caps", "Draw", "Pattern", "Rows", "borrowed", "column_dtype"]
 
 
-class Backend(OneHop, Sampling, Walks):
+class Backend(Layers, OneHop, Sampling, Walks):
     """Every operation. A back end overrides those it has, and mypy checks their signatures.
 
     Ids and positions are contiguous int64 vectors; `hidden` ones are sorted and distinct.

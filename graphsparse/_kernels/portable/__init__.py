@@ -13,6 +13,8 @@ from .walks import PortableWalks
 
 
 class Portable(PortableSampling, PortableWalks, Backend):
+    fuses_layers = False
+
     distinct = staticmethod(lookup.distinct)
     find = staticmethod(lookup.find)
     in_range = staticmethod(lookup.in_range)
