@@ -18,13 +18,14 @@ from torch.nn.functional import dropout, softplus
 import graphsparse as gs
 from graphsparse.cli._config_file import load_config
 from graphsparse.cli._models import build_model
+from graphsparse.nn._layers import Layer
 
 from . import workloads
 from .measure import SETTLE, Timing, table
 
 CONFIGS = Path(__file__).parent.parent / "configs"
-#: Workload, config, the paper's batch, target speed-up and the number of timed steps.
-CASES = (("Cora", "cora_ncn.yaml", 1152, 1.8, 30), ("ogbl-ddi", "ddi_ncn.yaml", 24_576, 3.0, 5))
+#: Workload, config, the paper's batch and the number of timed steps.
+CASES = (("Cora", "cora_ncn.yaml", 1152, 30), ("ogbl-ddi", "ddi_ncn.yaml", 24_576, 5))
 
 
 class Ours:
@@ -42,17 +43,18 @@ class Ours:
 
 
 class Baseline:
-    """The same weights with dense features, torch's dropout, torch_sparse and a rebuilt graph.
+    """The same weights with dense features, torch's own layers, torch_sparse and a rebuilt graph.
 
-    It gets every saving that needs no operator of ours: one predictor call, so `g` once a step.
+    It computes the model as published, but in one predictor call, so `g` once a step. Beyond its
+    operators and fused layers, our side regroups the linear maps: it applies the first map of the
+    pooled vectors to the nodes if they are fewer than the pairs, and multiplies linear tails into
+    the head's first map. On ogbl-ddi, that leaves five products with a row for each pair, of seven.
     """
 
     def __init__(self, model, x, edges, size, reference):
         self.model, self.x, self.edges, self.size = copy.deepcopy(model), x, edges, size
         self.adjoverlap = reference.adjoverlap
-        for layer in list(self.model.predictor.modules()):
-            if isinstance(layer, nn.Sequential) and hasattr(layer[-1], "p"):
-                layer[-1] = nn.Sequential(nn.Dropout(layer[-1].p, inplace=True), nn.ReLU(True))
+        _use_torchs_layers(self.model.predictor)
 
     def logits(self, batch, negatives):
         from torch_sparse import SparseTensor, masked_select_nnz
@@ -81,10 +83,21 @@ class Baseline:
         return dropout((adj @ h + h) * (norm * encoder.factor), encoder.last_dropout.p, training)
 
 
+def _use_torchs_layers(module):
+    """Replaces each of our layers by torch's own steps, with the same weights."""
+    for name, child in module.named_children():
+        if isinstance(child, Layer):
+            linear, norm, last = child
+            steps = linear, norm, nn.Dropout(last.p, inplace=True), nn.ReLU(inplace=True)
+            setattr(module, name, nn.Sequential(*steps))
+        else:
+            _use_torchs_layers(child)
+
+
 def run(reference, data_dir):
     """A Markdown table of milliseconds for a step: the median and the quartiles."""
     rows = []
-    for name, file, batch_size, target, steps in CASES:
+    for name, file, batch_size, steps in CASES:
         torch.manual_seed(0)
         config = load_config(CONFIGS / file, {})
         x, edges, adj = _training_data(name, Path(data_dir))
@@ -105,8 +118,8 @@ def run(reference, data_dir):
             torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
         ours, theirs = (_time_steps(side, batches, config.predictor.lr) for side in sides)
         speedup = f"{theirs.median / ours.median:.1f}x"
-        rows.append((name, f"{batch_size:,}", ours, theirs, speedup, f"{target:g}x"))
-    header = "Graph", "Batch", "graphsparse, ms", "Reference operators, ms", "Speed-up", "Target"
+        rows.append((name, f"{batch_size:,}", ours, theirs, speedup))
+    header = "Graph", "Batch", "graphsparse, ms", "Reference operators, ms", "Speed-up"
     return table(header, rows)
 
 

@@ -8,8 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-#: A mask spends 16 random bits on an element, so probabilities are multiples of 1 / _LEVELS.
-_LEVELS = 1 << 16
+from .._kernels.interface.layers import LEVELS, Activation, Mask
+from ._fused import activated, can_fuse, can_multiply, linear
+
+#: From this rate of dropout, a ReLU leaves so few entries that a product gains by skipping zeros.
+_SPARSE = 0.4
 #: Masks are made and applied this many elements at a time, so that they stay in the cache.
 _BLOCK = 1 << 17
 
@@ -24,11 +27,53 @@ def as_probability(p: Any, name: str) -> float:
 
 def layer(in_channels: int, out_channels: int, dropout: float, norm: bool = True) -> nn.Module:
     """A linear map, LayerNorm if `norm`, dropout and ReLU."""
-    return nn.Sequential(
+    return Layer(
         nn.Linear(in_channels, out_channels),
         nn.LayerNorm(out_channels) if norm else nn.Identity(),
         DropoutReLU(dropout),
     )
+
+
+class Layer(nn.Sequential):
+    """Fused in training. Evaluation calls its parts, so that torch's transforms apply as usual."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training and can_fuse(x):
+            return activate(self, linear(x, matrix(self)))
+        return super().forward(x)
+
+
+def matrix(layer: Any) -> Tensor:
+    return layer[0].weight
+
+
+def activate(layer: Any, x: Tensor, offset: Tensor | None = None) -> Tensor:
+    """The rest of a layer, for a caller that has applied its matrix. `offset` joins its bias."""
+    if can_fuse(x):
+        return activated(x, _activation(layer, offset))
+    return layer[2](layer[1](x + _bias(layer, offset).to(x.dtype)))
+
+
+def hand_on(
+    layer: Any, x: Tensor, weight: Tensor, offset: Tensor | None = None, onto: Tensor | None = None
+) -> Tensor:
+    """`onto + activate(layer, x, offset) @ weight.T`."""
+    if layer[2].training and layer[2].p >= _SPARSE and can_multiply(x, weight):
+        return activated(x, _activation(layer, offset), weight, onto)
+    out = linear(activate(layer, x, offset), weight)
+    return out if onto is None else out + onto
+
+
+def _bias(layer: Any, offset: Tensor | None) -> Tensor:
+    return layer[0].bias if offset is None else layer[0].bias + offset
+
+
+def _activation(layer: Any, offset: Tensor | None) -> Activation:
+    _, norm, dropout = layer
+    bias, mask = _bias(layer, offset), _draw_mask(dropout.p if dropout.training else 0)
+    if isinstance(norm, nn.LayerNorm):
+        return Activation(bias, norm.weight, norm.bias, norm.eps, mask)
+    return Activation(bias, bias.new_empty(0), bias.new_empty(0), 0, mask)
 
 
 class Dropout(nn.Module):
@@ -78,13 +123,17 @@ class _DropoutReLU(torch.autograd.Function):
 
 def _drop(x: Tensor, p: float) -> float:
     """Applies dropout to contiguous `x` in place, and returns the factor of what is kept."""
-    cut = min(round(p * _LEVELS), _LEVELS - 1)
-    scale = _LEVELS / (_LEVELS - cut)
-    stream = np.random.SFC64(int(torch.randint(1 << 62, (), device="cpu")))
+    mask = _draw_mask(p)
+    stream = np.random.SFC64(mask.seed)
     flat = x.detach().view(-1).numpy()
     for start in range(0, len(flat), _BLOCK):
         block = flat[start : start + _BLOCK]
         bits = stream.random_raw(-(-len(block) // 4)).view(np.uint16)
-        block *= bits[: len(block)] >= cut
-        block *= scale
-    return scale
+        block *= bits[: len(block)] >= mask.cut
+        block *= mask.scale
+    return mask.scale
+
+
+def _draw_mask(p: float) -> Mask:
+    seed = int(torch.randint(1 << 62, (), device="cpu")) if p else 0
+    return Mask(min(round(p * LEVELS), LEVELS - 1), seed)

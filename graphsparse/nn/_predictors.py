@@ -8,12 +8,16 @@ from torch import Tensor, nn
 from .._graph.arguments import as_count, as_pairs
 from .._graph.containers import Adjacency
 from .._graph.convert import to_csr, to_edge_index
+from .._graph.eager import eager
 from .._graph.edges import dropout_edges
 from .._graph.product import spmm
 from .._graph.view import view
 from .._structure.overlap import common_neighbors, neighbor_overlap
+from .._structure.pooling import pool_common
 from ..coo import with_values
-from ._layers import as_probability, layer
+from ._fused import can_fuse, linear, pair_product
+from ._layers import as_probability, layer, matrix
+from ._shortcuts import shortened_logits
 
 
 class ProductPredictor(nn.Module):
@@ -37,7 +41,7 @@ class ProductPredictor(nn.Module):
 
     def forward(self, h: Tensor, adj: Adjacency | None, pairs: Tensor) -> Tensor:
         pairs = _checked_pairs(h, self.hidden_channels, pairs)
-        return self.out(self.pair(_product(h, pairs))).squeeze(1)
+        return self.out(self.pair(_product(h, pairs, self.training))).squeeze(1)
 
 
 class NCNPredictor(nn.Module):
@@ -89,9 +93,9 @@ class NCNPredictor(nn.Module):
         self, h: Tensor, adj: Adjacency, pairs: Tensor, common: Adjacency | None = None
     ) -> Tensor:
         pairs = _checked_pairs(h, self.hidden_channels, pairs)
-        if (shape := view(adj).shape) != (len(h), len(h)):
+        if (shape := _shape(adj)) != (len(h), len(h)):
             raise ValueError(f"adj must be {len(h)} x {len(h)} to match h, got {list(shape)}")
-        if common is not None and (shape := view(common).shape) != (pairs.size(1), len(h)):
+        if common is not None and (shape := _shape(common)) != (pairs.size(1), len(h)):
             raise ValueError(f"common must be {pairs.size(1)} x {len(h)}, got {list(shape)}")
         return self._score(h, self._thinned(adj), pairs, common)
 
@@ -101,16 +105,39 @@ class NCNPredictor(nn.Module):
         return adj
 
     def _score(self, h: Tensor, adj: Adjacency, pairs: Tensor, given: Adjacency | None) -> Tensor:
+        return self._ncn(h, adj, pairs, given)
+
+    def _ncn(
+        self,
+        h: Tensor,
+        adj: Adjacency,
+        pairs: Tensor,
+        given: Adjacency | None = None,
+        extra: Tensor | None = None,
+    ) -> Tensor:
+        """NCN's logits. A subclass's `extra`, `[B, H]`, joins the mix that the head reads."""
+        if self._takes_shortcuts(pairs) and pairs.size(1) > len(h):
+            # A linear map may come before a sum, and there are fewer nodes to map than sums.
+            mapped = linear(h + self.node(h), matrix(self.common[0]))
+            sums = pool_common(adj, pairs, mapped) if given is None else spmm(given, mapped)
+            return shortened_logits(self, sums, _product(h, pairs, True), extra)
         sets = common_neighbors(adj, pairs) if given is None else given
         common, vectors = _without_empty_columns(sets, h)
-        return self._logits(spmm(common, vectors + self.node(vectors)), h, pairs)
+        return self._logits(spmm(common, vectors + self.node(vectors)), h, pairs, extra)
 
     def _logits(
         self, pooled: Tensor, h: Tensor, pairs: Tensor, extra: Tensor | None = None
     ) -> Tensor:
-        """A subclass's `extra`, `[B, H]`, joins the mix that the head reads."""
-        mixed = torch.addcmul(self.pair(_product(h, pairs)), self.common(pooled), self.beta)
+        """`_ncn`, given the sums of `g`."""
+        product = _product(h, pairs, self.training)
+        if self._takes_shortcuts(pairs):
+            return shortened_logits(self, linear(pooled, matrix(self.common[0])), product, extra)
+        mixed = torch.addcmul(self.pair(product), self.common(pooled), self.beta)
         return self.out(mixed if extra is None else mixed + extra).squeeze(1)
+
+    def _takes_shortcuts(self, pairs: Tensor) -> bool:
+        """They multiply matrices with each other, which a few pairs would not repay."""
+        return self.training and pairs.size(1) > 2 * self.hidden_channels
 
 
 class NCNCPredictor(NCNPredictor):
@@ -177,7 +204,10 @@ class NCNCPredictor(NCNPredictor):
     @torch.no_grad()
     def _completion(self, g: Tensor, adj: Adjacency, missing: Tensor) -> Tensor:
         chunks = missing.split(self.chunk_size, dim=1)
-        logits = torch.cat([NCNPredictor._score(self, g, adj, chunk, None) for chunk in chunks])
+        # Autocast would keep the weights that it casts here, without gradient, for the outer score.
+        device = g.device.type
+        with torch.autocast(device, enabled=torch.is_autocast_enabled(device), cache_enabled=False):
+            logits = torch.cat([self._ncn(g, adj, chunk) for chunk in chunks])
         # pt * p / (pt * p + 1 - p) multiplies the odds by pt.
         return self.alpha * torch.sigmoid(self.scale * (logits - self.offset) + math.log(self.pt))
 
@@ -187,6 +217,7 @@ def _head(width: int, dropout: float, deep: bool) -> nn.Module:
     return nn.Sequential(*layers, nn.Linear(width, 1))
 
 
+@eager
 def _checked_pairs(h: Tensor, width: int, pairs: Tensor) -> Tensor:
     if not isinstance(h, Tensor) or h.layout != torch.strided:
         raise TypeError(f"h must be a dense tensor, got {getattr(h, 'layout', type(h).__name__)}")
@@ -196,7 +227,14 @@ def _checked_pairs(h: Tensor, width: int, pairs: Tensor) -> Tensor:
     return torch.stack(as_pairs(pairs, "pairs", (len(h), len(h)), h.device, (limit, limit)))
 
 
-def _product(h: Tensor, pairs: Tensor) -> Tensor:
+@eager
+def _shape(adj: Adjacency) -> tuple[int, int]:
+    return view(adj).shape
+
+
+def _product(h: Tensor, pairs: Tensor, training: bool = False) -> Tensor:
+    if training and can_fuse(h):
+        return pair_product(h, pairs)
     return h.index_select(0, pairs[0]) * h.index_select(0, pairs[1])
 
 

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import graphsparse as gs
+from tests.backends import running_on
 from tests.containers import from_dense
 
 N, H = 12, 8
@@ -51,7 +52,39 @@ def test_ncn_is_its_formula(layout, dense, h, count):
     model.beta.data.fill_(0.7)
     pairs = torch.randint(N, (2, count))
     found = model(h, from_dense(layout, 3 * dense), pairs)
-    assert_same_with_gradients(found, ncn(model, h, dense, *pairs), [h, *model.parameters()])
+    assert_same_with_gradients(found, ncn(model.eval(), h, dense, *pairs), [h, *model.parameters()])
+
+
+@pytest.mark.parametrize("target", ["numba", "portable_on_cpu"])
+@pytest.mark.parametrize("tails", [False, True])
+@pytest.mark.parametrize("count", [5, 60])
+@pytest.mark.parametrize("given", [False, True])
+def test_training_computes_what_evaluation_does(dense, h, target, tails, count, given, monkeypatch):
+    monkeypatch.setattr("graphsparse.nn._layers._SPARSE", 0)  # skip zeros, though none is dropped
+    model = gs.nn.NCNPredictor(H, deep_head=tails, linear_tail=tails).double()
+    for parameter in model.parameters():
+        parameter.data.normal_()
+    adj, pairs = dense.to_sparse_csr(), torch.randint(N, (2, count))
+    sets = torch.rand(count, N).double().round().to_sparse_csr() if given else None
+    extra = torch.randn(count, H, dtype=torch.float64, requires_grad=True)
+    with running_on(target):
+        found, expected = (model.train(on)._ncn(h, adj, pairs, sets, extra) for on in (True, False))
+        assert_same_with_gradients(found, expected, [h, extra, *model.parameters()])
+    assert not torch.allclose(found, model._ncn(h, adj, pairs, sets))
+
+
+def test_every_layer_drops_out_in_a_large_batch(dense, h):
+    model = gs.nn.NCNPredictor(H, deep_head=True, linear_tail=True).double()
+    arguments = h, dense.to_sparse_csr(), torch.randint(N, (2, 60))
+    steady = model(*arguments)
+    dropouts = [module for module in model.modules() if hasattr(module, "p")]
+    assert len(dropouts) == 7
+    for dropout in dropouts:
+        dropout.p = 0.5
+        assert not torch.allclose(model(*arguments), steady)
+        torch.testing.assert_close(model.eval()(*arguments), steady)
+        dropout.p = 0
+        model.train()
 
 
 @pytest.mark.parametrize("chunk_size", [7, 4096])
@@ -60,11 +93,13 @@ def test_ncnc_is_its_formula(layout, dense, h, chunk_size):
     model = gs.nn.NCNCPredictor(H, **options).double()
     pairs = torch.randint(N, (2, 30))
     found = model(h, from_dense(layout, dense), pairs)
-    assert_same_with_gradients(found, ncnc(model, h, dense, *pairs), [h, *model.parameters()])
+    assert_same_with_gradients(
+        found, ncnc(model.eval(), h, dense, *pairs), [h, *model.parameters()]
+    )
 
 
 def test_ncnc_scores_missing_edges_a_chunk_at_a_time(dense, h):
-    model, rows = gs.nn.NCNCPredictor(H, chunk_size=5).double(), []
+    model, rows = gs.nn.NCNCPredictor(H, chunk_size=5).double().eval(), []
     model.out.register_forward_hook(lambda _, inputs, out: rows.append(len(out)))
     u, v = pairs = torch.randint(N, (2, 30))
     model(h, dense.to_sparse_csr(), pairs)
@@ -73,7 +108,7 @@ def test_ncnc_scores_missing_edges_a_chunk_at_a_time(dense, h):
 
 
 def test_capped_residual_sets_leave_the_sum_unbiased(dense, h):
-    model, sums = gs.nn.NCNCPredictor(H, offset=0.0).double(), []
+    model, sums = gs.nn.NCNCPredictor(H, offset=0.0).double().eval(), []
     model.common.register_forward_hook(lambda _, inputs, out: sums.append(inputs[0].detach()))
     pair, adj = torch.tensor([[0], [1]]), dense.to_sparse_csr()
     model(h, adj, pair)
@@ -129,6 +164,45 @@ def test_inference_mode_and_autocast(kind, dense):
     with torch.inference_mode():
         found = model.eval()(*arguments)
     torch.testing.assert_close(found, model(*arguments))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("count", [9, 60])
+@pytest.mark.parametrize("source", ["embedding", "dense", "sparse", "degrees"])
+def test_bfloat16_autocast_stays_near_single_precision(kind, training, count, source, dense):
+    encoder = {
+        "embedding": gs.nn.NCNEncoder(None, H, num_nodes=N, propagation="sum"),
+        "degrees": gs.nn.DegreeEncoder(H, dropout=0.5),
+    }.get(source, gs.nn.NCNEncoder(3, H))
+    x = {"dense": torch.randn(N, 3), "sparse": torch.randn(N, 3).to_sparse_csr()}.get(source)
+    options = {} if kind is gs.nn.ProductPredictor else {"linear_tail": True}
+    model = torch.nn.ModuleList([encoder, kind(H, dropout=0.5, **options)]).train(training)
+    adj, pairs, logits = dense.float().to_sparse_csr(), torch.randint(N, (2, count)), []
+    for enabled in (False, True):
+        torch.manual_seed(1)
+        with torch.autocast("cpu", torch.bfloat16, enabled):
+            logits.append(model[1](encoder(x, adj), adj, pairs))
+    assert logits[1].dtype == torch.bfloat16
+    assert (logits[1] - logits[0]).abs().median() < 0.05
+    logits[1].sum().backward()
+    assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
+
+
+def test_a_compiled_model_trains_alike(dense, h):
+    model = gs.nn.NCNPredictor(H, deep_head=True, linear_tail=True).double()
+    u, v = pairs = torch.randint(N, (2, 60))
+    torch.compiler.reset()
+    found = torch.compile(model, backend="aot_eager")(h, dense.to_sparse_csr(), pairs)
+    expected = ncn(model.eval(), h, dense, u, v)
+    assert_same_with_gradients(found, expected, [h, *model.parameters()])
+
+
+def test_evaluation_can_be_mapped_over_an_ensemble():
+    model, pairs = gs.nn.ProductPredictor(H).eval(), torch.randint(N, (2, 60))
+    stack = torch.randn(2, N, H)
+    found = torch.vmap(lambda h: model(h, None, pairs))(stack)
+    torch.testing.assert_close(found[1], model(stack[1], None, pairs))
 
 
 @pytest.mark.parametrize("kind", KINDS)
