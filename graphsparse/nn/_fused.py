@@ -121,6 +121,8 @@ class _Activated(torch.autograd.Function):
             of_x, of_vectors, of_weight = backend.activate_linear_backward(
                 grad, x, activation, weight
             )
+            # DistributedDataParallel wants the weight's own strides, even for a single row.
+            of_weight = torch.empty_like(weight).copy_(of_weight)
         grads = of_x, *of_vectors, of_weight, grad, None
         return tuple(
             g if need else None for g, need in zip(grads, ctx.needs_input_grad, strict=True)

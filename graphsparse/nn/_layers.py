@@ -59,6 +59,7 @@ def hand_on(
 ) -> Tensor:
     """`onto + activate(layer, x, offset) @ weight.T`."""
     if layer[2].training and layer[2].p >= _SPARSE and can_multiply(x, weight):
+        onto = None if onto is None else onto.expand(len(x), len(weight))  # the kernel trusts it
         return activated(x, _activation(layer, offset), weight, onto)
     out = linear(activate(layer, x, offset), weight)
     return out if onto is None else out + onto
@@ -99,30 +100,14 @@ class Dropout(nn.Module):
 
 
 class DropoutReLU(Dropout):
-    """Dropout and ReLU in one step, which overwrites its input and stores no mask."""
+    """Dropout and ReLU, which may overwrite its input."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if self._draws_own_mask(x) and x.is_contiguous():
-            return _DropoutReLU.apply(x, self.p)
         return super().forward(x).relu_()
 
 
-class _DropoutReLU(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, p: float) -> Tensor:
-        ctx.scale = _drop(x.relu_(), p)
-        ctx.mark_dirty(x)
-        ctx.save_for_backward(x)
-        return x
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        # The result is positive exactly where both the mask and the ReLU let the input through.
-        return torch.ops.aten.threshold_backward(grad, *ctx.saved_tensors, 0).mul_(ctx.scale), None
-
-
-def _drop(x: Tensor, p: float) -> float:
-    """Applies dropout to contiguous `x` in place, and returns the factor of what is kept."""
+def _drop(x: Tensor, p: float) -> None:
+    """Applies dropout to contiguous `x` in place."""
     mask = _draw_mask(p)
     stream = np.random.SFC64(mask.seed)
     flat = x.detach().view(-1).numpy()
@@ -131,7 +116,6 @@ def _drop(x: Tensor, p: float) -> float:
         bits = stream.random_raw(-(-len(block) // 4)).view(np.uint16)
         block *= bits[: len(block)] >= mask.cut
         block *= mask.scale
-    return mask.scale
 
 
 def _draw_mask(p: float) -> Mask:

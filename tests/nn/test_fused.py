@@ -108,6 +108,18 @@ def test_elements_are_dropped_independently_at_the_rate(p):
     assert (first & second).double().mean() == pytest.approx(p * p, abs=tolerance)
 
 
+def test_a_weights_gradient_has_its_strides():
+    """DistributedDataParallel warns otherwise."""
+    weight = torch.ones(1, 4, requires_grad=True)
+    hand_on(layer(4, 4, 0.5), torch.randn(9, 4), weight).sum().backward()
+    assert weight.grad.stride() == weight.stride()
+
+
+def test_what_is_added_to_a_product_must_fit_it():
+    with pytest.raises(RuntimeError, match="size"):
+        hand_on(layer(4, 4, 0.5), torch.randn(9, 4), torch.ones(3, 4), onto=torch.ones(5, 3))
+
+
 def test_nan_is_passed_on():
     """Else training that has diverged would look sound."""
     made, x = layer(40, 40, 0.4), torch.randn(2, 40)
