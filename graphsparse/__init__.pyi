@@ -40,6 +40,7 @@ from ._structure.overlap import intersection as intersection
 from ._structure.overlap import neighbor_overlap as neighbor_overlap
 from ._structure.two_hops import distance_counts as distance_counts
 from ._structure.two_hops import walk_overlap as walk_overlap
+from ._training.trainer import Trainer as Trainer
 from .scorers._operations import Candidates as Candidates
 from .scorers._operations import link_scores as link_scores
 from .scorers._operations import top_k_links as top_k_links

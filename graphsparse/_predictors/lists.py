@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,11 +13,6 @@ import graphsparse as gs
 
 from .._graph.containers import Kind
 
-if TYPE_CHECKING:  # it imports PyG, which takes seconds
-    from .reranking import Reranker
-
-#: How many links of each source a model re-ranks, by default.
-CANDIDATES = 100
 #: Sources go in blocks of this size for any number of ranks, so each block has one result.
 _BLOCK = 512
 #: A block has at most about this many candidates, and a piece this many shared neighbours.
@@ -91,10 +86,7 @@ class Lister(ABC):
 
 
 class Recommender(Lister):
-    """Lists by `method`, or has `reranker` choose among that method's best `candidates`.
-
-    A re-ranked link's score is the model's probability.
-    """
+    """Lists by `method`."""
 
     def __init__(
         self,
@@ -102,30 +94,31 @@ class Recommender(Lister):
         top_k: int,
         *,
         method: str = "resource_allocation",
-        reranker: "Reranker | None" = None,
-        candidates: int = CANDIDATES,
         sources: Tensor | None = None,
         max_neighbors: int | None = None,
+        candidates: int = 0,
     ) -> None:
-        super().__init__(graph.shape, graph.kind, top_k, sources, candidates if reranker else 0)
+        super().__init__(graph.shape, graph.kind, top_k, sources, candidates)
         self.graph, self.method, self.max_neighbors = graph, method, max_neighbors
-        self._reranker = reranker
 
     def lists(self, sources: Tensor, k: int, key: int) -> gs.Candidates:
-        found = self._ranked(sources.to(self.graph.device), self._depth(k))
-        if self._reranker is None:
-            return found
-        logits = self._reranker.logits(found.pairs, key)
-        best = _best_of_each_source(found.pairs[0], logits, min(k, max(self.shape)))
-        return gs.Candidates(found.pairs[:, best], logits[best].double().sigmoid())
+        height = self.graph.shape[0]
+        from_columns = bool(sources[0] >= height)
+        pairs, scores = gs.top_k_links(
+            self._reversed if from_columns else self.graph,
+            self._depth(k),
+            method=self.method,
+            sources=sources.to(self.graph.device) - height * from_columns,
+            max_neighbors=self.max_neighbors,
+            generator=torch.Generator().manual_seed(0),
+        )
+        pairs[0 if from_columns else 1] += self.offset
+        return gs.Candidates(pairs, scores)
 
     def scores(self, pairs: Tensor, key: int) -> Tensor:
-        pairs = pairs.to(self.graph.device)
-        if self._reranker is not None:
-            return self._reranker.logits(pairs, key).double().sigmoid()
         return gs.link_scores(
             self.graph,
-            torch.stack([pairs[0], pairs[1] - self.offset]),
+            torch.stack([pairs[0], pairs[1] - self.offset]).to(self.graph.device),
             self.method,
             max_neighbors=self.max_neighbors,
             generator=torch.Generator().manual_seed(0),
@@ -148,21 +141,6 @@ class Recommender(Lister):
             shared = (nodes[start:stop] for start, stop in pairwise(ends))
             yield list(map(Link, some[0].tolist(), some[1].tolist(), their_scores.tolist(), shared))
 
-    def _ranked(self, sources: Tensor, k: int) -> gs.Candidates:
-        height = self.graph.shape[0]
-        from_columns = bool(sources[0] >= height)
-        pairs, scores = gs.top_k_links(
-            self._reversed if from_columns else self.graph,
-            k,
-            method=self.method,
-            sources=sources - height * from_columns,
-            max_neighbors=self.max_neighbors,
-            generator=torch.Generator().manual_seed(0),
-        )
-        if self.graph.kind == "bipartite":
-            pairs[0 if from_columns else 1] += height
-        return gs.Candidates(pairs, scores)
-
     @cached_property
     def _reversed(self) -> gs.Graph:
         if self.graph.kind == "undirected":
@@ -176,12 +154,3 @@ class Recommender(Lister):
 
 def _degrees(adj: Tensor, nodes: Tensor) -> Tensor:
     return adj.crow_indices()[nodes + 1] - adj.crow_indices()[nodes]
-
-
-def _best_of_each_source(sources: Tensor, scores: Tensor, k: int) -> Tensor:
-    """Positions of the `k` best scores in each run of equal sources. Ties keep their order."""
-    run = sources.unique_consecutive(return_inverse=True)[1]
-    order = scores.argsort(descending=True, stable=True)
-    order = order[run[order].argsort(stable=True)]
-    place = torch.arange(len(run), device=run.device) - torch.searchsorted(run, run)
-    return order[place < k]

@@ -1,13 +1,22 @@
 """A trained model, applied to a graph that may differ from the one it learned on."""
 
 import copy
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from .._training.model import LinkModel
+import graphsparse as gs
+
+from .._training.model import SCORING_BATCH, LinkModel
+from .._training.scoring import usual_method
 from .._training.seeds import RandomStream
-from .._training.trainer import SCORING_BATCH
+from .lists import Recommender
+from .observed import best_of_each
+from .proposals import Proposals
+
+#: How many of a scorer's best a model re-ranks, by default.
+_CANDIDATES = 100
 
 
 class Reranker:
@@ -35,4 +44,53 @@ class Reranker:
         """float32 `[B]`. `key` seeds what the model samples, such as NCNC's capped sets."""
         chunks = pairs.split(SCORING_BATCH, dim=1)
         with RandomStream(self._adj.device, key).active():
-            return torch.cat([self._model.predictor(self._h, self._adj, c) for c in chunks]).float()
+            return torch.cat([self._model.score(self._h, self._adj, c) for c in chunks]).float()
+
+
+class RerankedLister(Recommender):
+    """The model's choice among the `proposals`, or without them among a scorer's best
+    `candidates`. A link's score is the model's probability."""
+
+    def __init__(
+        self,
+        graph: gs.Graph,
+        top_k: int,
+        reranker: Reranker,
+        *,
+        proposals: Proposals | None = None,
+        candidates: int | None = None,
+        sources: Tensor | None = None,
+        max_neighbors: int | None = None,
+    ) -> None:
+        super().__init__(
+            graph,
+            top_k,
+            method=usual_method(graph),
+            sources=sources,
+            max_neighbors=max_neighbors,
+            candidates=candidates or (_CANDIDATES if proposals is None else 0),
+        )
+        self._reranker, self._proposals = reranker, proposals
+
+    def lists(self, sources: Tensor, k: int, key: int) -> gs.Candidates:
+        pairs = self._choices(sources, k, key).to(self.graph.device)
+        logits = self._reranker.logits(pairs, key)
+        owners = pairs[0].unique_consecutive(return_inverse=True)[1].numpy(force=True)
+        best = best_of_each(owners, logits.numpy(force=True), min(k, max(self.shape))).tolist()
+        return gs.Candidates(pairs[:, best], logits[best].double().sigmoid())
+
+    def scores(self, pairs: Tensor, key: int) -> Tensor:
+        return self._reranker.logits(pairs.to(self.graph.device), key).double().sigmoid()
+
+    def _choices(self, sources: Tensor, k: int, key: int) -> Tensor:
+        if self._proposals is None:
+            return super().lists(sources, k, key).pairs
+        if sources[0] < self.shape[0]:
+            return self._proposals.of(sources, self._depth(k)) + torch.tensor([[0], [self.offset]])
+        pairs = self._turned.of(sources - self.offset, self._depth(k))
+        return pairs + torch.tensor([[self.offset], [0]])
+
+    @cached_property
+    def _turned(self) -> Proposals:
+        """For the columns of a bipartite graph."""
+        return Proposals(self._reversed, None, self.max_neighbors)

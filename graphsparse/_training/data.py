@@ -44,6 +44,11 @@ class LinkData:
     def kind(self) -> Kind:
         return "bipartite" if self.across else "undirected" if self.undirected else "directed"
 
+    @property
+    def shift(self) -> Tensor:
+        """Added to pairs as `graph` and `split` number them, it gives those of `edge_index`."""
+        return torch.tensor([[0], [(self.num_sources or 0) * self.across]])
+
     def edge_list(self, rows: Tensor | slice = slice(None), *, timed: bool) -> EdgeList:
         """These rows of a file, among all its nodes. The counts stay those of the whole file."""
         if self.file is None:
@@ -79,8 +84,7 @@ class LinkData:
     def _numbered(self) -> tuple[Tensor, int | tuple[int, int]]:
         if not self.across or self.num_sources is None:
             return self.edge_index, self.num_nodes
-        edges = self.edge_index - torch.tensor([[0], [self.num_sources]])
-        return edges, (self.num_sources, self.num_nodes - self.num_sources)
+        return self.edge_index - self.shift, (self.num_sources, self.num_nodes - self.num_sources)
 
     def _lists_both_ways(self) -> bool:
         """Whether the rows spell out a symmetric matrix, where an edge's reverse is no repeat."""
@@ -134,10 +138,10 @@ class LinkData:
         )
         return replace(split, valid_neg=torch.cat([split.valid_neg, extra], dim=1))
 
-    def fingerprint(self) -> str:
-        """Tells whether an interrupted job still has the data it began with."""
+    def fingerprint(self, *more: object) -> str:
+        """Tells whether an interrupted job still has the data, and the tensors, it began with."""
         digest = hashlib.sha256()
-        for tensor in (self.edge_index, self.x, self.time):
-            if tensor is not None:
+        for tensor in (self.edge_index, self.x, self.time, *more):
+            if isinstance(tensor, Tensor):
                 digest.update(tensor.contiguous().numpy().data)
         return digest.hexdigest()

@@ -7,15 +7,21 @@ from typing import Any
 
 from torch import Tensor
 
+from .judge import Judge
+from .learner import Learner
 from .ranks import ALONE
-from .scoring import measure, measure_heuristics, reported_metrics
+from .scoring import reported_metrics
 from .seeds import RandomStream
-from .trainer import Trainer
+
+_Weights = dict[str, Tensor]
 
 
 @dataclass
 class RunRecord:
-    """The scores of one run so far. `valid` and both test fields are those of `best_epoch`."""
+    """The scores of one run so far. `valid` and both test fields are those of `best_epoch`.
+
+    The test links' lists are made once, when the run ends.
+    """
 
     seed: int
     best_epoch: int = 0
@@ -25,6 +31,8 @@ class RunRecord:
     baselines: dict[str, dict[str, float]] = field(default_factory=dict)
     loss_by_epoch: list[float] = field(default_factory=list)
     valid_by_epoch: list[float] = field(default_factory=list)
+    #: On the validation links, by the metric that selects.
+    select_by_epoch: list[float] = field(default_factory=list)
 
     @property
     def epochs_done(self) -> int:
@@ -65,31 +73,39 @@ class Job:
     """Trains `runs` models, with consecutive seeds, for `epochs` each.
 
     Args:
-        make_trainer: gives a trainer with a new model for a seed. What it draws from torch's
+        make_learner: gives a learner with a new model for a seed. What it draws from torch's
             generator on the CPU, as in initialising the model, follows from that seed.
-        metric: selects the epoch. "auc", "ap", "mrr" or "hits@K".
+        metric: what `valid` and `test` hold.
+        select: the metric that chooses the epoch; by default that one.
+        proposed: as for `Judge`.
 
     Attributes:
         records: one for each run so far. All ranks hold the same.
-        best_weights: of the best epoch of all runs; None if that preceded `load_state_dict`.
+        run_weights: of the best epoch of the latest run. A state of the first format lacks them.
     """
 
     def __init__(
         self,
-        make_trainer: Callable[[int], Trainer],
+        make_learner: Callable[[int], Learner],
         *,
         epochs: int,
         metric: str = "auc",
+        select: str | None = None,
         runs: int = 1,
         seed: int = 0,
+        proposed: bool = True,
     ) -> None:
-        self._make_trainer = make_trainer
+        self._make_learner, self._proposed = make_learner, proposed
         self.epochs, self.runs, self.seed = epochs, runs, seed
         # At once, so that whatever the data or the model objects to comes out before `run`.
-        self.trainer = self._new_trainer(seed)
-        self.metric, self._metrics = metric, reported_metrics(metric, self.trainer.split)
+        self._start(seed)
+        self.metric, self.select = metric, select or metric
+        self._metrics = reported_metrics(metric, self.learner.task.split)
+        self._metrics = list(
+            dict.fromkeys(self._metrics + reported_metrics(self.select, self.learner.task.split))
+        )
         self.records: list[RunRecord] = []
-        self.best_weights: dict[str, Tensor] | None = None
+        self.run_weights: _Weights | None = None
 
     def run(self, callback: Callable[[JobEvent], object] = lambda event: None) -> list[RunRecord]:
         """Does what remains of the job, and returns `records`."""
@@ -97,9 +113,13 @@ class Job:
             if run > len(self.records):
                 self._begin_run()
             record = self.records[-1]
-            callback(RunStarted(run, record, self.trainer.steps_per_epoch))
+            callback(RunStarted(run, record, self.learner.steps_per_epoch))
             while record.epochs_done < self.epochs:
                 self._run_epoch(run, record, callback)
+            if self.run_weights is not None:
+                self.learner.model.load_state_dict(self.run_weights)
+                record.test_metrics |= self.judge.test_lists()
+                record.test = record.test_metrics[self.metric]
             callback(RunFinished(run, record))
         return self.records
 
@@ -108,47 +128,50 @@ class Job:
         return {
             "runs": [asdict(record) for record in self.records],
             "model": self._weights(),
-            "optimizer": copy.deepcopy(self.trainer.optimizer.state_dict()),
+            "run_weights": self.run_weights,
+            "optimizer": copy.deepcopy(self.learner.optimizer.state_dict()),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self.records = [RunRecord(**copy.deepcopy(record)) for record in state["runs"]]
+        self.records = [
+            RunRecord(**copy.deepcopy({"select_by_epoch": [*record["valid_by_epoch"]], **record}))
+            for record in state["runs"]
+        ]
         if len(self.records) > 1:
-            self.trainer = self._new_trainer(self.seed + len(self.records) - 1)
-        self.trainer.model.load_state_dict(state["model"])
-        self.trainer.optimizer.load_state_dict(state["optimizer"])
+            self._start(self.seed + len(self.records) - 1)
+        self.run_weights = state.get("run_weights")
+        self.learner.model.load_state_dict(state["model"])
+        self.learner.optimizer.load_state_dict(state["optimizer"])
 
-    def _new_trainer(self, seed: int) -> Trainer:
+    def _start(self, seed: int) -> None:
         with RandomStream(ALONE.device, seed).active():
-            return self._make_trainer(seed)
+            self.learner = self._make_learner(seed)
+        self.judge = Judge(self.learner, self._proposed)
 
     def _begin_run(self) -> None:
         seed = self.seed + len(self.records)
         if self.records:
-            del self.trainer  # or two runs' graphs and models would be in memory at once
-            self.trainer = self._new_trainer(seed)
-        adj, split = self.trainer.adj, self.trainer.split
-        baselines = measure_heuristics(adj, split.test, split.test_neg, self._metrics)
-        self.records.append(RunRecord(seed, baselines=baselines))
+            del self.learner, self.judge  # or two runs' graphs would be in memory at once
+            self._start(seed)
+        self.records.append(RunRecord(seed, baselines=self.judge.baselines(self._metrics)))
 
     def _run_epoch(
         self, run: int, record: RunRecord, callback: Callable[[JobEvent], object]
     ) -> None:
-        trainer, split, epoch = self.trainer, self.trainer.split, record.epochs_done + 1
-        loss = trainer.train_epoch(epoch, lambda: callback(StepFinished(run, record)))
-        valid = measure(self.metric, *trainer.score(split.valid, split.valid_neg))
-        best_of_all_runs = valid > max(other.valid for other in self.records)
+        epoch = record.epochs_done + 1
+        loss = self.learner.train_epoch(epoch, lambda: callback(StepFinished(run, record)))
+        found = self.judge.validation([self.metric, self.select])
+        valid, merit = found[self.metric], found[self.select]
+        best_of_all_runs = all(merit > x for own in self.records for x in own.select_by_epoch)
+        if merit > max(record.select_by_epoch, default=-1):
+            record.test_metrics = self.judge.test_pairs(self._metrics)
+            record.best_epoch, record.valid, self.run_weights = epoch, valid, self._weights()
+            record.test = record.test_metrics.get(self.metric, 0.0)
         record.loss_by_epoch.append(loss)
         record.valid_by_epoch.append(valid)
-        if valid > record.valid:
-            scores = trainer.score(split.test, split.test_neg)
-            record.test_metrics = {metric: measure(metric, *scores) for metric in self._metrics}
-            record.best_epoch, record.valid = epoch, valid
-            record.test = record.test_metrics[self.metric]
-        if best_of_all_runs:
-            self.best_weights = self._weights()
+        record.select_by_epoch.append(merit)
         callback(EpochFinished(run, record, best_of_all_runs))
 
-    def _weights(self) -> dict[str, Tensor]:
-        weights = self.trainer.model.state_dict()
+    def _weights(self) -> _Weights:
+        weights = self.learner.model.state_dict()
         return {name: tensor.to("cpu", copy=True) for name, tensor in weights.items()}

@@ -5,10 +5,18 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from ..nn import DegreeEncoder, NCNEncoder
+import graphsparse as gs
 
+from ..coo import with_values
+from ..nn import DegreeEncoder, NCNEncoder, NCNPredictor, SpectralEncoder, TwoHopPredictor
+from .neighborhoods import Neighborhood
+
+#: How many pairs are scored at a time outside training.
+SCORING_BATCH = 1 << 15
 #: Below this share of non-zeros, features are faster as a sparse matrix.
 _SPARSE_DENSITY = 0.2
+#: These take sparse features, and read a sampled graph's values as the weights they are.
+_OUR_ENCODERS = NCNEncoder, DegreeEncoder, SpectralEncoder
 
 
 class LinkModel(nn.Module):
@@ -17,23 +25,20 @@ class LinkModel(nn.Module):
     Args:
         encoders: each is called as `encoder(x, adj)`. One named "embedding" gets node ids as `x`.
         predictor: called as `predictor(h, adj, pairs)`.
-        num_features: the width of `x`.
+        num_features: the width of `x`; None if the encoders get `x` as it is.
     """
 
     feature_scale: Tensor
 
     def __init__(
-        self, encoders: Mapping[str, nn.Module], predictor: nn.Module, num_features: int = 0
+        self, encoders: Mapping[str, nn.Module], predictor: nn.Module, num_features: int | None = 0
     ) -> None:
         super().__init__()
         if not encoders:
             raise ValueError("encoders must hold at least one module")
         self.encoders, self.predictor = nn.ModuleDict(encoders), predictor
-        self.register_buffer("feature_scale", torch.ones(num_features))
-
-    @property
-    def num_features(self) -> int:
-        return len(self.feature_scale)
+        self.num_features = num_features
+        self.register_buffer("feature_scale", torch.ones(num_features or 0))
 
     def fit_feature_scale(self, x: Tensor) -> None:
         """Brings users' columns, whatever their units, into [-1, 1]. Zeros stay zeros."""
@@ -42,6 +47,9 @@ class LinkModel(nn.Module):
 
     def prepare(self, x: Tensor | None) -> Tensor | None:
         """Raw features in the form that `encode` takes."""
+        if self.num_features is None:
+            like = self.feature_scale
+            return x if x is None else x.to(like if x.is_floating_point() else like.device)
         if (found := 0 if x is None else x.size(1)) != self.num_features:
             raise ValueError(
                 f"the model takes {self.num_features} features for each node, got {found}"
@@ -49,17 +57,47 @@ class LinkModel(nn.Module):
         if x is None:
             return None
         x = x.to(self.feature_scale) / self.feature_scale
-        # Other encoders may not take a sparse matrix.
-        ours = all(isinstance(e, NCNEncoder | DegreeEncoder) for e in self.encoders.values())
+        ours = all(isinstance(encoder, _OUR_ENCODERS) for encoder in self.encoders.values())
         return x.to_sparse_csr() if ours and x.count_nonzero() < _SPARSE_DENSITY * x.numel() else x
 
     def encode(self, x: Tensor | None, adj: Tensor, n_id: Tensor | None = None) -> Tensor:
         """`n_id` gives each node's row of the embedding, if the graph is not the training one."""
         first, *rest = (
-            encoder(n_id if name == "embedding" else x, adj)
+            encoder(
+                n_id if name == "embedding" else x,
+                adj if n_id is None or isinstance(encoder, _OUR_ENCODERS) else _unweighted(adj),
+            )
             for name, encoder in self.encoders.items()
         )
         return sum(rest, first)
 
-    def forward(self, x: Tensor | None, adj: Tensor, pairs: Tensor) -> Tensor:
-        return self.predictor(self.encode(x, adj), adj, pairs)
+    def score(self, h: Tensor, adj: Tensor, pairs: Tensor) -> Tensor:
+        logits = self.predictor(h, adj, pairs)
+        if logits.shape not in (pairs.shape[1:], (pairs.size(1), 1)):
+            raise ValueError(
+                f"the predictor must give one logit for each of {pairs.size(1)} pairs, "
+                f"got the shape {list(logits.shape)}"
+            )
+        return logits.flatten()
+
+    def forward(self, x: Tensor | None, graph: Tensor | Neighborhood, pairs: Tensor) -> Tensor:
+        """With a `Neighborhood`, `pairs` are in its numbering."""
+        if isinstance(graph, Tensor):
+            return self.score(self.encode(x, graph), graph, pairs)
+        h = self.encode(_rows(x, graph.n_id), graph.adj, graph.n_id)
+        if graph.around is None:
+            return self.score(h, _unweighted(graph.adj), pairs)
+        if isinstance(self.predictor, TwoHopPredictor):
+            return self.predictor._score_within(h, graph.adj, pairs, graph.around)
+        assert isinstance(self.predictor, NCNPredictor)
+        return self.predictor(h, graph.adj, pairs, graph.around.sets[0])
+
+
+def _unweighted(adj: Tensor) -> Tensor:
+    return with_values(adj, torch.ones_like(adj.values()))
+
+
+def _rows(x: Tensor | None, ids: Tensor) -> Tensor | None:
+    if x is None:
+        return None
+    return x[ids] if x.layout == torch.strided else gs.sample_neighbors(x, -1, rows=ids)

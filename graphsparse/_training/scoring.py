@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 
 import graphsparse as gs
 
-from .._graph.containers import Adjacency
+from .._graph.containers import Adjacency, Kind
 
 #: What a model is compared with.
 HEURISTICS = (
@@ -20,6 +21,14 @@ HEURISTICS = (
     "resource_allocation",
     "preferential_attachment",
 )
+_CROSSING = "l3", "rp3beta", "katz"
+#: Those that can select an epoch. They take lists, and held-out links by source.
+LIST_METRICS = {
+    "recall@10": partial(gs.metrics.recall_at_k, k=10),
+    "ndcg@10": partial(gs.metrics.ndcg_at_k, k=10),
+}
+METRIC_PATTERN = r"^(auc|ap|mrr|hits@[1-9][0-9]*|recall@10|ndcg@10)$"
+METRIC_NAMES = "recall@10, ndcg@10, auc, ap, mrr or hits@K"
 #: Each method's value of each metric.
 Comparison = dict[str, dict[str, float]]
 _USUAL_METRICS = ("auc", "ap", "mrr", "hits@20", "hits@50", "hits@100")
@@ -45,6 +54,15 @@ Methods = Sequence[str | Rival]
 def usual_method(graph: gs.Graph) -> str:
     """What ranks candidates, unless the user chooses. No two steps cross a bipartite graph."""
     return "l3" if graph.kind == "bipartite" else "resource_allocation"
+
+
+def usual_scorers(kind: Kind) -> Sequence[str]:
+    return _CROSSING if kind == "bipartite" else HEURISTICS
+
+
+def rival_scorers(kind: Kind) -> Sequence[str]:
+    """Those whose lists a model's are compared with."""
+    return _CROSSING if kind == "bipartite" else (*HEURISTICS, *_CROSSING[:2])
 
 
 def measure(metric: str, pos: Tensor, neg: Tensor) -> float:
@@ -102,6 +120,6 @@ def with_sources(sources: Tensor, targets: Tensor) -> Tensor:
 
 def _cutoff(metric: str) -> int:
     """The K of hits@K, and 0 for the other metrics."""
-    if not re.fullmatch(r"auc|ap|mrr|hits@[1-9][0-9]*", metric):
-        raise ValueError(f"metric must be auc, ap, mrr or hits@K, got {metric!r}")
-    return int(metric.partition("@")[2] or 0)
+    if not isinstance(metric, str) or not re.fullmatch(METRIC_PATTERN, metric):
+        raise ValueError(f"metric must be {METRIC_NAMES}, got {metric!r}")
+    return 0 if metric in LIST_METRICS else int(metric.partition("@")[2] or 0)

@@ -1,122 +1,200 @@
-"""One model on one split: epochs of training, and scores of held-out links."""
+"""The training loop, for a model of the user's own."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch import Tensor, distributed, nn
 
 import graphsparse as gs
 
+from .._graph.arguments import as_count, as_pairs, as_rows
+from .._sampling.plans import as_fanouts
+from ..nn import NCNEncoder, SpectralEncoder, TwoHopPredictor
+from ..nn._layers import as_probability
+from .job import EpochFinished, Job, JobEvent
+from .judge import Judge
+from .learner import Learner, Regimen, has_bfloat16
 from .model import LinkModel
-from .ranks import ALONE, Ranks
-from .seeds import RandomStream, derive_seed
+from .negatives import HARD, Negatives, NegativeSampler
+from .ranks import Ranks
+from .task import Task, check_split
 
-#: How many pairs are scored at a time outside training.
-SCORING_BATCH = 1 << 15
-#: From the training graph and a batch of its links `[2, B]` to negatives `[2, M]`.
-NegativeSampler = Callable[[Tensor, Tensor], Tensor]
-
-
-def uniform_negatives(adj: Tensor, links: Tensor) -> Tensor:
-    """A non-edge for each link, or all that there are."""
-    num_non_edges = len(adj) * (len(adj) - 1) - len(adj.values())
-    # An undirected graph is stored both ways, so no reverse needs looking up.
-    return gs.sample_negatives(adj, min(links.size(1), num_non_edges), undirected=False)
+__all__ = ["Trainer"]
 
 
 class Trainer:
-    """Trains `model` on `split.train`, hiding each batch of links from it.
+    """Trains an encoder and a predictor on a split, and keeps the epoch with the best lists.
 
-    The model and the sampler draw from torch's global generator as usual. What they get follows
-    from the seed, the epoch and the rank, and the caller's stream is left as it was. The model and
-    the optimizer are therefore all the state that an interrupted run needs.
+    Each batch of links is hidden from the graph that the model sees. It runs on the device of the
+    modules, and shares the work among the ranks if a process group is initialised. On the CPU, the
+    same seed and starting weights give the same result, and torch's global generator is left alone.
 
     Args:
-        model: on the device of `ranks`.
-        x: raw node features, `[N, model.num_features]`.
-        batch_size: over all ranks. By default a sixteenth of the links, at most 16,384.
+        encoder: called as `encoder(x, adj)`, with `adj` in CSR layout; gives `[N, H]`.
+        predictor: called as `predictor(h, adj, pairs)`; gives `[B]` logits. For both, a bipartite
+            graph is one symmetric `adj` in which the columns follow the rows.
+        split: its negatives may also be `[2, B, M]`, for each link its own, as in HeaRT.
+        x: anything with a row for each node, such as features or ids.
+        negatives: "mixed", for uniform and hard ones; "uniform"; or a function from the training
+            `Graph` and a batch of its links to pairs `[2, M]`, or to those and their weights `[M]`.
+        optimizer: over both modules. By default Adam at 0.003, which falls to 0 over the second
+            half of each `fit`. The rates of your own are left to you.
+        batch_size: links in a step, over all ranks. By default a sixteenth, at most 16,384.
+        neighbors: how many to sample in each hop around a batch, so that a step does not encode
+            the whole graph. Give it one number for each layer of the encoder.
+        missing: the share of the surest links that are thought to be absent from the graph. Drawn
+            as negatives, such pairs then cost a bounded loss.
+        bfloat16: take the steps under autocast, if the device has that type in hardware.
+        seed: for the batches, the negatives and the model's own draws.
+
+    >>> import networkx as nx
+    >>> split = gs.split_links(torch.tensor(list(nx.karate_club_graph().edges)).t(), 34)
+    >>> trainer = Trainer(gs.nn.DegreeEncoder(8), gs.nn.TwoHopPredictor(8), split)
+    >>> len(trainer.fit(2)["loss_by_epoch"]), trainer.predict(3).pairs.shape
+    (2, torch.Size([2, 102]))
     """
 
     def __init__(
         self,
-        model: LinkModel,
-        optimizer: torch.optim.Optimizer,
+        encoder: nn.Module,
+        predictor: nn.Module,
         split: gs.LinkSplit,
         x: Tensor | None = None,
         *,
-        negatives: NegativeSampler = uniform_negatives,
+        negatives: str | NegativeSampler = "mixed",
+        optimizer: torch.optim.Optimizer | None = None,
         batch_size: int | None = None,
+        neighbors: Sequence[int] | None = None,
+        missing: float = 0.0,
+        bfloat16: bool = False,
         seed: int = 0,
-        ranks: Ranks = ALONE,
     ) -> None:
-        self.model, self.optimizer, self.split = model, optimizer, split
-        self.negatives, self.seed, self.ranks = negatives, seed, ranks
-        self.edges = split.train.to(ranks.device)
-        self.adj = gs.from_edge_index(self.edges, split.size, undirected=split.undirected)
-        self.x = model.prepare(x)
-        if batch_size is None:  # the model cannot see a batch, so it is a small share of the graph
-            batch_size = min(max(self.edges.size(1) // 16, ranks.size), 1 << 14)
-        if batch_size < ranks.size:
-            raise ValueError(f"batch_size is {batch_size}, too few for {ranks.size} processes")
-        self.batch_size = batch_size
-        self._random = RandomStream(ranks.device, seed, 0, ranks.rank)
-        self._forward: nn.Module = model
-        if ranks.size > 1:
-            self._forward = nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
+        model = _as_model(encoder, predictor)
+        ranks, seed = _ranks_of(model), as_count(seed, "seed")
+        task = _as_task(split, x, predictor, ranks.device)
+        if not callable(negatives):
+            if negatives not in ("mixed", "uniform"):
+                raise ValueError(
+                    f"negatives must be 'mixed', 'uniform' or a function, got {negatives!r}"
+                )
+            negatives = Negatives(task, 1, HARD * (negatives == "mixed"), seed)
+        if neighbors is not None:
+            as_fanouts(neighbors, "neighbors", False)
+        if bfloat16 and not has_bfloat16(ranks.device):
+            warnings.warn(f"{ranks.device} has no bfloat16, so training uses float32", stacklevel=2)
+        regimen = Regimen(
+            None if batch_size is None else as_count(batch_size, "batch_size", 1),
+            neighbors,
+            as_probability(missing, "missing"),
+            bfloat16=bfloat16 and has_bfloat16(ranks.device),
+        )
+        self._decays = optimizer is None
+        optimizer = optimizer or torch.optim.Adam(model.parameters(), 0.003)
+        model.feature_scale = model.feature_scale.to(next(model.parameters()))
+        self._learner = Learner(model, optimizer, task, negatives, regimen, seed, ranks)
+
+    def fit(
+        self,
+        epochs: int = 30,
+        *,
+        metric: str = "recall@10",
+        callback: Callable[[dict[str, Any]], object] | None = None,
+    ) -> dict[str, Any]:
+        """Trains from the modules' present weights, and leaves them with the best epoch's.
+
+        Args:
+            epochs: passes over the training links.
+            metric: chooses the epoch on the validation links. "recall@10" and "ndcg@10" judge
+                lists against all non-edges; "auc", "ap", "mrr" and "hits@K" use the split's
+                negatives.
+            callback: called after each epoch with the result so far.
+
+        Returns:
+            `best_epoch`; its `valid` and `test` by `metric`; its `test_metrics`, and the same for
+            each scorer under `baselines`; `loss_by_epoch` and `valid_by_epoch`.
+        """
+        learner, epochs = self._learner, as_count(epochs, "epochs", 1)
+        learner.regimen = replace(learner.regimen, decay_over=epochs if self._decays else None)
+
+        def report(event: JobEvent) -> None:
+            if callback is not None and isinstance(event, EpochFinished):
+                callback(asdict(event.record))
+
+        job = Job(lambda seed: learner, epochs=epochs, metric=metric, seed=learner.seed)
+        return asdict(job.run(report)[0])
+
+    def score_pairs(self, pairs: Tensor) -> Tensor:
+        """The model's logits, given the training links. Every rank must make the same call.
+
+        Args:
+            pairs: `[2, B]`, numbered as in the split.
+
+        Returns:
+            `[B]`.
+        """
+        return self._learner.score(torch.stack(as_pairs(pairs, "pairs", self._shape)))[0]
+
+    def predict(self, top_k: int = 10, sources: Tensor | None = None) -> gs.Candidates:
+        """The model's best among `LinkPredictor`'s candidates, given the training links.
+
+        Args:
+            top_k: the longest list.
+            sources: `[S]` rows; by default all.
+
+        Returns:
+            Pairs and probabilities on the CPU, by ascending source and then best first.
+        """
+        k, task = as_count(top_k, "top_k"), self._learner.task
+        sources = torch.arange(self._shape[0]) if sources is None else sources
+        sources = as_rows(sources, "sources", self._shape[0], getattr(sources, "device", None))
+        lister = Judge(self._learner).lister(k, sources.unique())
+        found = [gs.Candidates(torch.empty(2, 0, dtype=torch.int64), torch.empty(0))]
+        found += [
+            lister.lists(some, k, i) for i, some in enumerate(lister.blocks(lister.sources, k))
+        ]
+        pairs = torch.cat([own.pairs.cpu() for own in found], dim=1)
+        pairs[1] -= task.offset
+        return gs.Candidates(pairs, torch.cat([own.scores.cpu().float() for own in found]))
 
     @property
-    def steps_per_epoch(self) -> int:
-        return len(self._batches(0))
+    def _shape(self) -> tuple[int, int]:
+        return self._learner.task.graph.shape
 
-    def train_epoch(self, epoch: int, after_step: Callable[[], object] = lambda: None) -> float:
-        """Returns the mean loss of a link plus that of a negative."""
-        self.model.train()
-        rank, size = self.ranks.rank, self.ranks.size
-        self._random = RandomStream(self.ranks.device, self.seed, epoch, rank)
-        batches, shares = self._batches(epoch), self._batches(epoch, rank, size)
-        total = torch.zeros((), device=self.ranks.device)
-        for batch, share in zip(batches, shares, strict=True):
-            with self._random.active():
-                total += self._step(self.edges[:, batch], self.edges[:, share])
-            after_step()
-        return float(self.ranks.sum(total)) / len(batches)
 
-    @torch.no_grad()
-    def score(self, links: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits of both, on every rank, given the training edges."""
-        self.model.eval()
-        device, rank, size = self.ranks.device, self.ranks.rank, self.ranks.size
-        pairs = torch.cat([links, negatives.flatten(1)], dim=1).to(device)
-        shares = gs.PermIterator(
-            device, pairs.size(1), SCORING_BATCH * size, training=False, rank=rank, world_size=size
+def _as_model(encoder: nn.Module, predictor: nn.Module) -> LinkModel:
+    for name, module in ("encoder", encoder), ("predictor", predictor):
+        if not isinstance(module, nn.Module):
+            raise TypeError(f"{name} must be a torch module, got {type(module).__name__}")
+    embeds = isinstance(encoder, NCNEncoder) and encoder.bias is None
+    embeds |= isinstance(encoder, SpectralEncoder) and encoder.num_nodes is not None
+    model = LinkModel({"embedding" if embeds else "own": encoder}, predictor, None)
+    if not list(model.parameters()):
+        raise ValueError("neither the encoder nor the predictor has a parameter to train")
+    return model
+
+
+def _ranks_of(model: nn.Module) -> Ranks:
+    device = next(model.parameters()).device
+    if distributed.is_available() and distributed.is_initialized():
+        return Ranks(device, distributed.get_rank(), distributed.get_world_size())
+    return Ranks(device)
+
+
+def _as_task(split: Any, x: Any, predictor: nn.Module, device: torch.device) -> Task:
+    if not isinstance(split, gs.LinkSplit):
+        raise TypeError(f"split must be a LinkSplit, got {type(split).__name__}")
+    check_split(split)
+    task = Task(split, x, device)
+    if x is not None and (not isinstance(x, Tensor) or x.shape[:1] != task.adj.shape[:1]):
+        found = list(x.shape) if isinstance(x, Tensor) else type(x).__name__
+        raise ValueError(
+            f"x must be a tensor with a row for each of {len(task.adj)} nodes, got {found}"
         )
-        with self._random.active():
-            h = self.model.encode(self.x, self.adj)
-            logits = h.new_zeros(pairs.size(1))
-            for share in shares:
-                logits[share] = self.model.predictor(h, self.adj, pairs[:, share])
-        if not self.ranks.sum(logits).isfinite().all():
-            raise ValueError("training diverged; lower the learning rates")
-        return logits[: links.size(1)], logits[links.size(1) :].view(negatives.shape[1:])
-
-    def _batches(self, epoch: int, rank: int = 0, world_size: int = 1) -> gs.PermIterator:
-        return gs.PermIterator(
-            self.ranks.device,
-            self.edges.size(1),
-            self.batch_size,
-            generator=torch.Generator().manual_seed(derive_seed(self.seed, epoch)),
-            rank=rank,
-            world_size=world_size,
+    if isinstance(predictor, TwoHopPredictor) and predictor.kind != task.graph.kind:
+        raise ValueError(
+            f"the split is {task.graph.kind}, so give the predictor kind={task.graph.kind!r}"
         )
-
-    def _step(self, batch: Tensor, links: Tensor) -> Tensor:
-        """Learns from `links`, this rank's share of the batch. All of the batch is hidden."""
-        visible = gs.remove_edges(self.adj, batch, undirected=self.split.undirected)
-        count, negatives = links.size(1), self.negatives(self.adj, links)
-        logits = self._forward(self.x, visible, torch.cat([links, negatives], dim=1))
-        loss = (softplus(-logits[:count]).sum() + softplus(logits[count:]).sum()) / batch.size(1)
-        self.optimizer.zero_grad()
-        (loss * self.ranks.size).backward()  # the ranks' gradients are averaged, not summed
-        self.optimizer.step()
-        return loss.detach()
+    return task

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option, Typer
 from .. import __version__
 from ._help import PlainCommand, PlainGroup
 from ._options import (
+    AllowImport,
     ByTime,
     Device,
     Edges,
@@ -67,6 +68,7 @@ def predict(
         ),
     ] = None,
     model: Model = None,
+    allow_import: AllowImport = False,
     top_k: Annotated[
         int | None, Option(min=1, help="The number of links for each node; by default 10.")
     ] = None,
@@ -110,7 +112,7 @@ def predict(
     ] = None,
     candidates: Annotated[
         int | None,
-        Option(min=1, help="The links for each node that a neural model re-ranks; by default 100."),
+        Option(min=1, help="A neural model ranks at least this many links for each node."),
     ] = None,
     device: Device = "auto",
     *,
@@ -136,6 +138,7 @@ def evaluate(
         ),
     ] = None,
     model: Model = None,
+    allow_import: AllowImport = False,
     seed: Annotated[
         int | None,
         Option(
@@ -174,6 +177,9 @@ def train(
     seed: Annotated[int | None, Option(help="The first run's seed.")] = None,
     epochs: Annotated[int | None, Option(help="The number of epochs in a run.")] = None,
     by_time: ByTime = False,
+    split: Annotated[
+        Path | None, Option(help="Take the held-out links and their negatives from this file.")
+    ] = None,
     assignments: Annotated[
         list[str] | None,
         Option(
@@ -189,23 +195,31 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Train a model, select it on validation edges, and compare it with the heuristics."""
+    from ._config import VERSION
     from ._config_file import load_config, parse_assignments
+    from ._run_folder import RunFolder
 
-    if config is None and edges is None and resume:
+    if is_unnamed := config is None and edges is None and resume:
         if output is None:
             raise ValueError("pass the run folder to resume as --output DIR")
         config = output / "config.yaml"
     if (named_after := config or edges) is None:
         raise ValueError("pass a config file, or --edges FILE")
-    data: dict[str, Any] = {"edges": edges, "features": features, "root": root}
+    data: dict[str, Any] = {"edges": edges, "features": features, "root": root, "split": split}
     data["by_time"] = by_time or None
     data |= {f"feature_options.{k}": v for k, v in parse_assignments(feature_option or ()).items()}
     overrides = {f"data.{key}": value for key, value in given(data | reading).items()}
     if edges is not None:
         overrides["data.dataset"] = None
     overrides |= given({"runs": runs, "seed": seed, "epochs": epochs})
-    settings = load_config(config, overrides | parse_assignments(assignments or ()))
     output = output or Path("runs", named_after.stem)
+    version = RunFolder(output).config_version() if resume else VERSION
+    settings = load_config(config, overrides | parse_assignments(assignments or ()), version)
+    if is_unnamed and (named := [*settings.imports, *filter(None, [settings.negatives.module])]):
+        raise ValueError(
+            f"{config} names {' and '.join(named)}, and importing runs code; if you trust that, "
+            "pass this config by name"
+        )
 
     from . import _train
     from ._launch import join_ranks

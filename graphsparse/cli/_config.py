@@ -1,10 +1,15 @@
 """What a training job can be told, with the defaults that suit a user's own graph."""
 
+import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from .._training.negatives import HARD
+from .._training.scoring import METRIC_PATTERN
 
 
 def _whole_number(value: Any) -> Any:
@@ -15,11 +20,41 @@ def _whole_number(value: Any) -> Any:
     return float(value) if is_power else value
 
 
+def _typed(value: Any) -> Any:
+    """Options have no schema, so text that spells a number or a truth value is taken for one."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_typed, value))
+    if isinstance(value, str) and re.fullmatch(r"(?i)true|false|-?\d+(\.\d+)?(e[-+]?\d+)?", value):
+        with suppress(ValueError):  # as 007 does
+            return json.loads(value.lower())
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    """Admits 10,5 from the command line."""
+    return value.strip("[]").split(",") if isinstance(value, str) else value
+
+
+VERSION = 2
+_IMPORT_PATTERN = r"^\w+(\.\w+)*[.:]\w+(\.\w+)*$"
+#: What an edge file gets from version 2 on. Data sets and version 1 have the fields' defaults.
+_FOR_OWN_GRAPHS: dict[str, Any] = {
+    "select": "recall@10",
+    "lr_decay": True,
+    "predictor": {"kind": "two_hop"},
+    "negatives": {"hard": HARD},
+}
 _AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 _Probability = Annotated[float, Field(ge=0, lt=1)]
 _Share = Annotated[float, Field(gt=0, lt=1)]
 _Count = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(_whole_number)]
 _Rate = Annotated[float, Field(ge=0, le=1000)]
+_Amount = Annotated[int, Field(ge=0, le=1000)]
+_Metric = Annotated[str, Field(pattern=METRIC_PATTERN), _AnyCase]
+_Options = Annotated[dict[str, Any], BeforeValidator(_typed)]
+_ImportPath = Annotated[str, Field(pattern=_IMPORT_PATTERN)]
 _Dataset = Literal[
     "cora", "citeseer", "pubmed", "ogbl-ddi", "ogbl-collab", "ogbl-ppa", "ogbl-citation2"
 ]
@@ -75,6 +110,7 @@ class DataConfig(EdgeOptions):
     edges: Path | None = None
     features: Path | None = None
     feature_options: FeatureFileOptions = FeatureFileOptions()
+    split: Path | None = None
     valid: _Share = 0.1
     test: _Share = 0.2
     by_time: bool = False
@@ -88,8 +124,13 @@ class DataConfig(EdgeOptions):
             raise ValueError(f"valid={self.valid} and test={self.test} leave no edges to train on")
         if self.features is None and self.feature_options != FeatureFileOptions():
             raise ValueError("has feature_options (--feature-option) but no features (--features)")
+        if self.split is not None and (
+            idle := self.model_dump(exclude_defaults=True, include={"valid", "test", "by_time"})
+        ):
+            raise ValueError(f"{next(iter(idle))} does not apply to the fixed split {self.split}")
         if self.dataset is not None:
-            applicable = {"dataset", "root"} | (set() if self.is_ogb else {"valid", "test"})
+            applicable = {"dataset", "root", "split"}
+            applicable |= set() if self.is_ogb else {"valid", "test"}
             if idle := self.model_dump(exclude_defaults=True, exclude=applicable):
                 raise ValueError(f"{next(iter(idle))} does not apply to the dataset {self.dataset}")
         return self
@@ -109,7 +150,21 @@ class DataConfig(EdgeOptions):
         return options | {"weight": self.weight or "none", "time": time}
 
 
-class EncoderConfig(Section):
+class Importable(Section):
+    """`module` names the user's own, which is called with `options`."""
+
+    module: _ImportPath | None = None
+    options: _Options = {}
+
+    @model_validator(mode="after")
+    def _options_have_a_module(self) -> Self:
+        if self.options and self.module is None:
+            raise ValueError("has options but no module to pass them to")
+        return self
+
+
+class EncoderConfig(Importable):
+    spectral: bool = False
     degrees: bool | None = None
     embedding: bool = False
     propagation: Annotated[Literal["gcn", "sum"], _AnyCase] = "gcn"
@@ -128,26 +183,77 @@ class CompletionConfig(Section):
     chunk_size: _Count = 4096
 
 
-class PredictorConfig(Section):
-    kind: Annotated[Literal["ncn", "ncnc", "product"], _AnyCase] = "ncn"
+class TwoHopConfig(Section):
+    steps: Annotated[int, Field(ge=2, le=5)] = 3
+    overlap: bool = True
+    smoothing: Annotated[int, Field(ge=0, le=64)] = 0
+
+
+class PredictorConfig(Importable):
+    kind: Annotated[Literal["two_hop", "ncn", "ncnc", "product"], _AnyCase] = "ncn"
     dropout: _Probability = 0.05
     edge_dropout: _Probability = 0.0
     deep_head: bool = False
     linear_tail: bool = False
     lr: _Rate = 0.003
     completion: CompletionConfig = CompletionConfig()
+    two_hop: TwoHopConfig = TwoHopConfig()
+
+    @property
+    def name(self) -> str:
+        return self.kind if self.module is None else re.split("[.:]", self.module)[-1]
+
+
+class NegativesConfig(Importable):
+    uniform: Annotated[_Amount, Field(ge=1)] = 1
+    hard: _Amount = 0
+    missing: _Probability = 0.0
 
 
 class Config(Section):
-    version: Annotated[int, Field(ge=1, le=1)] = 1
+    version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION
     data: DataConfig
     hidden_channels: Annotated[_Count, Field(le=2**14)] = 64
     encoder: EncoderConfig = EncoderConfig()
     predictor: PredictorConfig = PredictorConfig()
+    negatives: NegativesConfig = NegativesConfig()
     epochs: _Count = 30
     batch_size: _Count | None = None
-    metric: Annotated[str, Field(pattern=r"^(auc|ap|mrr|hits@[1-9][0-9]*)$"), _AnyCase] | None = (
-        None
-    )
+    neighbors: (
+        Annotated[
+            list[Annotated[int, Field(ge=-1, lt=2**31)]],
+            Field(min_length=1),
+            BeforeValidator(_as_list),
+        ]
+        | None
+    ) = None
+    lr_decay: bool = False
+    bfloat16: bool = False
+    metric: _Metric | None = None
+    select: _Metric | None = None
     runs: _Count = 1
     seed: Annotated[int, Field(ge=0, lt=2**62)] = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults_for_own_graphs(cls, settings: Any) -> Any:
+        data = settings.get("data") if isinstance(settings, dict) else None
+        if (
+            not isinstance(data, dict)
+            or not data.get("edges")
+            or str(settings.get("version")) == "1"
+        ):
+            return settings
+        filled = dict(settings)
+        for key, usual in _FOR_OWN_GRAPHS.items():
+            own = filled.setdefault(key, usual)
+            if isinstance(usual, dict) and isinstance(own, dict):
+                filled[key] = usual | own
+        if settings.get("metric") is not None:  # which then selects, as it does for a data set
+            filled["select"] = settings.get("select")
+        return filled
+
+    @property
+    def imports(self) -> list[str]:
+        """The code that the model is made of."""
+        return [part.module for part in (self.encoder, self.predictor) if part.module is not None]

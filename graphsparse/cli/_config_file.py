@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import ValidationError
 
-from ._config import Config, Section
+from .._training.scoring import METRIC_NAMES, METRIC_PATTERN
+from ._config import VERSION, Config, Section
 
 MAX_BYTES = 1 << 16
-_PATH_KEYS = ("root", "edges", "features")
+_PATH_KEYS = ("root", "edges", "features", "split")
 _EDGE_FILE_HINT = "an edge file goes after --edges"
 _SYNTAX_ADVICE = {
     r"'\t'": "use spaces, not tabs",
@@ -46,9 +47,12 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
-def load_config(path: Path | None, overrides: Mapping[str, Any]) -> Config:
-    """The file's settings, if any, under `overrides` with dotted keys. Paths become absolute."""
-    settings = {} if path is None else _read(path)
+def load_config(path: Path | None, overrides: Mapping[str, Any], version: int = VERSION) -> Config:
+    """The file's settings, if any, under `overrides` with dotted keys. Paths become absolute.
+
+    `version` holds unless they state one.
+    """
+    settings = {"version": version} | ({} if path is None else _read(path))
     if path is not None:
         _anchor_paths(settings, path.parent)
     settings.setdefault("data", {})
@@ -161,5 +165,7 @@ def _describe(schema: type[Section], problem: Any) -> str:
     if problem["type"] == "model_type":
         return f"{key} must hold indented lines of `key: value`, got {found}"
     if problem["type"] == "string_pattern_mismatch":
-        return f"{key} should be auc, ap, mrr or hits@K, got {found}"
+        is_metric = problem["ctx"]["pattern"] == METRIC_PATTERN
+        wanted = METRIC_NAMES if is_metric else "an import path, such as my_models:Encoder"
+        return f"{key} should be {wanted}, got {found}"
     return f"{key} {problem['msg'].removeprefix('Input ')}, got {found}"

@@ -21,7 +21,7 @@ def load_saved(request: Request) -> Saved:
     # A damaged file is taken for what its name suggests, so that the message fits.
     if path.is_file() and (path.suffix != ".pt" or holds_predictor(path)):
         return SavedPredictor(path)
-    return SavedModel(path)
+    return SavedModel(path, request.allow_import)
 
 
 def data_config(request: Request, saved: Saved, edges: Path, **more: Any) -> DataConfig:

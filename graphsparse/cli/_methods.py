@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from .._predictors.effort import sums_walks
-from .._training.scoring import HEURISTICS
+from .._training.scoring import usual_scorers
 from ..scorers._named import NAMED
 from ._requests import AUTO
 
@@ -24,7 +23,7 @@ def checked_method(method: str, bipartite: bool) -> str:
 def compared_methods(asked: Sequence[str], bipartite: bool) -> list[str]:
     """The scorers in `evaluate`. Unasked, it leaves out those that search the whole graph."""
     if not (asked := [word for word in asked if word != AUTO]):
-        return list(filter(sums_walks, _CROSSING) if bipartite else HEURISTICS)
+        return list(usual_scorers("bipartite" if bipartite else "undirected"))
     everything = _CROSSING if bipartite else list(NAMED)
     names = (name for word in asked for name in (everything if word == "all" else [word]))
     return [checked_method(name, bipartite) for name in dict.fromkeys(names)]

@@ -1,5 +1,6 @@
 """The model that a config describes, new or with the weights that a run folder holds."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,57 +9,91 @@ from torch import Tensor, nn
 
 import graphsparse as gs
 
-from .._predictors.reranking import Reranker
+from .._graph.containers import Kind
+from .._predictors.proposals import Proposals
+from .._predictors.reranking import RerankedLister, Reranker
 from .._training.data import LinkData
 from .._training.model import LinkModel
-from ._config import Config, EdgeOptions, PredictorConfig
+from ._config import Config, EdgeOptions
 from ._config_file import validate
+from ._imports import build_module
 from ._run_folder import BEST, FILES, load_best
 
 #: A name, and whether it is on the target side of a bipartite graph.
 _Node = tuple[str, bool]
+_DROPOUTS = {"feature_dropout", "dropout", "last_dropout"}
 
 
-def build_model(config: Config, num_nodes: int, num_features: int) -> LinkModel:
+def build_model(
+    config: Config, num_nodes: int, num_features: int, kind: Kind = "undirected"
+) -> LinkModel:
+    """Imports what the config names."""
+    encoders = _build_encoders(config, num_nodes, num_features)
+    return LinkModel(encoders, _build_predictor(config, kind), num_features)
+
+
+def _build_encoders(config: Config, num_nodes: int, num_features: int) -> dict[str, nn.Module]:
     width, settings = config.hidden_channels, config.encoder
-    options = settings.model_dump(exclude={"degrees", "embedding", "lr"})
+    ours = partial(gs.nn.NCNEncoder, **settings.model_dump(include={"propagation", *_DROPOUTS}))
+    if settings.spectral:
+        ours = partial(gs.nn.SpectralEncoder, dropout=settings.dropout)  # type: ignore[assignment]
     encoders: dict[str, nn.Module] = {}
-    if num_features:
-        encoders["features"] = gs.nn.NCNEncoder(num_features, width, **options)
+    if settings.module is not None:
+        sizes = {"in_channels": num_features, "hidden_channels": width, "num_nodes": num_nodes}
+        encoders["own"] = build_module("encoder", settings, sizes)
+    elif num_features:
+        encoders["features"] = ours(num_features, width)
     if settings.embedding:
-        encoders["embedding"] = gs.nn.NCNEncoder(None, width, num_nodes=num_nodes, **options)
+        encoders["embedding"] = ours(None, width, num_nodes=num_nodes)
+    if settings.spectral and not encoders:
+        raise ValueError(
+            f"{config.data.name} has no features, so encoder.spectral needs encoder.embedding"
+        )
     if settings.degrees or (settings.degrees is None and not encoders):
         encoders["degrees"] = gs.nn.DegreeEncoder(width)
     if not encoders:
         raise ValueError(
             f"{config.data.name} has no features, so set encoder.degrees or encoder.embedding"
         )
-    return LinkModel(encoders, _build_predictor(width, config.predictor), num_features)
+    return encoders
 
 
-def _build_predictor(width: int, config: PredictorConfig) -> nn.Module:
-    options = config.model_dump(exclude={"kind", "lr", "completion"})
-    if config.kind == "product":
-        return gs.nn.ProductPredictor(width, dropout=config.dropout, deep_head=config.deep_head)
-    if config.kind == "ncn":
+def _build_predictor(config: Config, kind: Kind) -> nn.Module:
+    width, settings = config.hidden_channels, config.predictor
+    options = settings.model_dump(include={"dropout", "edge_dropout", "deep_head", "linear_tail"})
+    if settings.module is not None:
+        return build_module("predictor", settings, {"hidden_channels": width})
+    if settings.kind == "product":
+        return gs.nn.ProductPredictor(width, dropout=settings.dropout, deep_head=settings.deep_head)
+    if settings.kind == "ncn":
         return gs.nn.NCNPredictor(width, **options)
-    if config.kind == "ncnc":
-        return gs.nn.NCNCPredictor(width, **options, **config.completion.model_dump())
-    raise ValueError(f"predictor.kind must be ncn, ncnc or product, got {config.kind!r}")
+    if settings.kind == "ncnc":
+        return gs.nn.NCNCPredictor(width, **options, **settings.completion.model_dump())
+    if settings.kind == "two_hop":
+        return gs.nn.TwoHopPredictor(width, kind=kind, **options, **settings.two_hop.model_dump())
+    raise ValueError(f"predictor.kind must be two_hop, ncn, ncnc or product, got {settings.kind!r}")
 
 
 class SavedModel:
-    """The best model of a run folder."""
+    """The best model of a run folder. It imports the code that it names only if `trusted`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, trusted: bool = False) -> None:
         saved = load_best(path)
         self.folder, best = (path.parent, path) if path.is_file() else (path, path / BEST)
         self.files = [best, *(self.folder / name for name in FILES)]
         self.config = validate(Config, saved["config"], f"{best}: ")
+        if self.config.imports and not trusted:
+            raise ValueError(
+                f"{best} is made of {' and '.join(self.config.imports)}, and importing runs code; "
+                "if you trust that, pass --allow-import"
+            )
+        #: Whether it ranks `LinkPredictor`'s candidates, and keeps to the sides of a graph.
+        self.is_current = self.config.version > 1
+        self.kind: Kind = saved.get("kind", "undirected")
         #: That of the best run, which chose its split.
         self.seed: int = saved["seed"]
         num_features = len(saved["model"]["feature_scale"])
-        self.model = build_model(self.config, saved["num_nodes"], num_features)
+        self.model = build_model(self.config, saved["num_nodes"], num_features, self.kind)
         self.model.load_state_dict(saved["model"])
         #: Empty for a data set and for a model saved without names: features then go by position.
         self.features: list[str] = saved.get("features", [])
@@ -75,19 +110,39 @@ class SavedModel:
             keys |= set(EdgeOptions.model_fields)
         if features is None or _same_file(features, trained.features):
             keys.add("feature_options")
-        return {**trained.model_dump(include=keys), "features": features or trained.features}
+        settings = {**trained.model_dump(include=keys), "features": features or trained.features}
+        return settings | ({"bipartite": True} if self.kind == "bipartite" else {})
 
-    def reranker(
-        self, data: LinkData, device: torch.device, rows: Tensor | slice = slice(None)
-    ) -> Reranker:
-        """The model on these rows of the edges."""
+    def lister(
+        self,
+        data: LinkData,
+        graph: gs.Graph,
+        k: int,
+        rows: Tensor | slice = slice(None),
+        **options: Any,
+    ) -> RerankedLister:
+        """The model on these rows of the edges, whose `graph` that is."""
+        if isinstance(self.model.predictor, gs.nn.TwoHopPredictor) and data.kind != self.kind:
+            raise ValueError(
+                f"the model in {self.folder} is for {self.kind} graphs, but {data.title} is read "
+                f"as {data.kind}"
+            )
+        reranker, proposals = self._reranker(data, graph.device, rows), None
+        if self.is_current:
+            proposals = Proposals(graph, data.x, options.get("max_neighbors"))
+        return RerankedLister(graph, k, reranker, proposals=proposals, **options)
+
+    def _reranker(self, data: LinkData, device: torch.device, rows: Tensor | slice) -> Reranker:
         if (found := 0 if data.x is None else data.x.size(1)) != self.model.num_features:
             raise ValueError(
                 f"the model in {self.folder} takes {self.model.num_features} features for each "
                 f"node, got {found}; see --features"
             )
         n_id = None if self.nodes is None else _rows_of(data, self.nodes)
-        adj = data.adjacency(data.edge_index[:, rows].to(device))
+        mutual = data.undirected or self.kind == "bipartite"
+        adj = gs.from_edge_index(
+            data.edge_index[:, rows].to(device), data.num_nodes, undirected=mutual
+        )
         return Reranker(self.model, adj, data.x, n_id)
 
 

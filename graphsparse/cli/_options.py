@@ -17,6 +17,9 @@ Model = Annotated[
     Path | None,
     Option(metavar="PATH", help="A predictor that --save wrote, or the run folder of train."),
 ]
+AllowImport = Annotated[
+    bool, Option("--allow-import", help="Import the code that the run folder's model names.")
+]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")]
 Features = Annotated[
     Path | None, Option(help="A table with a node's name and its features in each row.")

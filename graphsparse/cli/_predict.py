@@ -9,7 +9,7 @@ from torch import Tensor
 from .._graph.containers import Kind
 from .._predictors.effort import count_walks, sums_walks
 from .._predictors.learned_lists import LearnedLister
-from .._predictors.lists import CANDIDATES, Link, Lister, Recommender
+from .._predictors.lists import Link, Lister, Recommender
 from .._predictors.overall import best_overall
 from .._training.data import LinkData
 from .._training.ranks import Ranks
@@ -150,23 +150,19 @@ class _Prediction:
         return lister, predictor.method_
 
     def _recommender(self, data: LinkData, sources: Tensor | None) -> tuple[Lister, str]:
-        request, device = self.request, self.ranks.device
-        model, graph = (
-            self.saved if isinstance(self.saved, SavedModel) else None,
-            data.graph(device),
-        )
-        recommender = Recommender(
-            graph,
-            request.top_k or _TOP_K,
-            method=request.method or usual_method(graph),
-            reranker=None if model is None else model.reranker(data, device),
-            candidates=request.candidates or CANDIDATES,
-            sources=sources,
-            max_neighbors=request.max_neighbors,
-        )
+        request, saved, graph = self.request, self.saved, data.graph(self.ranks.device)
+        k, cap = request.top_k or _TOP_K, request.max_neighbors
+        if isinstance(saved, SavedModel):
+            name = saved.config.predictor.name
+            recommender: Recommender = saved.lister(
+                data, graph, k, sources=sources, candidates=request.candidates, max_neighbors=cap
+            )
+        else:
+            name = request.method or usual_method(graph)
+            recommender = Recommender(graph, k, method=name, sources=sources, max_neighbors=cap)
         if request.pairs is None:
             _announce_effort(recommender, self.terminal)
-        return recommender, recommender.method if model is None else model.config.predictor.kind
+        return recommender, name
 
     def _answer(self, lister: Lister, method: str, nodes: _Nodes, given: Tensor | None) -> Answer:
         def answer(title: str, pairs: Tensor, scores: Tensor | None) -> Answer:

@@ -13,6 +13,7 @@ class Request:
 
     edges: Path | None
     model: Path | None
+    allow_import: bool
     seed: int | None
     features: Path | None
     feature_option: list[str] | None

@@ -9,9 +9,8 @@ import graphsparse as gs
 
 from .._predictors.learned_lists import LearnedLister
 from .._predictors.list_trial import K
-from .._predictors.lists import Lister, Recommender
+from .._predictors.lists import Lister
 from .._training.data import LinkData
-from .._training.scoring import usual_method
 from ._auto import SavedPredictor, fit_auto, fitting
 from ._config import DataConfig
 from ._data import split_data
@@ -59,7 +58,7 @@ class Trial:
 
     def model(self, saved: SavedModel) -> tuple[str, Lister]:
         """Too slow to train again, so its row says what it may have seen."""
-        name, seen = str(saved.config.predictor.kind), self._seen_by(saved)
+        name, seen = saved.config.predictor.name, self._seen_by(saved)
         if seen is None:
             name += " (may have seen them)"
             self.terminal.warn(
@@ -75,25 +74,22 @@ class Trial:
             )
         else:
             self.terminal.say(f"The held-out links are test links of {saved.folder}, new to it")
-        reranker = saved.reranker(self.data, self.graph.device, self.rows)
-        method = usual_method(self.graph)
-        return name, Recommender(
-            self.graph, K, method=method, reranker=reranker, sources=self.sources
-        )
+        return name, saved.lister(self.data, self.graph, K, self.rows, sources=self.sources)
 
     def _seen_by(self, saved: SavedModel) -> int | None:
         """How many test links its run trained or validated on, if that run had this data."""
         trained = saved.config.data
         had_times = trained.edge_options()["time"] != "none"
-        data = replace(self.data, undirected=not trained.directed, across=False)
+        if trained.split is not None:
+            return None
+        data = replace(self.data, undirected=not trained.directed, across=saved.kind == "bipartite")
         data = data if had_times else replace(data, time=None)
         if RunFolder(saved.folder).fingerprint() != data.fingerprint():
             return None
         own = split_data(data, trained, saved.seed)
         seen = gs.from_edge_index(
-            torch.cat([own.train, own.valid], dim=1),
+            torch.cat([own.train, own.valid], dim=1) + data.shift,
             data.num_nodes,
             undirected=data.undirected or self.data.undirected,
         )
-        offset = self.graph.shape[0] * self.data.across
-        return int(gs.has_edges(seen, self.split.test + torch.tensor([[0], [offset]])).sum())
+        return int(gs.has_edges(seen, self.split.test + self.data.shift).sum())

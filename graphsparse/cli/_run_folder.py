@@ -11,7 +11,7 @@ import filelock
 
 from .._storage.atomic import atomic_write
 from .._storage.versioned import Format
-from ._config import Config
+from ._config import VERSION, Config
 from ._config_file import dump_config, load_config
 
 CONFIG, BEST, LAST, RESULTS, CURVES = FILES = (
@@ -23,13 +23,13 @@ CONFIG, BEST, LAST, RESULTS, CURVES = FILES = (
 )
 _FORMATS = {
     BEST: Format("graphsparse.model", 1, "a graphsparse checkpoint"),
-    LAST: Format("graphsparse.progress", 1, "a graphsparse checkpoint"),
+    LAST: Format("graphsparse.progress", 2, "a graphsparse checkpoint"),
     RESULTS: Format("graphsparse.results", 1, "the results of a training job"),
 }
 #: The job that holds a lock on this file owns the folder. The system frees a dead job's lock.
 _LOCK = ".lock"
 #: Data may move between an interruption and its resumption; its fingerprint vouches for it.
-_MOVABLE = {"data.root", "data.edges", "data.features"}
+_MOVABLE = {"data.root", "data.edges", "data.features", "data.split"}
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,11 @@ class RunFolder:
             raise ValueError(f"{self.path} is not a folder that holds the {name} of a training job")
         return _FORMATS[name].load(path)
 
+    def config_version(self) -> int:
+        """That of the job here, whose defaults a resumption keeps; else the current one."""
+        path = self.path / CONFIG
+        return load_config(path, {}).version if path.is_file() else VERSION
+
     def fingerprint(self) -> str | None:
         """That of the data which the job trained on, if the folder still tells."""
         return self.load(LAST)["fingerprint"] if (self.path / LAST).is_file() else None
@@ -141,7 +146,7 @@ def load_best(path: Path) -> dict[str, Any]:
 
 def _settings(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in section.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and key != "options":
             yield from _settings(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value

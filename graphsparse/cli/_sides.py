@@ -26,7 +26,7 @@ def doubt_about_sides(data: LinkData) -> str | None:
         )
     else:
         return None
-    return f"{sign}. {_NO_NEIGHBORS}; predict and evaluate cross them with --bipartite"
+    return f"{sign}. {_NO_NEIGHBORS}; pass --bipartite to cross them"
 
 
 def _doubt_about_columns(data: LinkData) -> str | None:

@@ -6,5 +6,15 @@ as `predictor(h, adj, pairs)` and gives logits `[B]`. Any encoder goes with any 
 
 from ._encoders import DegreeEncoder, NCNEncoder
 from ._predictors import NCNCPredictor, NCNPredictor, ProductPredictor
+from ._spectral import SpectralEncoder
+from ._two_hop import TwoHopPredictor
 
-__all__ = ["DegreeEncoder", "NCNCPredictor", "NCNEncoder", "NCNPredictor", "ProductPredictor"]
+__all__ = [
+    "DegreeEncoder",
+    "NCNCPredictor",
+    "NCNEncoder",
+    "NCNPredictor",
+    "ProductPredictor",
+    "SpectralEncoder",
+    "TwoHopPredictor",
+]

@@ -42,11 +42,7 @@ class NCNEncoder(nn.Module):
     ) -> None:
         super().__init__()
         width = as_count(hidden_channels, "hidden_channels", 1)
-        if (in_channels is None) == (num_nodes is None):
-            raise ValueError(
-                "give either in_channels, for features, or num_nodes, for an embedding; "
-                f"got {in_channels} and {num_nodes}"
-            )
+        inputs = num_inputs(in_channels, num_nodes)
         if propagation not in ("gcn", "sum"):
             raise ValueError(f"propagation must be gcn or sum, got {propagation!r}")
         self.feature_dropout = Dropout(as_probability(feature_dropout, "feature_dropout"))
@@ -55,15 +51,15 @@ class NCNEncoder(nn.Module):
 
         self.bias: nn.Parameter | None = None
         if in_channels is None:
-            weight = nn.init.orthogonal_(torch.empty(as_count(num_nodes, "num_nodes", 1), width))
+            weight = nn.init.orthogonal_(torch.empty(inputs, width))
         else:  # nn.Linear's start, but a row for each feature, as the sparse product reads it
-            linear = nn.Linear(as_count(in_channels, "in_channels", 1), width)
+            linear = nn.Linear(inputs, width)
             weight, self.bias = linear.weight.detach().t().contiguous(), linear.bias
         self.weight = nn.Parameter(weight)
         self.factor = nn.Parameter(torch.randn(())) if propagation == "gcn" else None
 
     def forward(self, x: Tensor | Adjacency | None, adj_t: Adjacency) -> Tensor:
-        h = self.dropout(self._embed(x) if self.bias is None else self._project(x) + self.bias)
+        h = self.dropout(embedded(self.weight, x) if self.bias is None else self._project(x) + self.bias)
         if (size := _num_nodes(adj_t)) != len(h):
             raise ValueError(f"adj_t has {size} nodes, but x stands for {len(h)}")
         if self.factor is None:
@@ -71,15 +67,6 @@ class NCNEncoder(nn.Module):
         norm = (spmm(adj_t, h.new_ones(size, 1)) + 1).rsqrt()
         h = h * norm
         return self.last_dropout((spmm(adj_t, h) + h) * (norm * self.factor))
-
-    def _embed(self, ids: Tensor | None) -> Tensor:
-        if ids is None:
-            return self.weight
-        ids, size = as_integers(ids, "x", self.weight.device), len(self.weight)
-        if ids.dim() != 1:
-            raise ValueError(f"x must be None or node ids of shape [N], got {list(ids.shape)}")
-        check_range(ids, size, "x[{}]", f"the embedding has {size} rows")
-        return self.weight.index_select(0, ids)
 
     def _project(self, x: Tensor | Adjacency | None) -> Tensor:
         if x is None:
@@ -119,6 +106,27 @@ class DegreeEncoder(nn.Module):
         near = spmm(adj_t, own) / degree.clamp(min=1)
         far = spmm(adj_t, near) / degree.clamp(min=1)
         return self.out(self.hidden(torch.cat([own, near, far], dim=1) - 1))
+
+
+def num_inputs(in_channels: int | None, num_nodes: int | None) -> int:
+    if (in_channels is None) == (num_nodes is None):
+        raise ValueError(
+            "give either in_channels, for features, or num_nodes, for an embedding; "
+            f"got {in_channels} and {num_nodes}"
+        )
+    if in_channels is None:
+        return as_count(num_nodes, "num_nodes", 1)
+    return as_count(in_channels, "in_channels", 1)
+
+
+def embedded(table: Tensor, ids: Tensor | None) -> Tensor:
+    if ids is None:
+        return table
+    ids = as_integers(ids, "x", table.device)
+    if ids.dim() != 1:
+        raise ValueError(f"x must be None or node ids of shape [N], got {list(ids.shape)}")
+    check_range(ids, len(table), "x[{}]", f"the embedding has {len(table)} rows")
+    return table.index_select(0, ids)
 
 
 def _num_nodes(adj_t: Adjacency) -> int:
