@@ -13,7 +13,6 @@ def public(module):
     """Each public function, class, method and property, with its path."""
     for name in module.__all__:
         item, path = getattr(module, name), f"{module.__name__}.{name}"
-        if item is gs.nn: continue  # fmt: skip  # noqa: E701
         if inspect.ismodule(item):
             yield from public(item)
             continue

@@ -16,9 +16,15 @@ def functions_and_classes(module):
         if inspect.ismodule(item):
             yield from functions_and_classes(item)
             continue
-        signature = inspect.signature(item)
-        parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-        yield f"{module.__name__}.{name}{inspect.Signature(parameters)}"
+        yield f"{module.__name__}.{name}{parameters(item)}"
+        for key in sorted(vars(item)) if inspect.isclass(item) else ():
+            if key[0] != "_" and inspect.isroutine(member := getattr(item, key, None)):
+                yield f"{module.__name__}.{name}.{key}{parameters(member)}"
+
+
+def parameters(function):
+    own = inspect.signature(function).parameters.values()
+    return inspect.Signature([p.replace(annotation=p.empty) for p in own])
 
 
 def commands():

@@ -23,7 +23,7 @@ class Declared:
     kind: Kind
     weighted: bool
 
-    def around(self, adj: Adjacency) -> Self:
+    def _around(self, adj: Adjacency) -> Self:
         """The same meaning for a container that is known to bear it."""
         other = object.__new__(type(self))
         Declared.__init__(other, adj, self.kind, self.weighted)

@@ -69,7 +69,7 @@ class Graph(Declared):
         Returns:
             A Graph of the same kind.
         """
-        return self.around(self.adj.to(device))
+        return self._around(self.adj.to(device))
 
     @eager
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -108,7 +108,7 @@ class Graph(Declared):
         return _restored, (type(self), adj, self.kind, self.weighted)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self.around(self.adj.clone())  # torch's own deep copy refuses a CSR tensor
+        return self._around(self.adj.clone())  # torch's own deep copy refuses a CSR tensor
 
     def __repr__(self) -> str:
         pattern = view(self).pattern

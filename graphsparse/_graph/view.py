@@ -139,7 +139,7 @@ class View:
         patterns.inherit(pattern, self.pattern, mirrored or len(hidden) == 0)
         result = self.wrap(rows)
         trust(result, pattern)
-        return result if self.declared is None else self.declared.around(result)
+        return result if self.declared is None else self.declared._around(result)
 
 
 def view(adj: Adjacency, name: str = "adj") -> View:

@@ -147,7 +147,7 @@ class Recommender(Lister):
             return self.graph
         edges, weight = gs.to_edge_index(self.graph.adj)
         height, width = self.graph.shape
-        return self.graph.around(
+        return self.graph._around(
             gs.from_edge_index(edges.flip(0), (width, height), edge_weight=weight)
         )
 

@@ -20,10 +20,11 @@ _CANDIDATES = 100
 
 
 class Reranker:
-    """Scores pairs of one graph with a copy of `model`.
+    """Scores pairs of one graph with `model`.
 
-    A float32 product depends in its last bits on the number of threads. The model therefore runs
-    in float64 and its logits are rounded, so that every launch ranks and prints alike.
+    A float32 product depends in its last bits on the number of threads. A model of our own modules
+    therefore runs as a copy in float64 and its logits are rounded, so that every launch ranks and
+    prints alike. Others may bear neither, and are only put in evaluation mode.
 
     Args:
         x: raw node features.
@@ -34,7 +35,8 @@ class Reranker:
     def __init__(
         self, model: LinkModel, adj: Tensor, x: Tensor | None = None, n_id: Tensor | None = None
     ) -> None:
-        self._model, self._adj = copy.deepcopy(model).eval().to(adj.device, torch.float64), adj
+        model = copy.deepcopy(model).double() if model.is_ours else model
+        self._model, self._adj = model.eval().to(adj.device), adj
         n_id = None if n_id is None else n_id.to(adj.device)
         with RandomStream(adj.device).active():
             self._h = self._model.encode(self._model.prepare(x), adj, n_id)

@@ -96,7 +96,9 @@ class Learner:
         """Learns from `links`, this rank's share of the batch. All of the batch is hidden."""
         count, (negatives, weights) = links.size(1), self._negatives_of(links)
         pairs = self.task.joined(torch.cat([links, negatives], dim=1))
-        with torch.autocast(self.ranks.device.type, torch.bfloat16, self.regimen.bfloat16):
+        # Cached casts would lose their gradient where a model also runs under no_grad.
+        kind = self.ranks.device.type
+        with torch.autocast(kind, torch.bfloat16, self.regimen.bfloat16, cache_enabled=False):
             logits = self._logits(pairs, self.task.joined(batch))
         right, wrong = logits.float().split([count, negatives.size(1)])
         penalties = softplus(wrong)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 import graphsparse as gs
 
 from ..coo import with_values
-from ..nn import DegreeEncoder, NCNEncoder, NCNPredictor, SpectralEncoder, TwoHopPredictor
+from ..nn import DegreeEncoder, NCNEncoder, SpectralEncoder, TwoHopPredictor
 from .neighborhoods import Neighborhood
 
 #: How many pairs are scored at a time outside training.
@@ -39,6 +39,11 @@ class LinkModel(nn.Module):
         self.encoders, self.predictor = nn.ModuleDict(encoders), predictor
         self.num_features = num_features
         self.register_buffer("feature_scale", torch.ones(num_features or 0))
+
+    @property
+    def is_ours(self) -> bool:
+        parts = *self.encoders.values(), self.predictor
+        return all(type(part).__module__.startswith("graphsparse.") for part in parts)
 
     def fit_feature_scale(self, x: Tensor) -> None:
         """Brings users' columns, whatever their units, into [-1, 1]. Zeros stay zeros."""
@@ -85,12 +90,11 @@ class LinkModel(nn.Module):
         if isinstance(graph, Tensor):
             return self.score(self.encode(x, graph), graph, pairs)
         h = self.encode(_rows(x, graph.n_id), graph.adj, graph.n_id)
-        if graph.around is None:
-            return self.score(h, _unweighted(graph.adj), pairs)
-        if isinstance(self.predictor, TwoHopPredictor):
-            return self.predictor._score_within(h, graph.adj, pairs, graph.around)
-        assert isinstance(self.predictor, NCNPredictor)
-        return self.predictor(h, graph.adj, pairs, graph.around.sets[0])
+        if isinstance(self.predictor, TwoHopPredictor) and graph.around is not None:
+            return self.predictor._score_with(h, graph.adj, pairs, graph.common, graph.around)
+        if graph.common is not None:
+            return self.predictor(h, graph.adj, pairs, graph.common)
+        return self.score(h, _unweighted(graph.adj), pairs)
 
 
 def _unweighted(adj: Tensor) -> Tensor:

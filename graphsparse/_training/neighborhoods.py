@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 import graphsparse as gs
 
@@ -21,7 +22,8 @@ class Neighborhood(NamedTuple):
     n_id: Tensor
     adj: Tensor
     pairs: Tensor
-    #: From the whole graph, for the predictors that can take it.
+    #: These two are from the whole graph, for the predictors that can take them.
+    common: Tensor | None
     around: Surroundings | None
 
 
@@ -34,34 +36,44 @@ def neighborhood(
     predictor: nn.Module,
 ) -> Neighborhood:
     """Samples around the pairs and the nodes that they share, without the `hidden` links."""
-    around, options = None, {"exclude": hidden, "undirected": mutual}
+    sets, around = [], None
+    if isinstance(predictor, NCNPredictor):
+        sets.append(
+            gs.common_neighbors(
+                adj, pairs, exclude=hidden, undirected=mutual, max_common=_MOST_SHARED
+            )
+        )
     if isinstance(predictor, TwoHopPredictor):
-        around = predictor._surroundings(adj, pairs, hidden, _MOST_SHARED)
-    elif isinstance(predictor, NCNPredictor):
-        common = gs.common_neighbors(adj, pairs, max_common=_MOST_SHARED, **options)
-        around = Surroundings(torch.empty(pairs.size(1), 0), [common])
-    sets = [] if around is None else around.sets
+        around = predictor._read(adj, pairs, hidden, _MOST_SHARED)
+        sets += around.overlaps
     named = [pairs.flatten(), *(own.col_indices() for own in sets)]
     seeds, local = torch.cat(named).unique(return_inverse=True)
     ends, *columns = local.split([len(ids) for ids in named])
 
-    sample = gs.sample_subgraph(adj, seeds, neighbors, **options)
-    size, lengths = len(sample.n_id), sample.adj.crow_indices().diff()
-    lost = _lost_degrees(sample.n_id, hidden.flatten() if mutual else hidden[0])
-    degrees = adj.crow_indices()[sample.n_id + 1] - adj.crow_indices()[sample.n_id] - lost
+    sample = gs.sample_subgraph(adj, seeds, neighbors, exclude=hidden, undirected=mutual)
+    n_id, rowptr = sample.n_id, adj.crow_indices()
+    lost = _lost_degrees(n_id, hidden.flatten() if mutual else hidden[0])
+    sets = [
+        _csr(s.crow_indices(), c, s.values(), len(n_id)) for s, c in zip(sets, columns, strict=True)
+    ]
+    return Neighborhood(
+        n_id,
+        _with_degrees(sample.adj, rowptr[n_id + 1] - rowptr[n_id] - lost),
+        ends.view(2, -1),
+        sets[0] if sets else None,
+        None if around is None else around._replace(overlaps=sets[1:]),
+    )
+
+
+def _with_degrees(sample: Tensor, degrees: Tensor) -> Tensor:
+    """A node of the last hop has no sampled row, so a loop stands in for it."""
+    lengths = sample.crow_indices().diff()
     degrees = degrees.maximum(lengths)  # a hidden self-loop was counted twice
-    # A node of the last hop has no sampled row. A loop stands in for it, and gives its degree.
     is_leaf = (lengths == 0) & (degrees > 0)
-    rowptr = torch.cat([lengths.new_zeros(1), (lengths + is_leaf).cumsum(0)])
-    row = torch.repeat_interleave(rowptr.diff())
-    col = row.masked_scatter(~is_leaf[row], sample.adj.col_indices())
-    values = (degrees / lengths.clamp(min=1))[row]
-    if around is not None:
-        sets = [
-            _csr(s.crow_indices(), c, s.values(), size) for s, c in zip(sets, columns, strict=True)
-        ]
-        around = around._replace(sets=sets)
-    return Neighborhood(sample.n_id, _csr(rowptr, col, values, size), ends.view(2, -1), around)
+    lengths = lengths + is_leaf
+    row = torch.repeat_interleave(lengths)
+    col = row.masked_scatter(~is_leaf[row], sample.col_indices())
+    return _csr(pad(lengths.cumsum(0), (1, 0)), col, (degrees / lengths)[row], len(lengths))
 
 
 def _lost_degrees(nodes: Tensor, ends: Tensor) -> Tensor:

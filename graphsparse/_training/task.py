@@ -19,6 +19,8 @@ class Task:
     def __init__(self, split: gs.LinkSplit, x: Tensor | None, device: torch.device) -> None:
         self.split, self.x, self.links = split, x, split.train.to(device)
         own = gs.from_edge_index(self.links, split.size, undirected=split.undirected)
+        if split.undirected:  # a model must not tell links from negatives by the order of the ends
+            self.links = torch.where(self.links.sum(0) % 2 == 1, self.links.flip(0), self.links)
         self.graph = gs.Graph(own, _kind_of(split))
         self.offset = len(own) * (self.graph.kind == "bipartite")
         #: Whether a link is hidden from `adj` in both directions.

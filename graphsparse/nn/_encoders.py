@@ -14,13 +14,12 @@ from ._layers import Dropout, as_probability, layer
 class NCNEncoder(nn.Module):
     """NCN's encoder: a linear map or an embedding, then one step of propagation without weights.
 
-    `encoder(x, adj_t)` gives `[N, hidden_channels]` for an `[N, N]` adjacency whose row `u` lists
-    the nodes that `u` hears from; stored values weight them. `x` is `[N, in_channels]`, dense or
-    sparse. Sparse features cost time for their stored entries only. With an embedding, `x` is None
-    for all nodes in order, or their ids `[N]`.
+    Wang, Yang and Zhang (2024), arXiv 2302.00890.
 
     Args:
-        in_channels: the number of features, or None to learn a vector for each of `num_nodes`.
+        in_channels: the number of features, or None to learn a vector for each node.
+        hidden_channels: the width of the result.
+        num_nodes: the number of those vectors.
         propagation: "gcn" is `D^-1/2 (A + I) D^-1/2` times a learned factor; "sum" is `A + I`.
         feature_dropout, dropout, last_dropout: on the features, before the step, and after it.
 
@@ -59,7 +58,19 @@ class NCNEncoder(nn.Module):
         self.factor = nn.Parameter(torch.randn(())) if propagation == "gcn" else None
 
     def forward(self, x: Tensor | Adjacency | None, adj_t: Adjacency) -> Tensor:
-        h = self.dropout(embedded(self.weight, x) if self.bias is None else self._project(x) + self.bias)
+        """Encodes every node.
+
+        Args:
+            x: `[N, in_channels]`, dense or sparse; sparse features cost time for their stored
+                entries only. With an embedding, None for all nodes in order, or their ids `[N]`.
+            adj_t: `[N, N]`. Row `u` lists the nodes that `u` hears from; its values weight them.
+
+        Returns:
+            `[N, hidden_channels]`.
+        """
+        h = self.dropout(
+            embedded(self.weight, x) if self.bias is None else self._project(x) + self.bias
+        )
         if (size := _num_nodes(adj_t)) != len(h):
             raise ValueError(f"adj_t has {size} nodes, but x stands for {len(h)}")
         if self.factor is None:
@@ -88,7 +99,10 @@ class DegreeEncoder(nn.Module):
     An MLP reads each node's degree and the mean degrees one and two steps away. With these
     vectors, NCN can learn any weighting of common neighbours by degree, resource allocation among
     them. No parameter belongs to a node, so a trained model applies to new nodes and new graphs.
-    `encoder(x, adj_t)` ignores `x`, and its time is linear in the graph.
+
+    Args:
+        hidden_channels: the width of the result.
+        dropout: in the hidden layer.
 
     >>> DegreeEncoder(8)(None, torch.ones(3, 3).triu(1).to_sparse_csr()).shape
     torch.Size([3, 8])
@@ -101,6 +115,15 @@ class DegreeEncoder(nn.Module):
         self.out = nn.Linear(width, width)
 
     def forward(self, x: object, adj_t: Adjacency) -> Tensor:
+        """Encodes every node, in time linear in the graph.
+
+        Args:
+            x: ignored.
+            adj_t: `[N, N]`. A degree is the sum of a row.
+
+        Returns:
+            `[N, hidden_channels]`.
+        """
         degree = spmm(adj_t, self.out.weight.new_ones(_num_nodes(adj_t), 1))
         own = torch.cat([degree.log1p() / 2, 2 * (degree + 1).rsqrt()], dim=1)
         near = spmm(adj_t, own) / degree.clamp(min=1)

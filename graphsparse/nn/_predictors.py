@@ -23,8 +23,10 @@ from ._shortcuts import shortened_logits
 class ProductPredictor(nn.Module):
     """The baseline: an MLP of `h[u] * h[v]`, which never looks at the graph.
 
-    `predictor(h, adj, pairs)` takes `[N, hidden_channels]` and `[2, B]`, and gives `[B]` logits.
-    `deep_head` adds a layer.
+    Args:
+        hidden_channels: the width of `h` and of every layer.
+        dropout: in every layer.
+        deep_head: two layers before the logit, not one.
 
     >>> ProductPredictor(8)(torch.rand(3, 8), None, torch.tensor([[0, 1], [1, 2]])).shape
     torch.Size([2])
@@ -40,6 +42,16 @@ class ProductPredictor(nn.Module):
         self.out = _head(width, dropout, deep_head)
 
     def forward(self, h: Tensor, adj: Adjacency | None, pairs: Tensor) -> Tensor:
+        """Scores pairs.
+
+        Args:
+            h: `[N, hidden_channels]` node vectors.
+            adj: ignored.
+            pairs: `[2, B]`.
+
+        Returns:
+            `[B]` logits.
+        """
         pairs = _checked_pairs(h, self.hidden_channels, pairs)
         return self.out(self.pair(_product(h, pairs, self.training))).squeeze(1)
 
@@ -48,13 +60,10 @@ class NCNPredictor(nn.Module):
     """Neural Common Neighbor: scores a pair from its two vectors and its common neighbours'.
 
     With `g = h + MLP(h)` and `c` the sum of `g` over the common neighbours, the logit is
-    `MLP(beta * MLP(c) + MLP(h[u] * h[v]))`. `predictor(h, adj, pairs)` takes
-    `[N, hidden_channels]`, `[N, N]` and `[2, B]`, and gives `[B]`. In training, take the positive
-    pairs out of `adj` first, and score positives and negatives in one call. Apart from edge
-    dropout, time follows the pairs and their common neighbours. `common=`, such as a `LinkLoader`
-    batch's `common_neighbors`, is summed over in place of those in `adj`.
+    `MLP(beta * MLP(c) + MLP(h[u] * h[v]))`. Wang, Yang and Zhang (2024), arXiv 2302.00890.
 
     Args:
+        hidden_channels: the width of `h` and of every layer.
         dropout: in every layer.
         edge_dropout: in training, the chance that an entry of `adj` is hidden.
         deep_head: two layers before the logit, not one.
@@ -92,6 +101,20 @@ class NCNPredictor(nn.Module):
     def forward(
         self, h: Tensor, adj: Adjacency, pairs: Tensor, common: Adjacency | None = None
     ) -> Tensor:
+        """Scores pairs. In training, pass positives and negatives in one call.
+
+        Apart from edge dropout, NCN's time follows the pairs and their common neighbours.
+
+        Args:
+            h: `[N, hidden_channels]` node vectors.
+            adj: `[N, N]`; in training, without the positive pairs.
+            pairs: `[2, B]`.
+            common: `[B, N]` sets to sum over in place of the common neighbours in `adj`, such as
+                a `LinkLoader` batch's `common_neighbors`.
+
+        Returns:
+            `[B]` logits.
+        """
         pairs = _checked_pairs(h, self.hidden_channels, pairs)
         if (shape := _shape(adj)) != (len(h), len(h)):
             raise ValueError(f"adj must be {len(h)} x {len(h)} to match h, got {list(shape)}")
@@ -143,12 +166,14 @@ class NCNPredictor(nn.Module):
 class NCNCPredictor(NCNPredictor):
     """NCN with completion: a neighbour of one endpoint may be a common one with an edge missing.
 
-    NCN scores that missing edge, without gradient. With `p = sigmoid(scale * (logit - offset))`,
-    the neighbour joins the sum with weight `alpha * pt * p / (pt * p + 1 - p)`. The call, the
-    first five arguments and the `state_dict` are those of `NCNPredictor`. It costs one NCN score
-    for each such neighbour, and one pass over `h`.
+    NCN scores that missing edge, without gradient, and the neighbour joins the sum with a weight
+    that follows. The call and the `state_dict` are those of `NCNPredictor`, from the same paper.
+    It costs one NCN score for each such neighbour, and one pass over `h`.
 
     Args:
+        hidden_channels, dropout, edge_dropout, deep_head, linear_tail: as in `NCNPredictor`.
+        scale, offset, pt, alpha: with `p = sigmoid(scale * (logit - offset))`, the weight is
+            `alpha * pt * p / (pt * p + 1 - p)`.
         max_residual: score at most this many neighbours of each endpoint, sampled uniformly and
             weighted so that the sum stays unbiased. It applies in evaluation too.
         chunk_size: how many missing edges are scored at a time, which bounds memory.

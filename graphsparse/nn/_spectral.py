@@ -18,9 +18,7 @@ class SpectralEncoder(nn.Module):
 
     A weight for each feature or node can learn the training links by heart. Here the axes are
     fixed, and the map starts as the identity. Call `fit` once before training; the axes are in the
-    `state_dict`. `encoder(x, adj_t)` gives `[N, hidden_channels]`. With features, `x` is
-    `[N, in_channels]`, dense or sparse, and the graph is ignored, so give a `TwoHopPredictor` some
-    `smoothing`. Without, `x` is None for all nodes in order, or their ids `[N]`.
+    `state_dict`. With features it ignores the graph, so give a `TwoHopPredictor` some `smoothing`.
 
     Args:
         in_channels: the number of features, or None to encode the rows of `adj_t`.
@@ -45,7 +43,10 @@ class SpectralEncoder(nn.Module):
         dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        width, inputs = as_count(hidden_channels, "hidden_channels", 1), num_inputs(in_channels, num_nodes)
+        width, inputs = (
+            as_count(hidden_channels, "hidden_channels", 1),
+            num_inputs(in_channels, num_nodes),
+        )
         self.num_nodes = num_nodes
         self.register_buffer("axes", torch.zeros(inputs, width))
         self.register_buffer("shift", torch.zeros(width))
@@ -81,6 +82,16 @@ class SpectralEncoder(nn.Module):
         return self
 
     def forward(self, x: Tensor | None, adj_t: Adjacency) -> Tensor:
+        """Encodes every node.
+
+        Args:
+            x: `[N, in_channels]`, dense or sparse. Without features, None for all nodes in order,
+                or their ids `[N]`.
+            adj_t: `[N, N]`, which is read only without features.
+
+        Returns:
+            `[N, hidden_channels]`.
+        """
         if not self.axes.any():
             raise ValueError("this SpectralEncoder has no axes; call fit, on input that varies")
         if self.num_nodes is not None:

@@ -4,27 +4,46 @@ from typing import NamedTuple, get_args
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import cosine_similarity
 
 from .._graph.arguments import as_count
 from .._graph.containers import Adjacency, Declared, Kind
 from .._graph.product import spmm
-from .._structure.overlap import common_neighbors
 from .._structure.two_hops import walk_overlap
 from ._layers import layer
 from ._pair_features import num_features, pair_features
-from ._predictors import NCNPredictor, _without_empty_columns
+from ._predictors import NCNPredictor, _product
 
 
 class Surroundings(NamedTuple):
-    """All that the predictor reads from the graph, which can so be larger than `h`."""
+    """What the predictor reads from a graph, besides NCN's common neighbours."""
 
     features: Tensor
-    sets: list[Adjacency]  # `[B, N]`: the common neighbours, then those of the second order
+    overlaps: list[Adjacency]  # `[B, N]` each
 
 
 class TwoHopPredictor(NCNPredictor):
-    """DOC"""
+    """NCN, told the exact structure around each pair.
+
+    Its head also reads the pair's `distance_counts`, its walk scores, the cosine and a learned
+    weighted product of its two vectors, and the mean vector over each `walk_overlap`. BUDDY
+    (Chamberlain et al., 2023) estimates such counts, and OCN (Wang et al., 2025) pools over such
+    sets. It is called as `NCNPredictor` is. Time follows the walks from the pairs.
+
+    Args:
+        hidden_channels: the width of `h` and of every layer.
+        kind: as for `Graph`. A "directed" model tells (u, v) from (v, u), and sees the reverse
+            edge. A "bipartite" one takes a symmetric `adj` in which the columns follow the rows.
+        steps: the longest walk that is scored, from 2 to 5. Beyond 3, one reaches much of a graph.
+        overlap: pool over the second-order sets, which on a dense graph takes most of the time.
+        smoothing: also take the cosine after 1, 2, 4, ... steps of averaging over neighbours, up
+            to this many. Each step is a pass over the whole graph.
+        dropout, edge_dropout, deep_head, linear_tail: as in `NCNPredictor`.
+
+    >>> adj = (1 - torch.eye(3)).to_sparse_csr()
+    >>> TwoHopPredictor(8)(torch.rand(3, 8), adj, torch.tensor([[0, 1], [1, 2]])).shape
+    torch.Size([2])
+    """
 
     def __init__(
         self,
@@ -50,56 +69,58 @@ class TwoHopPredictor(NCNPredictor):
             raise ValueError(f"kind must be one of {', '.join(get_args(Kind))}, got {kind!r}")
         if as_count(steps, "steps", 2) > 5:
             raise ValueError(f"steps must be at most 5, got {steps}")
-        self.kind, self.steps = kind, int(steps)
-        self.smoothing = as_count(smoothing, "smoothing")
-        #: After this many steps of averaging, the two ends are compared: 0, 1, 2, 4, ...
-        self._compared = [0] + [1 << i for i in range(self.smoothing.bit_length())]
-        width = self.hidden_channels
-        inputs = num_features(kind, self.steps) + len(self._compared)
+        self.kind, self._steps, width = kind, int(steps), self.hidden_channels
+        self._compared = [
+            0,
+            *(1 << i for i in range(as_count(smoothing, "smoothing").bit_length())),
+        ]
+        inputs = num_features(kind, self._steps) + len(self._compared) + 1
+        # LayerNorm hides from NCN how large a product is, so this one goes straight to the logit.
+        self.product_weight = nn.Parameter(torch.zeros(width))
         self.structure = nn.Sequential(layer(inputs, width, 0.0), nn.Linear(width, width))
-        self.second = layer(width, width, dropout) if overlap else None
+        self.overlap = layer(width, width, dropout) if overlap else None
 
     def _score(self, h: Tensor, adj: Adjacency, pairs: Tensor, given: Adjacency | None) -> Tensor:
         adj = adj.adj if isinstance(adj, Declared) else adj
-        around = self._surroundings(adj, pairs)
-        if given is not None:
-            around.sets[0] = given
-        return self._score_within(h, adj, pairs, around)
+        return self._score_with(h, adj, pairs, given, self._read(adj, pairs))
 
-    def _surroundings(
+    def _read(
         self, adj: Adjacency, pairs: Tensor, exclude: Tensor | None = None, cap: int | None = None
     ) -> Surroundings:
-        """Each set is a reweighted sample of at most `cap` nodes."""
-        options = {"exclude": exclude, "undirected": self.kind != "directed", "max_common": cap}
-        sets = [common_neighbors(adj, pairs, **options)]
-        if self.second is not None:
-            sets += [walk_overlap(adj, pairs, steps, **options) for steps in ((1, 2), (2, 1))]
-        return Surroundings(pair_features(adj, pairs, self.kind, self.steps, exclude), sets)
+        """With `cap`, each set is a reweighted sample."""
+        mutual = self.kind != "directed"
+        overlaps = [
+            walk_overlap(adj, pairs, steps, exclude=exclude, undirected=mutual, max_common=cap)
+            for steps in [(1, 2), (2, 1)] * (self.overlap is not None)
+        ]
+        return Surroundings(pair_features(adj, pairs, self.kind, self._steps, exclude), overlaps)
 
-    def _score_within(
-        self, h: Tensor, adj: Adjacency, pairs: Tensor, around: Surroundings
+    def _score_with(
+        self, h: Tensor, adj: Adjacency, pairs: Tensor, common: Adjacency | None, read: Surroundings
     ) -> Tensor:
-        features = torch.cat([around.features.to(h.dtype), self._cosines(h, adj, pairs)], dim=1)
-        extra = self.structure(features)
-        common, *further = (self._pooled(sets, h) for sets in around.sets)
-        if self.second is not None:
-            totals = (spmm(sets, h.new_ones(len(h), 1)) for sets in around.sets[1:])
-            means = (sums / total.clamp(min=1) for sums, total in zip(further, totals, strict=True))
-            extra = extra + self.second(sum(means))
-        return self._logits(common, h, pairs, extra)
-
-    def _pooled(self, sets: Adjacency, h: Tensor) -> Tensor:
-        sets, vectors = _without_empty_columns(sets, h)
-        return spmm(sets, vectors + self.node(vectors))
+        """`read` and `common` may come from a larger graph than `adj`."""
+        direct = 4 * _product(h, pairs, self.training) @ self.product_weight
+        columns = [read.features.to(h.dtype), self._cosines(h, adj, pairs), direct[:, None] / 4]
+        extra = self.structure(torch.cat(columns, dim=1))
+        if self.overlap is not None:
+            ones = h.new_ones(len(h), 1)
+            first, second = (spmm(s, h) / spmm(s, ones).clamp(min=1) for s in read.overlaps)
+            extra = extra + self.overlap(first + second)
+        return self._ncn(h, adj, pairs, common, extra) + direct
 
     def _cosines(self, h: Tensor, adj: Adjacency, pairs: Tensor) -> Tensor:
-        found = []
-        for step in range(self._compared[-1] + 1):
-            if step == 1:
-                norm = (spmm(adj, h.new_ones(len(h), 1)) + 1).rsqrt()
-            if step:
-                h = (spmm(adj, h := h * norm) + h) * norm
+        found = [_cosine(h, pairs)]
+        if last := self._compared[-1]:
+            norm = (spmm(adj, h.new_ones(len(h), 1)) + 1).rsqrt()
+        for step in range(1, last + 1):
+            h = h * norm
+            h = (spmm(adj, h) + h) * norm
             if step in self._compared:
-                u, v = (normalize(h.index_select(0, end)) for end in pairs)
-                found.append((u * v).sum(1))
+                found.append(_cosine(h, pairs))
         return 4 * torch.stack(found, dim=1) - 1
+
+
+def _cosine(h: Tensor, pairs: Tensor) -> Tensor:
+    if len(h) > 2 * pairs.size(1):
+        return cosine_similarity(h.index_select(0, pairs[0]), h.index_select(0, pairs[1]))
+    return _product(nn.functional.normalize(h), pairs, h.requires_grad).sum(1)

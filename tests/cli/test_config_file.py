@@ -72,9 +72,16 @@ def test_a_column_name_stays_text(load, name):
         (CLEAN + "runs: 1.5", "runs should be a valid integer"),
         (CLEAN + "runs: 1.000", "runs: 1.000 is ambiguous"),
         (CLEAN + "runs: yes", "runs should be a valid integer"),
-        (CLEAN + "metric: f1", "metric should be auc, ap, mrr or hits@K, got 'f1'"),
+        (
+            CLEAN + "metric: f1",
+            "metric should be recall@10, ndcg@10, auc, ap, mrr or hits@K, got 'f1'",
+        ),
         (CLEAN + "encoder: gcn", "encoder must hold indented lines"),
-        (CLEAN + "version: 2", "version should be less than or equal to 1"),
+        (CLEAN + "version: 3", "version should be less than or equal to 2"),
+        (CLEAN + "  module: my model", "predictor.module should be an import path"),
+        (CLEAN + "  options: {a: 1}", "predictor: has options but no module"),
+        (CLEAN + "neighbors: [5, -2]", "neighbors.1 should be greater than or equal to -1"),
+        ("data: {edges: a, split: b.npz, test: 0.5}", "test does not apply to the fixed split"),
         (CLEAN.replace("0.001", "0,001"), "predictor.lr should be a valid number.*'0,001'"),
         (CLEAN.replace("0.001", "nan"), "predictor.lr should be a finite number"),
         (CLEAN.replace("source: from", "comment: #"), "line 3: put # in quotes"),
@@ -112,6 +119,29 @@ def test_a_resolved_config_reads_back(load, text):
 def test_a_shipped_config_is_what_its_name_says(path):
     config = load_config(path, {})
     assert path.stem == f"{config.data.dataset.removeprefix('ogbl-')}_{config.predictor.kind}"
+
+
+def test_only_an_edge_file_from_version_two_on_gets_the_defaults_for_lists(load):
+    def habits(config):
+        return config.predictor.kind, config.negatives.hard, config.select, config.lr_decay
+
+    assert habits(load("data: {edges: a}")) == ("two_hop", 3, "recall@10", True)
+    assert habits(load("data: {edges: a}\nmetric: ap"))[2] is None
+    for text in "data: {edges: a}\nversion: 1", "data: {dataset: cora}":
+        assert habits(load(text)) == ("ncn", 0, None, False)
+
+
+def test_a_modules_options_are_typed_and_read_back(load):
+    options = "{a: 2, b: 1e-3, c: [True, 007, mean], d: null}"
+    config = load(CLEAN + f"  module: mine:Dot\n  options: {options}")
+    assert config.predictor.options == {"a": 2, "b": 0.001, "c": [True, "007", "mean"], "d": None}
+    assert load(dump_config(config)) == config
+
+
+@pytest.mark.parametrize("name", ["cora", "citeseer", "ddi"])
+def test_a_best_config_is_one_two_hop_model(name):
+    config = load_config(CONFIGS / f"{name}_best.yaml", {})
+    assert (config.data.dataset.removeprefix("ogbl-"), config.predictor.kind) == (name, "two_hop")
 
 
 def test_the_commented_config_shows_the_defaults():

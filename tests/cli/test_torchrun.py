@@ -57,6 +57,7 @@ def record_steps(kill_at, *words):
 def test_training_survives_a_killed_rank_and_keeps_the_ranks_together(cli, write_edges):
     file = write_edges(nx.powerlaw_cluster_graph(400, 4, 0.8, seed=0).edges)
     job = "train", "--edges", file, "--epochs", 6, "--set", "batch_size=101", "--device", "cpu"
+    job += "--set", "negatives.hard=0"
     assert torchrun(__file__, 25, *job, "--output", "two").returncode != 0  # 10 steps an epoch
     assert not Path("two/results.json").exists()
     resumed = torchrun(__file__, -1, *job, "--output", "two", "--resume")
@@ -86,6 +87,31 @@ def test_training_survives_a_killed_rank_and_keeps_the_ranks_together(cli, write
     assert two["test_mean"] > 0.8
     losses = (run["runs"][0]["loss_by_epoch"] for run in (one, two))
     assert next(losses) == pytest.approx(next(losses), rel=0.15)
+
+
+OWN_LOOP = """
+import os, networkx, torch, graphsparse as gs
+torch.distributed.init_process_group("gloo")
+torch.manual_seed(0)
+edges = torch.tensor(list(networkx.powerlaw_cluster_graph(400, 4, 0.8, 0).edges)).t()
+split = gs.split_links(edges, 400)
+torch.manual_seed(int(os.environ["RANK"]))
+encoder, predictor = gs.nn.DegreeEncoder(16), gs.nn.TwoHopPredictor(16)
+result = gs.Trainer(encoder, predictor, split, neighbors=[4, 2], batch_size=101).fit(5)
+torch.save([result, encoder.state_dict(), predictor.state_dict()], f"own{os.environ['RANK']}.pt")
+torch.distributed.barrier()
+os._exit(0)
+"""
+
+
+def test_ranks_train_one_model_in_mini_batches(cli):
+    Path("loop.py").write_text(OWN_LOOP)
+    done = torchrun("loop.py")
+    assert done.returncode == 0, done.stderr.decode()
+    first, second = (torch.load(f"own{rank}.pt") for rank in range(2))
+    assert first[0] == second[0]
+    torch.testing.assert_close(first[1:], second[1:], atol=0, rtol=0)
+    assert first[0]["test_metrics"]["auc"] > 0.75
 
 
 def test_prediction_writes_the_bytes_of_one_process(cli, write_edges, quick):

@@ -4,6 +4,7 @@ import shutil
 import statistics
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 
@@ -24,7 +25,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-@pytest.mark.parametrize("kind", ["ncn", "ncnc", "product"])
+@pytest.mark.parametrize("kind", ["two_hop", "ncn", "ncnc", "product"])
 def test_the_run_folder(cli, edges, quick, kind):
     cli(
         "train",
@@ -49,10 +50,76 @@ def test_the_run_folder(cli, edges, quick, kind):
         [statistics.mean(tests), statistics.stdev(tests)]
     )
     for run in runs:
-        assert run["valid"] == max(run["valid_by_epoch"])
-        assert run["best_epoch"] == 1 + run["valid_by_epoch"].index(run["valid"])
+        assert run["best_epoch"] == 1 + run["select_by_epoch"].index(max(run["select_by_epoch"]))
+        assert run["valid"] == run["valid_by_epoch"][run["best_epoch"] - 1]
+        assert run["test"] == run["test_metrics"]["auc"]
     best = torch.load("runs/edges/best.pt", weights_only=True)
-    assert (best["version"], best["valid"]) == (1, max(run["valid"] for run in runs))
+    assert (best["version"], best["valid"]) == (
+        1,
+        max(runs, key=lambda run: max(run["select_by_epoch"]))["valid"],
+    )
+
+
+@pytest.mark.parametrize("metric", ["ap", "recall@10"])
+def test_a_metric_that_is_set_also_selects(cli, edges, quick, metric):
+    cli("train", "--edges", edges, "--set", f"metric={metric}", *quick)
+    found = results("runs/edges")
+    (run,) = found["runs"]
+    assert (found["metric"], found["select"]) == (metric, metric)
+    assert run["valid"] == max(run["valid_by_epoch"])
+    assert found["test_mean"] == run["test_metrics"][metric] > 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--directed"], ["--bipartite"]])
+def test_the_lists_are_those_that_evaluate_judges(cli, edges, quick, flags):
+    cli("train", "--edges", edges, "--output", "run", *quick, *flags)
+    shown = cli("evaluate", edges, "--model", "run", "--method", "all")
+    assert "new to it" in shown.err
+    (run,) = results("run")["runs"]
+    assert "l3" in run["baselines"]
+    for method, own in {"two_hop": run["test_metrics"], **run["baselines"]}.items():
+        row = shown.out.split(f" {method} ")[1].split()[:3]
+        assert row == [f"{100 * own[m]:.2f}" for m in ("recall@10", "ndcg@10", "precision@100")]
+
+
+def test_it_says_when_a_scorer_beats_the_model(cli, edges, quick):
+    frozen = "--set", "encoder.lr=0", "--set", "predictor.lr=0"
+    said = cli("train", "--edges", edges, *quick, *frozen).err
+    (run,) = results("runs/edges")["runs"]
+    best = max(run["baselines"], key=lambda name: run["baselines"][name]["recall@10"])
+    assert f"{best}, which needs no training, beats the model by recall@10" in said
+
+
+def test_a_bipartite_model_lists_across_the_sides_from_either(cli, write_edges, quick):
+    pairs = [
+        (f"u{u}", f"i{i}") for u in range(30) for i in range(20) if (u + i) % 4 == 0 != u * i % 7
+    ]
+    cli("train", "--edges", write_edges(pairs), "--bipartite", "--output", "run", *quick)
+    rows = cli("predict", "edges.csv", "--model", "run", "--top-k", 99).rows
+    users, items = map(set, zip(*pairs, strict=True))
+    scores = {(row["source"], row["target"]): float(row["score"]) for row in rows}
+    assert scores.keys() == {(u, i) for u in users for i in items} - set(pairs)
+    back = cli("predict", "edges.csv", "--model", "run", "--node", "i1").rows
+    assert [float(row["score"]) for row in back] == pytest.approx(
+        sorted((score for (_, item), score in scores.items() if item == "i1"), reverse=True)[:10]
+    )
+
+
+def test_a_model_refuses_another_kind_of_graph(cli, edges, quick):
+    cli("train", "--edges", edges, "--output", "run", *quick)
+    outcome = cli("predict", edges, "--model", "run", "--directed", fails=True)
+    assert "is for undirected graphs" in outcome.error
+
+
+def test_bfloat16_is_used_only_where_the_device_has_it(cli, edges, quick, monkeypatch):
+    job = "train", "--edges", edges, *quick, "--output"
+    cli(*job, "plain")
+    for has in False, True:
+        monkeypatch.setattr(_train, "has_bfloat16", lambda device, has=has: has)
+        assert ("has no bfloat16" in cli(*job, has, "--set", "bfloat16=true").err) != has
+        losses = [results(run)["runs"][0]["loss_by_epoch"] for run in ("plain", str(has))]
+        assert (losses[0] == losses[1]) != has
+        assert losses[0] == pytest.approx(losses[1], rel=0.2)
 
 
 def test_the_baselines_share_the_split_of_evaluate(cli, edges, quick):
@@ -106,6 +173,28 @@ def test_a_job_of_the_first_format_resumes(cli):
     shutil.copytree(Path(__file__).parent / "run_v1", "old")
     assert "Resuming run 1 after epoch 2" in cli("train", "--resume", "--output", "old").err
     assert len(results("old")["runs"][0]["loss_by_epoch"]) == 3
+
+
+def test_a_job_of_the_second_format_resumes(cli):
+    shutil.copytree(Path(__file__).parent / "run_v2", "old")
+    assert "Resuming run 1 after epoch 2" in cli("train", "--resume", "--output", "old").err
+    assert len(results("old")["runs"][0]["select_by_epoch"]) == 3
+
+
+def test_a_model_of_the_second_format_scores_as_it_did(cli):
+    folder = Path(__file__).parent / "run_v2"
+    job = "predict", folder / "edges.csv", "--model", folder, "--pairs", folder / "links.csv"
+    expected = pd.read_csv(folder / "links.csv").score.tolist()
+    assert [float(row["score"]) for row in cli(*job).rows] == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_command_that_began_a_job_of_the_first_format_resumes_it(cli, edges, quick):
+    job = "train", "--edges", edges, "--output", "run", *quick
+    cli(*job, "--set", "version=1")
+    before = results("run")
+    assert (before["predictor"], before["select"]) == ("ncn", "auc")
+    cli(*job, "--resume")
+    assert results("run") == before
 
 
 def test_a_run_folder_is_never_overwritten_unasked(cli, edges, quick):

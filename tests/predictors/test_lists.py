@@ -5,7 +5,7 @@ import torch
 import graphsparse as gs
 from graphsparse._predictors import lists
 from graphsparse._predictors.lists import Recommender
-from graphsparse._predictors.reranking import Reranker
+from graphsparse._predictors.reranking import RerankedLister, Reranker
 from graphsparse._training.model import LinkModel
 
 
@@ -32,20 +32,18 @@ def test_long_lists_come_in_bounded_pieces(graph, monkeypatch):
 
 def test_reranking_changes_neither_the_model_nor_the_generator(graph, model):
     state = torch.get_rng_state()
-    first = list(Recommender(graph, 2, reranker=Reranker(model, graph.adj)).links())
+    first = list(RerankedLister(graph, 2, Reranker(model, graph.adj)).links())
     assert torch.equal(torch.get_rng_state(), state)
     assert (model.training, model.predictor.beta.dtype) == (True, torch.float32)
     torch.manual_seed(5)
-    assert list(Recommender(graph, 2, reranker=Reranker(model, graph.adj)).links()) == first
+    assert list(RerankedLister(graph, 2, Reranker(model, graph.adj)).links()) == first
 
 
 def test_reranked_sources_keep_their_order(graph, model):
-    found = Recommender(
-        graph, 2, reranker=Reranker(model, graph.adj), sources=torch.tensor([9, 3, 20])
-    )
+    found = RerankedLister(graph, 2, Reranker(model, graph.adj), sources=torch.tensor([9, 3, 20]))
     assert [link.source for link in found.links()] == [9, 9, 3, 3, 20, 20]
 
 
 def test_a_graph_without_candidates_gives_no_links(model):
     graph = gs.Graph(gs.from_edge_index(torch.tensor([[0], [1]]), 2, undirected=True))
-    assert list(Recommender(graph, 3, reranker=Reranker(model, graph.adj)).links()) == []
+    assert list(RerankedLister(graph, 3, Reranker(model, graph.adj)).links()) == []

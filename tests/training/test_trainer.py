@@ -1,121 +1,167 @@
-from functools import partial
+import copy
+from dataclasses import replace
 
 import networkx as nx
 import pytest
 import torch
+from torch.nn.functional import softplus
 from torch_geometric.nn import GraphSAGE
 
 import graphsparse as gs
-from graphsparse._training.job import EpochFinished, Job, RunFinished, RunStarted, StepFinished
-from graphsparse._training.model import LinkModel
-from graphsparse._training.trainer import Trainer
+
+KARATE = torch.tensor(list(nx.karate_club_graph().edges)).t()
 
 
-def trainer_of(graph, seed=0, model=None, **options):
-    edges, generator = torch.tensor(list(graph.edges)).t(), torch.Generator().manual_seed(seed)
-    model = model or LinkModel(
-        {"degrees": gs.nn.DegreeEncoder(4)}, gs.nn.NCNPredictor(4, dropout=0.2)
+@pytest.fixture
+def split():
+    return gs.split_links(KARATE, 34, generator=torch.Generator().manual_seed(0))
+
+
+class Dot(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def forward(self, h, adj, pairs):
+        if self.training:
+            self.calls.append((adj, pairs))
+        return (h[pairs[0]] * h[pairs[1]]).sum(dim=1)
+
+
+def pair_set(pairs, both_ways=False):
+    return set(
+        map(tuple, (torch.cat([pairs, pairs.flip(0)], 1) if both_ways else pairs).t().tolist())
     )
-    split = gs.split_links(edges, len(graph), generator=generator)
-    return Trainer(model, torch.optim.Adam(model.parameters(), 0.01), split, seed=seed, **options)
 
 
-def new_job():
-    """Its model draws random numbers when it is made, in training and in scoring."""
-
-    def make_trainer(seed):
-        predictor = gs.nn.NCNCPredictor(4, dropout=0.2, offset=0, max_residual=2)
-        model = LinkModel({"degrees": gs.nn.DegreeEncoder(4)}, predictor)
-        return trainer_of(nx.karate_club_graph(), seed, model, batch_size=28)
-
-    return Job(make_trainer, epochs=2, runs=2, seed=4)
+def split_of(kind):
+    if kind == "bipartite":
+        edges = (torch.rand(20, 15) < 0.3).nonzero().t()
+        return gs.split_links(edges, (20, 15), undirected=False)
+    edges = torch.cat([KARATE, KARATE[:, ::3].flip(0)], dim=1)
+    return gs.split_links(edges, 34, undirected=kind == "undirected")
 
 
-def pair_set(pairs):
-    return set(map(tuple, pairs.t().tolist()))
-
-
-def test_the_model_sees_neither_its_targets_nor_held_out_edges():
-    trainer, calls = trainer_of(nx.karate_club_graph(), batch_size=14), []
-    trainer.model.predictor.register_forward_pre_hook(lambda _, args: calls.append(args[1:]))
-    trainer.train_epoch(1)
-    trainer.score(trainer.split.test, trainer.split.test_neg)
-    train = pair_set(trainer.split.train) | pair_set(trainer.split.train.flip(0))
-    *steps, (scoring_graph, _) = calls
-    assert pair_set(scoring_graph.to_dense().nonzero().t()) == train
-    assert len(steps) == 4
-    for adj, pairs in steps:
-        links, negatives = pairs.chunk(2, dim=1)
-        hidden = pair_set(links) | pair_set(links.flip(0))
-        assert pair_set(adj.to_dense().nonzero().t()) == train - hidden
+@pytest.mark.parametrize("kind", ["undirected", "directed", "bipartite"])
+def test_the_model_sees_neither_its_targets_nor_held_out_edges(kind):
+    split, predictor, mutual = split_of(kind), Dot(), kind != "directed"
+    gs.Trainer(gs.nn.DegreeEncoder(4), predictor, split, batch_size=14).fit(1, metric="auc")
+    train = pair_set(split.train + torch.tensor([[0], [20 * (kind == "bipartite")]]), mutual)
+    assert len(predictor.calls) == split.train.size(1) // 14
+    for adj, pairs in predictor.calls:
+        hidden, negatives = pair_set(pairs[:, :14], mutual), pairs[:, 14:]
         assert hidden <= train
+        assert pair_set(adj.to_dense().nonzero().t()) == train - hidden
         assert not pair_set(negatives) & train
+        assert kind != "bipartite" or negatives[0].max() < 20 <= negatives[1].min()
 
 
-def test_divergence_is_named():
-    trainer = trainer_of(nx.karate_club_graph())
-    trainer.model.predictor.beta.data.fill_(torch.nan)
-    with pytest.raises(ValueError, match="training diverged"):
-        trainer.score(trainer.split.test, trainer.split.test_neg)
+def test_links_come_in_either_order_as_negatives_do(split):
+    gs.Trainer(gs.nn.DegreeEncoder(4), dot := Dot(), split, batch_size=56).fit(1)
+    links = dot.calls[0][1][:, :56]
+    assert 14 < (links[0] < links[1]).sum() < 42
 
 
-def test_each_link_may_have_its_own_negatives():
-    trainer = trainer_of(nx.karate_club_graph())
-    links, negatives = trainer.split.test[:, :3], torch.randint(34, (2, 3, 5))
-    _, together = trainer.score(links, negatives)
-    for i in range(3):
-        torch.testing.assert_close(together[i], trainer.score(links, negatives[:, i])[1])
-
-
-def test_a_users_encoder_predictor_and_sampler_are_trained():
-    class Dot(torch.nn.Module):
-        def forward(self, h, adj, pairs):
-            seen.append(pairs)
-            return (h[pairs[0]] * h[pairs[1]]).sum(dim=1)
-
-    def negatives(adj, links):
-        drawn.append(gs.sample_negatives(adj, 2 * links.size(1)))
+@pytest.mark.parametrize("neighbors", [None, [3, 3]])
+def test_a_users_encoder_predictor_and_sampler_are_trained(split, neighbors):
+    def negatives(graph, links):
+        drawn.append(gs.sample_negatives(graph, 2 * links.size(1)))
         return drawn[-1]
 
-    seen, drawn, model = [], [], LinkModel({"sage": GraphSAGE(34, 8, 2)}, Dot(), 34)
-    options = {"x": torch.eye(34), "negatives": negatives, "batch_size": 14}
-    trainer = trainer_of(nx.karate_club_graph(), model=model, **options)
-    losses = [trainer.train_epoch(epoch) for epoch in range(1, 11)]
-    assert losses[-1] < 0.95 * losses[0]
-    assert [pairs[:, 14:].tolist() for pairs in seen] == [pairs.tolist() for pairs in drawn]
+    drawn, dot, encoder = [], Dot(), GraphSAGE(34, 8, 2)
+    optimizer = torch.optim.Adam(encoder.parameters(), 0.02)
+    options = {"negatives": negatives, "optimizer": optimizer, "neighbors": neighbors}
+    result = gs.Trainer(encoder, dot, split, torch.eye(34), batch_size=14, **options).fit(10)
+    assert result["loss_by_epoch"][-1] < 0.95 * result["loss_by_epoch"][0]
+    assert optimizer.param_groups[0]["lr"] == 0.02
+    if neighbors is None:
+        assert [pairs[:, 14:].tolist() for _, pairs in dot.calls] == [p.tolist() for p in drawn]
+    assert all((adj.values() == 1).all() for adj, _ in dot.calls)
 
 
-def test_a_job_reports_to_its_callback_and_touches_nothing_else(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    events, state = [], torch.get_rng_state()
-    records = new_job().run(events.append)
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_the_loss(split, missing):
+    class Table(torch.nn.Embedding):
+        def forward(self, x, adj):
+            return super().forward(x)
+
+    table, wrong, weights = Table(34, 3), split.test_neg, torch.rand(split.test_neg.size(1))
+    right, p = (Dot()(table.weight, None, pairs).detach() for pairs in (split.train, wrong))
+    expected = softplus(-right).sum() - (weights * (-(1 - missing) * p.sigmoid()).log1p()).sum()
+    options = {"negatives": lambda *_: (wrong, weights), "missing": missing, "batch_size": 56}
+    result = gs.Trainer(table, Dot(), split, torch.arange(34), **options).fit(1)
+    assert result["loss_by_epoch"] == [pytest.approx(float(expected) / 56, rel=1e-4)]
+
+
+@pytest.mark.parametrize("kind", ["undirected", "directed", "bipartite"])
+def test_the_modules_are_left_at_the_best_epoch_and_the_result_is_theirs(kind):
+    split, seen = split_of(kind), []
+    encoder, predictor = gs.nn.DegreeEncoder(8), gs.nn.TwoHopPredictor(8, kind=kind)
+    trainer, state = gs.Trainer(encoder, predictor, split, batch_size=20), torch.get_rng_state()
+    result = trainer.fit(4, callback=lambda _: seen.append(copy.deepcopy(predictor.state_dict())))
     assert torch.equal(torch.get_rng_state(), state)
-    assert (*capsys.readouterr(), list(tmp_path.iterdir())) == ("", "", [])
-    run = [RunStarted, *[StepFinished, StepFinished, EpochFinished] * 2, RunFinished]
-    assert [(e.run, type(e)) for e in events] == [(i, kind) for i in (1, 2) for kind in run]
-    assert [record.seed for record in records] == [4, 5]
+    curve = result["valid_by_epoch"]
+    assert result["best_epoch"] == 1 + curve.index(max(curve))
+    torch.testing.assert_close(predictor.state_dict(), seen[result["best_epoch"] - 1])
+
+    scores = map(trainer.score_pairs, (split.test, split.test_neg))
+    assert result["test_metrics"]["auc"] == pytest.approx(gs.metrics.roc_auc(*scores))
+    found, mutual = trainer.predict(16), kind == "undirected"
+    torch.testing.assert_close(found.scores, trainer.score_pairs(found.pairs).sigmoid())
+    assert not pair_set(found.pairs) & pair_set(split.train, mutual)
+    valid = gs.from_edge_index(split.valid, split.size, undirected=mutual)
+    others = found.pairs[:, ~gs.has_edges(valid, found.pairs)]
+    assert result["test"] == gs.metrics.recall_at_k(others, split.test, 10, undirected=mutual)
 
 
-def test_a_job_and_its_caller_draw_from_separate_streams():
-    expected, draws = new_job().run(), []
-    torch.manual_seed(9)
-    assert new_job().run(lambda _: draws.append(torch.rand(()))) == expected
-    torch.manual_seed(9)
-    assert draws == [torch.rand(()) for _ in draws]
+def test_each_link_may_have_its_own_negatives(split):
+    valid, test = (torch.randint(34, (2, part.size(1), 5)) for part in (split.valid, split.test))
+    trainer = gs.Trainer(
+        gs.nn.DegreeEncoder(4), Dot(), replace(split, valid_neg=valid, test_neg=test)
+    )
+    result = trainer.fit(1, metric="mrr")
+    own = torch.stack([trainer.score_pairs(test[:, i]) for i in range(test.size(1))])
+    assert result["test"] == pytest.approx(gs.metrics.mrr(trainer.score_pairs(split.test), own))
 
 
-def test_a_job_goes_on_from_the_state_of_any_epoch():
-    whole, states = new_job(), []
-    whole.run(lambda event: isinstance(event, EpochFinished) and states.append(whole.state_dict()))
-    scores = [valid for record in whole.records for valid in record.valid_by_epoch]
-    best = states[scores.index(max(scores))]["model"]
-    torch.testing.assert_close(whole.best_weights, best, atol=0, rtol=0)
-    for state in states:
-        job = new_job()
-        job.load_state_dict(state)
-        assert job.run() == whole.records
+def test_a_second_fit_starts_at_the_full_rate(split):
+    trainer = gs.Trainer(gs.nn.DegreeEncoder(4), Dot(), split, batch_size=56)
+    rates, (group,) = [], trainer._learner.optimizer.param_groups
+    for _ in range(2):
+        trainer.fit(4, callback=lambda _: rates.append(group["lr"]))
+    assert rates == pytest.approx([0.003, 0.003, 0.003, 0.0015] * 2)
 
 
-def test_an_unknown_metric_is_refused_before_training():
-    with pytest.raises(ValueError, match="metric must be auc, ap, mrr or hits@K, got 'hits@0'"):
-        Job(partial(trainer_of, nx.karate_club_graph()), epochs=1, metric="hits@0")
+def test_divergence_is_named(split):
+    predictor = gs.nn.NCNPredictor(4)
+    predictor.beta.data.fill_(torch.nan)
+    with pytest.raises(ValueError, match="training diverged"):
+        gs.Trainer(gs.nn.DegreeEncoder(4), predictor, split).fit(1)
+
+
+class Wide(Dot):
+    def forward(self, h, adj, pairs):
+        return h[pairs[0]]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"encoder": len}, "encoder must be a torch module"),
+        ({"split": KARATE}, "split must be a LinkSplit"),
+        ({"x": torch.eye(3)}, "a row for each of 34 nodes"),
+        ({"negatives": "hard"}, "negatives must be 'mixed', 'uniform' or a function"),
+        ({"negatives": lambda graph, links: links + 34}, r"negatives\[0, 0\]"),
+        ({"negatives": lambda graph, links: (links, torch.ones(1))}, "weights of shape"),
+        ({"neighbors": [-2]}, "neighbors"),
+        ({"missing": 1}, "missing must be at least 0 and less than 1"),
+        ({"predictor": Wide()}, "one logit for each"),
+        ({"predictor": gs.nn.TwoHopPredictor(4, kind="directed")}, "kind='undirected'"),
+        ({"metric": "hits@0"}, "metric must be recall@10, .* got 'hits@0'"),
+    ],
+)
+def test_bad_input_is_named(split, change, message):
+    arguments = {"encoder": gs.nn.DegreeEncoder(4), "predictor": Dot(), "split": split} | change
+    metric = arguments.pop("metric", "auc")
+    with pytest.raises((ValueError, TypeError, IndexError), match=message):
+        gs.Trainer(**arguments).fit(1, metric=metric)
