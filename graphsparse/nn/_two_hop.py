@@ -74,7 +74,7 @@ class TwoHopPredictor(NCNPredictor):
             0,
             *(1 << i for i in range(as_count(smoothing, "smoothing").bit_length())),
         ]
-        inputs = num_features(kind, self._steps) + len(self._compared) + 1
+        inputs = num_features(kind, self._steps) + 2 * len(self._compared) + 1
         # LayerNorm hides from NCN how large a product is, so this one goes straight to the logit.
         self.product_weight = nn.Parameter(torch.zeros(width))
         self.structure = nn.Sequential(layer(inputs, width, 0.0), nn.Linear(width, width))
@@ -117,7 +117,9 @@ class TwoHopPredictor(NCNPredictor):
             h = (spmm(adj, h) + h) * norm
             if step in self._compared:
                 found.append(_cosine(h, pairs))
-        return 4 * torch.stack(found, dim=1) - 1
+        cosines = torch.stack(found, dim=1)
+        # Smoothing crowds the cosines of near nodes together below 1, so the gap counts too.
+        return torch.cat([4 * cosines - 1, (1.01 - cosines).log() + 1], dim=1)
 
 
 def _cosine(h: Tensor, pairs: Tensor) -> Tensor:

@@ -31,7 +31,8 @@ def test_the_formula(dense, h):
     model, (u, v), adj = predictor(smoothing=3), PAIRS, dense.to_sparse_csr()
     norm = (dense.sum(1, keepdim=True) + 1).rsqrt()
     step = norm * (dense + torch.eye(N)) * norm.t()
-    cosines = [4 * torch.cosine_similarity(x[u], x[v]) - 1 for x in (h, step @ h, step @ step @ h)]
+    cosines = [torch.cosine_similarity(x[u], x[v]) for x in (h, step @ h, step @ step @ h)]
+    cosines = [4 * c - 1 for c in cosines] + [(1.01 - c).log() + 1 for c in cosines]
     direct = (h[u] * h[v]) @ model.product_weight
     features = pair_features(adj, PAIRS, "undirected", 3, None)
     mix = model.structure(torch.column_stack([features, *cosines, direct]))

@@ -1,0 +1,22 @@
+# The two-hop predictor on ogbl-ddi, with OGB's split and metric (Hits@20).
+data:
+  dataset: ogbl-ddi
+epochs: 6
+batch_size: 4096
+hidden_channels: 256
+lr_decay: true
+encoder:                  # fixed, since vectors that are learned memorise which pairs are absent
+  embedding: true
+  spectral: true
+  dropout: 0
+  lr: 0
+predictor:
+  kind: two_hop
+  dropout: 0.7
+  lr: 0.01
+  two_hop:                # on a graph this dense, longer walks reach everything
+    steps: 2
+    overlap: false
+negatives:
+  uniform: 2
+  missing: 0.5            # inside its dense blocks, most non-edges are held-out links
