@@ -17,6 +17,7 @@ from . import (
     commands,
     coo,
     link_data,
+    mini_batches,
     multi_hop,
     operators,
     report,
@@ -30,7 +31,10 @@ from .measure import table
 
 GRAPHS = *workloads.NAMES, "Cora", "Gowalla"
 BY_GRAPH = "operators", "link-data", "multi-hop", "resources"
-PARTS = *BY_GRAPH, "sampling", "training", "growth", "footprint", "commands", "startup", "coo"
+PARTS = (
+    *BY_GRAPH,
+    *("sampling", "training", "mini-batches", "growth", "footprint", "commands", "startup", "coo"),
+)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -88,6 +92,8 @@ def main() -> None:
             write("## Sampling", sampling.run([n for n in names if n != "Gowalla"], args.data))
         if "training" in args.parts and reference and args.data:
             write("## A whole NCN training step", training.run(reference, args.data))
+        if "mini-batches" in args.parts:
+            write("## A mini-batch step (synthetic)", mini_batches.run())
         if "growth" in args.parts:
             write("## Larger graphs (synthetic)", f"{scaling.growth()}\n\n{scaling.endurance()}")
         if "footprint" in args.parts:

@@ -1,4 +1,4 @@
-"""How good LinkPredictor's lists and scores are, with its defaults. Writes accuracy.md."""
+"""How good LinkPredictor and the neural models are. Writes accuracy.md."""
 
 import argparse
 import os
@@ -20,6 +20,7 @@ from graphsparse.scorers._named import NAMED
 
 from . import report, workloads
 from .measure import peak_bytes, table
+from .trained import configs, default_model
 
 FILES = {
     "HuRI": ("hi-iii.txt", "undirected"),
@@ -179,7 +180,16 @@ def large(args) -> Iterator[list]:
         yield [name, *(f"{x:.1f}" for x in (*np.diff(times), peak / 1e9)), *scores]
 
 
-PARTS = {part.__name__: part for part in (lists, hits, heart, wikipedia, large)}
+def neural_lists(args) -> Iterator[list]:
+    """`train --edges` with its defaults. It reports test edges only, so `--validation` skips it."""
+    yield ["Graph", "recall@10", "usual scorer's", "best scorer's", "auto's", "least lead on usual"]
+    graphs = args.graphs or ("USAir", "PB", "Yeast", "HuRI", "BioSNAP", "wiki-Vote")
+    for name in () if args.validation else graphs:
+        found = 100 * np.array([*default_model(*load(name, args.data), args.splits or 3)])
+        yield [name, *(f"{x:.1f}" for x in (*found.mean(0), min(found[:, 0] - found[:, 1])))]
+
+
+PARTS = {p.__name__: p for p in (lists, hits, heart, wikipedia, large, neural_lists, configs)}
 
 
 def main() -> None:
@@ -187,7 +197,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=os.environ.get("GRAPHSPARSE_DATA"))
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--graphs", nargs="+", help="for one part: which of its graphs")
-    parser.add_argument("--splits", type=int, help="by default 3 for lists and 10 for hits")
+    parser.add_argument("--splits", type=int, help="by default 3 for lists, 10 for hits and 5 for configs")
     parser.add_argument("--validation", action="store_true", help="never look at test edges")
     parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"))
     args = parser.parse_args()

@@ -1,6 +1,6 @@
 """Trains Neural Common Neighbor on Cora in a plain PyTorch loop, and prints the test Hits@100.
 
-The logits of three models are averaged; `--models 1` scores one, as the paper does.
+It scores one model for each seed, as the paper does; `--models 3` averages the logits of three.
 """
 
 import argparse
@@ -68,7 +68,7 @@ if __name__ == "__main__":
     parser.add_argument("--root", default="data", help="the folder for Planetoid's files")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--epochs", type=int, default=100)
-    parser.add_argument("--models", type=int, default=3)
+    parser.add_argument("--models", type=int, default=1)
     args = parser.parse_args()
     cora = Planetoid(args.root, "Cora")[0]
     scores = [run(cora, seed, args.epochs, args.models) for seed in args.seeds]

@@ -43,7 +43,7 @@ _IMPORT_PATTERN = r"^\w+(\.\w+)*[.:]\w+(\.\w+)*$"
 _FOR_OWN_GRAPHS: dict[str, Any] = {
     "select": "recall@10",
     "lr_decay": True,
-    "predictor": {"kind": "two_hop"},
+    "predictor": {"kind": "two_hop", "lr": 0.01},
     "negatives": {"hard": HARD},
 }
 _AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
