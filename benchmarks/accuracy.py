@@ -197,7 +197,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=os.environ.get("GRAPHSPARSE_DATA"))
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--graphs", nargs="+", help="for one part: which of its graphs")
-    parser.add_argument("--splits", type=int, help="by default 3 for lists, 10 for hits and 5 for configs")
+    parser.add_argument(
+        "--splits", type=int, help="by default 3 for lists, 10 for hits and 5 for configs"
+    )
     parser.add_argument("--validation", action="store_true", help="never look at test edges")
     parser.add_argument("--output", type=Path, default=Path("runs/benchmarks"))
     args = parser.parse_args()

@@ -1,5 +1,5 @@
 # NCN on Cora, with the settings of arXiv 2302.00890. Each run draws a new 70/10/20 split.
-# The paper has 100 epochs in batches of 1152, each of which hides 31% of the training edges.
+# The paper's 100 epochs in batches of 1152 hide 31% of the edges at a time, and validate worse.
 data:
   dataset: cora
 metric: hits@100

@@ -7,6 +7,7 @@ data:
   valid: 0.1              # the share of edges that selects the best epoch
   test: 0.2               # the share of edges that gives the reported score
   by_time: false          # hold out the newest edges instead of random ones
+  split: null             # a file with the held-out links and their negatives, in place of these three
 
   # The file's form is worked out from the file. Set these when a message asks for one.
   source: null            # a column's name, or its position from 1
@@ -29,29 +30,42 @@ data:
     node: null            # the column of names
     separator: null
 
-metric: null              # auc for a file; or ap, mrr, hits@K
+metric: null              # what is reported: auc; or ap, mrr, hits@K, recall@10, ndcg@10
+select: recall@10         # what chooses the epoch; null: the metric
 runs: 1                   # each with the next seed, and so a new split
 seed: 0
 epochs: 30
 batch_size: null          # a sixteenth of the training edges, at most 16384
+neighbors: null           # for mini-batches, how many to sample in each hop, as in [10, 5]
 hidden_channels: 64
+lr_decay: true            # the rates fall to 0 over the second half of the epochs
+bfloat16: false           # used if the processor or GPU has it
 
 encoder:                  # a node's vector is the sum of what its features and these two give
   degrees: null           # from its degree and those around it; null: if there is nothing else
   embedding: false        # learned for each node; the model then cannot score new nodes
+  spectral: false         # fixed axes for features and the embedding; for words, try it with smoothing
   propagation: gcn        # or sum; for features and the embedding, like the dropouts
   feature_dropout: 0.3
   dropout: 0.1
   last_dropout: 0.0
   lr: 0.003
+  module: null            # your own, by import path, to read the features
+  options: {}
 
 predictor:
-  kind: ncn               # or ncnc, or product, which ignores common neighbours
+  kind: two_hop           # or ncn, ncnc, or product, which ignores the graph
   dropout: 0.05
   edge_dropout: 0.0
   deep_head: false
   linear_tail: false
-  lr: 0.003
+  lr: 0.01
+  module: null            # your own, in place of the kind
+  options: {}
+  two_hop:
+    steps: 3              # the longest walk that is scored, from 2 to 5
+    overlap: true         # pool over the common neighbours of the second order
+    smoothing: 0          # compare the two vectors after up to this many steps of averaging
   completion:             # for ncnc
     scale: 5.0
     offset: 3.0
@@ -59,3 +73,10 @@ predictor:
     alpha: 1.0
     max_residual: 16      # neighbours scored for each endpoint; null for all
     chunk_size: 4096
+
+negatives:                # for each link
+  uniform: 1
+  hard: 3
+  missing: 0.0            # the share of the surest links that the graph is thought to lack
+  module: null            # your own sampler, in place of uniform and hard
+  options: {}

@@ -104,4 +104,8 @@ def _unweighted(adj: Tensor) -> Tensor:
 def _rows(x: Tensor | None, ids: Tensor) -> Tensor | None:
     if x is None:
         return None
-    return x.index_select(0, ids) if x.layout == torch.strided else gs.sample_neighbors(x, -1, rows=ids)
+    return (
+        x.index_select(0, ids)
+        if x.layout == torch.strided
+        else gs.sample_neighbors(x, -1, rows=ids)
+    )

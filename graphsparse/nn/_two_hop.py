@@ -119,7 +119,8 @@ class TwoHopPredictor(NCNPredictor):
                 found.append(_cosine(h, pairs))
         cosines = torch.stack(found, dim=1)
         # Smoothing crowds the cosines of near nodes together below 1, so the gap counts too.
-        return torch.cat([4 * cosines - 1, (1.01 - cosines).log() + 1], dim=1)
+        gaps = (1 - cosines).clamp(min=0)  # in bfloat16, a cosine may be well over 1
+        return torch.cat([4 * cosines - 1, (gaps + 0.01).log() + 1], dim=1)
 
 
 def _cosine(h: Tensor, pairs: Tensor) -> Tensor:

@@ -99,9 +99,9 @@ def test_a_bipartite_model_lists_across_the_sides_from_either(cli, write_edges, 
     users, items = map(set, zip(*pairs, strict=True))
     scores = {(row["source"], row["target"]): float(row["score"]) for row in rows}
     assert scores.keys() == {(u, i) for u in users for i in items} - set(pairs)
-    back = cli("predict", "edges.csv", "--model", "run", "--node", "i1").rows
+    back = cli("predict", "edges.csv", "--model", "run", "--node", "i1", "--top-k", 99).rows
     assert [float(row["score"]) for row in back] == pytest.approx(
-        sorted((score for (_, item), score in scores.items() if item == "i1"), reverse=True)[:10]
+        sorted((score for (_, item), score in scores.items() if item == "i1"), reverse=True)
     )
 
 
@@ -184,6 +184,7 @@ def test_a_job_of_the_second_format_resumes(cli):
 def test_a_model_of_the_second_format_scores_as_it_did(cli):
     folder = Path(__file__).parent / "run_v2"
     job = "predict", folder / "edges.csv", "--model", folder, "--pairs", folder / "links.csv"
+    job += "--features", folder / "features.csv"
     expected = pd.read_csv(folder / "links.csv").score.tolist()
     assert [float(row["score"]) for row in cli(*job).rows] == pytest.approx(expected, rel=1e-4)
 
@@ -239,10 +240,10 @@ def test_of_two_jobs_that_found_the_folder_empty_the_slower_is_refused(
 ):
     job, load = ("train", "--edges", edges, "--output", "run", *quick), _train.load_data
 
-    def load_slowly(*arguments):
+    def load_slowly(*arguments, **options):
         monkeypatch.setattr(_train, "load_data", load)
         cli(*job, "--seed", 7)
-        return load(*arguments)
+        return load(*arguments, **options)
 
     monkeypatch.setattr(_train, "load_data", load_slowly)
     assert "is not empty" in cli(*job, fails=True).error
