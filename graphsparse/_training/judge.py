@@ -1,7 +1,9 @@
 """How good a learner's model is on the held-out links of its split."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -76,7 +78,8 @@ class Judge:
     @cached_property
     def _on_cpu(self) -> gs.LinkSplit:
         parts = vars(self._split).items()
-        return gs.LinkSplit(**{k: v.cpu() if isinstance(v, Tensor) else v for k, v in parts})
+        moved: dict[str, Any] = {name: x.cpu() for name, x in parts if isinstance(x, Tensor)}
+        return replace(self._split, **moved)
 
     @cached_property
     def _validation_lists(self) -> tuple[Tensor, Tensor]:

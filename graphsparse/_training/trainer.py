@@ -19,7 +19,7 @@ from .judge import Judge
 from .learner import Learner, Regimen, has_bfloat16
 from .model import LinkModel
 from .negatives import HARD, Negatives, NegativeSampler
-from .ranks import Ranks
+from .ranks import ALONE, Ranks
 from .task import Task, check_split
 
 __all__ = ["Trainer"]
@@ -149,7 +149,9 @@ class Trainer:
         """
         k, task = as_count(top_k, "top_k"), self._learner.task
         sources = torch.arange(self._shape[0]) if sources is None else sources
-        sources = as_rows(sources, "sources", self._shape[0], getattr(sources, "device", None))
+        sources = as_rows(
+            sources, "sources", self._shape[0], getattr(sources, "device", ALONE.device)
+        )
         lister = Judge(self._learner).lister(k, sources.unique())
         found = [gs.Candidates(torch.empty(2, 0, dtype=torch.int64), torch.empty(0))]
         found += [

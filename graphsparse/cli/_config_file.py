@@ -52,7 +52,7 @@ def load_config(path: Path | None, overrides: Mapping[str, Any], version: int = 
 
     `version` holds unless they state one.
     """
-    settings = {"version": version} | ({} if path is None else _read(path))
+    settings: dict[str, Any] = {"version": version} | ({} if path is None else _read(path))
     if path is not None:
         _anchor_paths(settings, path.parent)
     settings.setdefault("data", {})

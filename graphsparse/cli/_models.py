@@ -1,5 +1,6 @@
 """The model that a config describes, new or with the weights that a run folder holds."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,9 +35,10 @@ def build_model(
 
 def _build_encoders(config: Config, num_nodes: int, num_features: int) -> dict[str, nn.Module]:
     width, settings = config.hidden_channels, config.encoder
+    ours: Callable[..., nn.Module]
     ours = partial(gs.nn.NCNEncoder, **settings.model_dump(include={"propagation", *_DROPOUTS}))
     if settings.spectral:
-        ours = partial(gs.nn.SpectralEncoder, dropout=settings.dropout)  # type: ignore[assignment]
+        ours = partial(gs.nn.SpectralEncoder, dropout=settings.dropout)
     encoders: dict[str, nn.Module] = {}
     if settings.module is not None:
         sizes = {"in_channels": num_features, "hidden_channels": width, "num_nodes": num_nodes}

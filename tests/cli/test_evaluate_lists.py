@@ -151,12 +151,12 @@ def test_a_neural_run_is_judged_on_its_own_test_links_or_marked(cli, edges, quic
     assert "seen them" not in outcome.out
     if not flags:
         auc = json.loads(Path("run/results.json").read_text())["test_mean"]
-        assert figures(outcome.out, "ncn")[0] == pytest.approx(100 * auc, abs=0.05)
+        assert figures(outcome.out, "two_hop")[0] == pytest.approx(100 * auc, abs=0.05)
     other = cli("evaluate", edges, *job, "--seed", 5)
-    assert other.out.count("ncn (has seen them)") == 3
+    assert other.out.count("two_hop (has seen them)") == 3
     assert "its figures are too high" in other.err
     edges.write_text(edges.read_text() + "Javert,Hugo\n")
-    assert "ncn (may have seen them)" in cli("evaluate", edges, *job).out
+    assert "two_hop (may have seen them)" in cli("evaluate", edges, *job).out
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 import torch
+
+import graphsparse as gs
 
 #: Written by version 0.1.0. Never replace it: later versions must go on reading it.
 OLD_RUN = Path(__file__).parent / "run_v1"
@@ -141,8 +144,23 @@ def test_names_stay_text_in_the_table(cli, write_edges, monkeypatch):
     assert all(name.replace("\x1b", r"\x1b") in shown for name in NAMES)
 
 
-def test_a_model_reranks_the_candidates(cli, edges, features, quick):
-    cli("train", "--edges", edges, "--features", features, "--output", "run", *quick)
+def test_a_model_reranks_the_candidates_of_the_predictor(cli, write_edges, quick):
+    file = write_edges(nx.powerlaw_cluster_graph(300, 2, 0.5, seed=0).edges)
+    cli("train", "--edges", file, "--output", "run", *quick)
+    predictor = gs.LinkPredictor("l3").fit(file)
+    names = np.array(predictor._fitted.names.texts)
+    pairs = predictor._fitted.snapshot.candidates(np.arange(300), 0)
+    Path("pairs.csv").write_text("a,b\n" + "".join(f"{u},{v}\n" for u, v in names[pairs].T))
+    every = by_source(cli("predict", file, "--model", "run", "--pairs", "pairs.csv").rows)
+    for source, best in by_source(
+        cli("predict", file, "--model", "run", "--top-k", 3).rows
+    ).items():
+        assert list(best.values()) == sorted(every[source].values(), reverse=True)[:3]
+
+
+def test_a_model_of_the_first_version_reranks_a_scorers_best(cli, edges, features, quick):
+    job = "--features", features, "--set", "version=1"
+    cli("train", "--edges", edges, *job, "--output", "run", *quick)
     candidates = by_source(cli("predict", edges, "--top-k", 6).rows)
     model = "--model", "run", "--candidates", 6
     ranked, best = (by_source(cli("predict", edges, *model, "--top-k", k).rows) for k in (6, 2))
