@@ -1,7 +1,5 @@
 """The model that a config describes, new or with the weights that a run folder holds."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +20,7 @@ from ._run_folder import BEST, FILES, load_best
 
 #: A name, and whether it is on the target side of a bipartite graph.
 _Node = tuple[str, bool]
-_DROPOUTS = {"feature_dropout", "dropout", "last_dropout"}
+_NCN_OPTIONS = {"propagation", "feature_dropout", "dropout", "last_dropout"}
 
 
 def build_model(
@@ -35,18 +33,16 @@ def build_model(
 
 def _build_encoders(config: Config, num_nodes: int, num_features: int) -> dict[str, nn.Module]:
     width, settings = config.hidden_channels, config.encoder
-    ours: Callable[..., nn.Module]
-    ours = partial(gs.nn.NCNEncoder, **settings.model_dump(include={"propagation", *_DROPOUTS}))
-    if settings.spectral:
-        ours = partial(gs.nn.SpectralEncoder, dropout=settings.dropout)
+    ours = gs.nn.SpectralEncoder if settings.spectral else gs.nn.NCNEncoder
+    options = settings.model_dump(include={"dropout"} if settings.spectral else _NCN_OPTIONS)
     encoders: dict[str, nn.Module] = {}
     if settings.module is not None:
         sizes = {"in_channels": num_features, "hidden_channels": width, "num_nodes": num_nodes}
         encoders["own"] = build_module("encoder", settings, sizes)
     elif num_features:
-        encoders["features"] = ours(num_features, width)
+        encoders["features"] = ours(num_features, width, **options)
     if settings.embedding:
-        encoders["embedding"] = ours(None, width, num_nodes=num_nodes)
+        encoders["embedding"] = ours(None, width, num_nodes=num_nodes, **options)
     if settings.spectral and not encoders:
         raise ValueError(
             f"{config.data.name} has no features, so encoder.spectral needs encoder.embedding"
