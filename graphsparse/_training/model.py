@@ -87,7 +87,7 @@ class LinkModel(nn.Module):
 
     def forward(self, x: Tensor | None, graph: Tensor | Neighborhood, pairs: Tensor) -> Tensor:
         """With a `Neighborhood`, `pairs` are in its numbering."""
-        if isinstance(graph, Tensor):
+        if not isinstance(graph, Neighborhood):
             return self.score(self.encode(x, graph), graph, pairs)
         h = self.encode(_rows(x, graph.n_id), graph.adj, graph.n_id)
         if isinstance(self.predictor, TwoHopPredictor) and graph.around is not None:
