@@ -48,7 +48,7 @@ def stepper(split, x, encoder, neighbors, predictor, negatives):
     model = encoder(), predictor(WIDTH)
     learner = gs.Trainer(*model, split, x, negatives=negatives, neighbors=neighbors)._learner
     links, sizes = learner.task.links, []
-    model[0].register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
+    learner.model.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[1].n_id)))
 
     def step():
         batch = links[:, torch.randint(links.size(1), (BATCH,)).unique()]

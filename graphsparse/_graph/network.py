@@ -14,10 +14,12 @@ from .arguments import UNLIMITED
 from .autograd import row_ids
 from .containers import stored_values
 from .edits import stamp
+from .remembered import Remembered
 from .view import View
 
 #: Weights that were made symmetric by arithmetic may differ by its rounding.
 _SYMMETRY = 1e-5
+_hidden_once: Remembered[dict[tuple[Steps, bool], Network]] = Remembered()
 
 
 class _Kept(NamedTuple):
@@ -37,6 +39,21 @@ def network(graph: View, exclude: Tensor | None = None, undirected: bool = True)
     net = replace(_whole(graph), mutual=mirrored or graph.kind == "bipartite")
     if exclude is None:
         return net
+    known, key = _hidden_once.get(exclude), (net.out, net.mutual)
+    if known is None:
+        return _without(net, graph, exclude)
+    if key not in known:
+        known[key] = _without(net, graph, exclude)
+    return known[key]
+
+
+def hidden_once(exclude: Tensor) -> Tensor:
+    """A copy to pass to several calls, and never to edit. They then share one network."""
+    _hidden_once[copy := exclude.clone()] = {}
+    return copy
+
+
+def _without(net: Network, graph: View, exclude: Tensor) -> Network:
     u, v = graph.pairs(exclude, "exclude")
     v = v + net.split
     out = patterns.locate(net.out.pattern, u, v, net.mutual)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 import graphsparse as gs
 
 from ..coo import with_values
-from ..nn import DegreeEncoder, NCNEncoder, SpectralEncoder, TwoHopPredictor
+from ..nn import DegreeEncoder, NCNEncoder, NCNPredictor, SpectralEncoder, TwoHopPredictor
 from .neighborhoods import Neighborhood
 
 #: How many pairs are scored at a time outside training.
@@ -68,10 +68,7 @@ class LinkModel(nn.Module):
     def encode(self, x: Tensor | None, adj: Tensor, n_id: Tensor | None = None) -> Tensor:
         """`n_id` gives each node's row of the embedding, if the graph is not the training one."""
         first, *rest = (
-            encoder(
-                n_id if name == "embedding" else x,
-                adj if n_id is None or isinstance(encoder, _OUR_ENCODERS) else _unweighted(adj),
-            )
+            encoder(n_id if name == "embedding" else x, adj)
             for name, encoder in self.encoders.items()
         )
         return sum(rest, first)
@@ -89,12 +86,27 @@ class LinkModel(nn.Module):
         """With a `Neighborhood`, `pairs` are in its numbering."""
         if not isinstance(graph, Neighborhood):
             return self.score(self.encode(x, graph), graph, pairs)
-        h = self.encode(_rows(x, graph.n_id), graph.adj, graph.n_id)
+        x = _rows(x, graph.n_id)
+        first, *rest = (
+            _encode_read(encoder, graph.n_id if name == "embedding" else x, graph)
+            for name, encoder in self.encoders.items()
+        )
+        h = sum(rest, first)
         if isinstance(self.predictor, TwoHopPredictor) and graph.around is not None:
             return self.predictor._score_with(h, graph.adj, pairs, graph.common, graph.around)
+        if type(self.predictor) is NCNPredictor:
+            return self.predictor._ncn(h, graph.adj, pairs, graph.common)
         if graph.common is not None:
             return self.predictor(h, graph.adj, pairs, graph.common)
         return self.score(h, _unweighted(graph.adj), pairs)
+
+
+def _encode_read(encoder: nn.Module, x: Tensor | None, graph: Neighborhood) -> Tensor:
+    """The vectors of the nodes that the predictor reads."""
+    if type(encoder) is NCNEncoder:
+        return encoder._encode(x, graph.adj, graph.first_rows())
+    ours = isinstance(encoder, _OUR_ENCODERS)
+    return encoder(x, graph.adj if ours else _unweighted(graph.adj))[: graph.read]
 
 
 def _unweighted(adj: Tensor) -> Tensor:

@@ -9,11 +9,12 @@ from torch.nn.functional import pad
 
 import graphsparse as gs
 
-from ..nn import NCNPredictor, TwoHopPredictor
+from ..nn import NCNPredictor, ProductPredictor, TwoHopPredictor
 from ..nn._two_hop import Surroundings
 
 #: A pair's common neighbours are sampled down to this many, and each higher-order set likewise.
 _MOST_SHARED = 8
+_BUCKETS = 1 << 18
 
 
 class Neighborhood(NamedTuple):
@@ -22,9 +23,17 @@ class Neighborhood(NamedTuple):
     n_id: Tensor
     adj: Tensor
     pairs: Tensor
+    #: The predictor reads the vectors of this many nodes, which come first.
+    read: int
     #: These two are from the whole graph, for the predictors that can take them.
     common: Tensor | None
     around: Surroundings | None
+
+    def first_rows(self) -> Tensor:
+        """Of `adj`, for the nodes that are read."""
+        rowptr, col, values = self.adj.crow_indices(), self.adj.col_indices(), self.adj.values()
+        stop = int(rowptr[self.read])
+        return _csr(rowptr[: self.read + 1], col[:stop], values[:stop], len(self.n_id))
 
 
 def neighborhood(
@@ -53,16 +62,23 @@ def neighborhood(
     sample = gs.sample_subgraph(adj, seeds, neighbors, exclude=hidden, undirected=mutual)
     n_id, rowptr = sample.n_id, adj.crow_indices()
     lost = _lost_degrees(n_id, hidden.flatten() if mutual else hidden[0])
-    sets = [
-        _csr(s.crow_indices(), c, s.values(), len(n_id)) for s, c in zip(sets, columns, strict=True)
-    ]
+    read = len(seeds if _reads_only_sets(predictor) else n_id)
+    sets = [_csr(s.crow_indices(), c, s.values(), read) for s, c in zip(sets, columns, strict=True)]
     return Neighborhood(
         n_id,
         _with_degrees(sample.adj, rowptr[n_id + 1] - rowptr[n_id] - lost),
         ends.view(2, -1),
+        read,
         sets[0] if sets else None,
         None if around is None else around._replace(overlaps=sets[1:]),
     )
+
+
+def _reads_only_sets(predictor: nn.Module) -> bool:
+    """Whether it needs no vectors but those of the pairs and of the nodes that they share."""
+    if type(predictor) is TwoHopPredictor:
+        return predictor._compared == [0]
+    return type(predictor) in (NCNPredictor, ProductPredictor)
 
 
 def _with_degrees(sample: Tensor, degrees: Tensor) -> Tensor:
@@ -77,8 +93,11 @@ def _with_degrees(sample: Tensor, degrees: Tensor) -> Tensor:
 
 
 def _lost_degrees(nodes: Tensor, ends: Tensor) -> Tensor:
-    ends = ends.sort().values
-    return torch.searchsorted(ends, nodes, right=True) - torch.searchsorted(ends, nodes)
+    """Few nodes lose any, so their low bits rule most out before the search."""
+    ends, may_lose = ends.sort().values, nodes.new_zeros(_BUCKETS, dtype=torch.bool)
+    some = may_lose.index_fill_(0, ends % _BUCKETS, True)[nodes % _BUCKETS].nonzero()[:, 0]
+    lost = torch.searchsorted(ends, nodes[some], right=True) - torch.searchsorted(ends, nodes[some])
+    return torch.zeros_like(nodes).index_copy_(0, some, lost)
 
 
 def _csr(rowptr: Tensor, col: Tensor, values: Tensor, width: int) -> Tensor:

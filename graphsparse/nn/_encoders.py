@@ -68,16 +68,26 @@ class NCNEncoder(nn.Module):
         Returns:
             `[N, hidden_channels]`.
         """
+        return self._encode(x, adj_t)
+
+    def _encode(
+        self, x: Tensor | Adjacency | None, adj_t: Adjacency, first: Tensor | None = None
+    ) -> Tensor:
+        """Given the `first` rows of `adj_t`, it encodes only their nodes."""
         h = self.dropout(
             embedded(self.weight, x) if self.bias is None else self._project(x) + self.bias
         )
         if (size := _num_nodes(adj_t)) != len(h):
             raise ValueError(f"adj_t has {size} nodes, but x stands for {len(h)}")
+
+        def step(h: Tensor) -> Tensor:
+            return spmm(adj_t, h) + h if first is None else spmm(first, h) + h[: len(first)]
+
         if self.factor is None:
-            return self.last_dropout(spmm(adj_t, h) + h)
+            return self.last_dropout(step(h))
         norm = (spmm(adj_t, h.new_ones(size, 1)) + 1).rsqrt()
-        h = h * norm
-        return self.last_dropout((spmm(adj_t, h) + h) * (norm * self.factor))
+        h = step(h * norm)
+        return self.last_dropout(h * (norm[: len(h)] * self.factor))
 
     def _project(self, x: Tensor | Adjacency | None) -> Tensor:
         if x is None:

@@ -8,6 +8,7 @@ from torch.nn.functional import cosine_similarity
 
 from .._graph.arguments import as_count
 from .._graph.containers import Adjacency, Declared, Kind
+from .._graph.network import hidden_once
 from .._graph.product import spmm
 from .._structure.two_hops import walk_overlap
 from ._layers import layer
@@ -88,7 +89,7 @@ class TwoHopPredictor(NCNPredictor):
         self, adj: Adjacency, pairs: Tensor, exclude: Tensor | None = None, cap: int | None = None
     ) -> Surroundings:
         """With `cap`, each set is a reweighted sample."""
-        mutual = self.kind != "directed"
+        mutual, exclude = self.kind != "directed", None if exclude is None else hidden_once(exclude)
         overlaps = [
             walk_overlap(adj, pairs, steps, exclude=exclude, undirected=mutual, max_common=cap)
             for steps in [(1, 2), (2, 1)] * (self.overlap is not None)

@@ -58,7 +58,7 @@ def blank(count: int, length: int, dtype: Any) -> Iterator[Array]:
     if block is None or len(block) < count * width:
         block = np.full(count * width, -0.0, dtype)
     yield block[: count * width].reshape(count, width)
-    if block.nbytes <= _MOST_IDLE_BYTES // 4:
+    if block.nbytes + sum(kept.nbytes for kept in _blank.copy().values()) <= _MOST_IDLE_BYTES:
         _blank[dtype] = block
 
 

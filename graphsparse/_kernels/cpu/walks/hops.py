@@ -40,10 +40,11 @@ def hops_of(steps: Steps) -> Hops:
     if len(steps.hidden) == 0:
         return Hops(rowptr, 0, col, weights, col[:0], weights[:0])
     bounds, hidden = allocate(2 * (len(rowptr) - 1), np.int64), steps.hidden.numpy()
-    size = _place_rows(rowptr, hidden, bounds)
+    rows = allocate(len(hidden), np.int64)
+    count, size = _place_rows(rowptr, hidden, bounds, rows)
     patch = allocate(size, col.dtype), allocate(size if len(weights) else 0, np.float64)
     hops = Hops(bounds, 1, col, weights, *patch)
-    _fill_patch(rowptr, hidden, hops)
+    _fill_patch(rowptr, hidden, rows[:count], hops)
     return hops
 
 
@@ -146,30 +147,30 @@ def cut_from(cut: Cut, u: int) -> int:
 
 
 @kernel
-def _place_rows(rowptr: Array, hidden: Array, bounds: Array) -> int:
-    passed = size = 0
+def _place_rows(rowptr: Array, hidden: Array, bounds: Array, rows: Array) -> tuple[int, int]:
+    """Also lists the rows that have a hidden edge. Returns their number, and their entries'."""
+    passed = size = count = 0
     for u in range(len(rowptr) - 1):
         start, stop, before = rowptr[u], rowptr[u + 1], passed
         while passed < len(hidden) and hidden[passed] < stop:
             passed += 1
         if passed > before:
             kept = stop - start - (passed - before)
-            start = rowptr[-1] + 1 + size
-            stop, size = start + kept, size + kept
+            start, rows[count] = rowptr[-1] + 1 + size, u
+            stop, size, count = start + kept, size + kept, count + 1
         bounds[2 * u], bounds[2 * u + 1] = start, stop
-    return size
+    return count, size
 
 
 @kernel
-def _fill_patch(rowptr: Array, hidden: Array, hops: Hops) -> None:
+def _fill_patch(rowptr: Array, hidden: Array, rows: Array, hops: Hops) -> None:
     passed = size = 0
-    for u in range(len(rowptr) - 1):
-        if hops.bounds[2 * u] > len(hops.col):
-            start = rowptr[u]
-            while passed < len(hidden) and hidden[passed] < rowptr[u + 1]:
-                size = _keep(hops, start, hidden[passed], size)
-                start, passed = hidden[passed] + 1, passed + 1
-            size = _keep(hops, start, rowptr[u + 1], size)
+    for u in rows:
+        start = rowptr[u]
+        while passed < len(hidden) and hidden[passed] < rowptr[u + 1]:
+            size = _keep(hops, start, hidden[passed], size)
+            start, passed = hidden[passed] + 1, passed + 1
+        size = _keep(hops, start, rowptr[u + 1], size)
 
 
 @primitive
