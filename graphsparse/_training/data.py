@@ -138,9 +138,10 @@ class LinkData:
         )
         return replace(split, valid_neg=torch.cat([split.valid_neg, extra], dim=1))
 
-    def fingerprint(self, *more: object) -> str:
-        """Tells whether an interrupted job still has the data, and the tensors, it began with."""
+    def fingerprint(self, with_split: bool = False) -> str:
+        """Tells whether an interrupted job still has the data that it began with."""
         digest = hashlib.sha256()
+        more = vars(self.official_split).values() if with_split and self.official_split else ()
         for tensor in (self.edge_index, self.x, self.time, *more):
             if isinstance(tensor, Tensor):
                 digest.update(tensor.contiguous().numpy().data)

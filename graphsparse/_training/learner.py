@@ -1,6 +1,7 @@
 """One model on one split: epochs of training, and scores of held-out links."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -11,9 +12,10 @@ from torch.nn.functional import softplus
 import graphsparse as gs
 
 from .._graph.arguments import as_pairs
+from ..nn import TwoHopPredictor
 from .model import SCORING_BATCH, LinkModel
 from .negatives import NegativeSampler
-from .neighborhoods import neighborhood
+from .neighborhoods import neighborhood, takes_sets
 from .ranks import ALONE, Ranks
 from .seeds import RandomStream, derive_seed
 from .task import Task
@@ -69,6 +71,11 @@ class Learner:
             raise ValueError(f"batch_size is {self.batch_size}, too few for {ranks.size} processes")
         self._rates = [group["lr"] for group in optimizer.param_groups]
         self._random = RandomStream(ranks.device, seed, 0, ranks.rank)
+        predictor, kind = model.predictor, task.graph.kind
+        if isinstance(predictor, TwoHopPredictor) and predictor.kind != kind:
+            raise ValueError(f"the split is {kind}, so give the predictor kind={kind!r}")
+        if regimen.neighbors is not None:
+            self._check_mini_batches()
         self._forward: nn.Module = model
         if ranks.size > 1:
             self._forward = nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
@@ -129,6 +136,18 @@ class Learner:
         pieces = logits.split([part[0].numel() for part in parts])
         return [own.view(part.shape[1:]) for own, part in zip(pieces, parts, strict=True)]
 
+    def _check_mini_batches(self) -> None:
+        """On the ends of one link, since a batch may reach every node and so hide a mismatch."""
+        model, link = self.model, self.task.joined(self.task.links[:, :1])
+        if takes_sets(model.predictor) and model.predictor.edge_dropout:
+            warnings.warn(
+                "the predictor's edge_dropout does not apply with neighbors", stacklevel=4
+            )
+        near = neighborhood(self.task.adj, link, link, self.task.mutual, [1], nn.Identity())
+        with torch.no_grad(), self._random.active():
+            model.eval().encode_near(self.x, near)
+        model.train()
+
     def _logits(self, pairs: Tensor, hidden: Tensor) -> Tensor:
         adj, mutual, neighbors = self.task.adj, self.task.mutual, self.regimen.neighbors
         if neighbors is None:
@@ -138,13 +157,19 @@ class Learner:
 
     def _negatives_of(self, links: Tensor) -> tuple[Tensor, Tensor | float]:
         drawn = self.negatives(self.task.graph, links)
-        pairs, weights = drawn if isinstance(drawn, tuple) else (drawn, 1.0)
+        pairs, weights = drawn if isinstance(drawn, tuple) else (drawn, None)
         pairs = torch.stack(as_pairs(pairs, "negatives", self.task.graph.shape, links.device))
-        if isinstance(weights, Tensor) and weights.shape != pairs.shape[1:]:
+        if weights is None:
+            return pairs, 1.0
+        if not isinstance(weights, Tensor):
+            raise TypeError(f"the sampler's weights must be a tensor, got {type(weights).__name__}")
+        if weights.shape != pairs.shape[1:]:
             raise ValueError(
                 f"the sampler gave {pairs.size(1)} negatives, but weights of shape "
                 f"{list(weights.shape)}"
             )
+        if not (weights >= 0).all():
+            raise ValueError(f"the sampler's weights must be 0 or more, got {float(weights.min())}")
         return pairs, weights
 
     def _set_rates(self, epochs_done: float) -> None:

@@ -26,18 +26,23 @@ class LinkModel(nn.Module):
         encoders: each is called as `encoder(x, adj)`. One named "embedding" gets node ids as `x`.
         predictor: called as `predictor(h, adj, pairs)`.
         num_features: the width of `x`; None if the encoders get `x` as it is.
+        own_nodes: if the encoder named "own" is made for certain nodes, their number.
     """
 
     feature_scale: Tensor
 
     def __init__(
-        self, encoders: Mapping[str, nn.Module], predictor: nn.Module, num_features: int | None = 0
+        self,
+        encoders: Mapping[str, nn.Module],
+        predictor: nn.Module,
+        num_features: int | None = 0,
+        own_nodes: int | None = None,
     ) -> None:
         super().__init__()
         if not encoders:
             raise ValueError("encoders must hold at least one module")
         self.encoders, self.predictor = nn.ModuleDict(encoders), predictor
-        self.num_features = num_features
+        self.num_features, self.own_nodes = num_features, own_nodes
         self.register_buffer("feature_scale", torch.ones(num_features or 0))
 
     @property
@@ -68,7 +73,18 @@ class LinkModel(nn.Module):
     def encode(self, x: Tensor | None, adj: Tensor, n_id: Tensor | None = None) -> Tensor:
         """`n_id` gives each node's row of the embedding, if the graph is not the training one."""
         first, *rest = (
-            encoder(n_id if name == "embedding" else x, adj)
+            _as_trained(encoder, x, adj, n_id, self.own_nodes)
+            if name == "own" and self.own_nodes and n_id is not None
+            else encoder(n_id if name == "embedding" else x, adj)
+            for name, encoder in self.encoders.items()
+        )
+        return sum(rest, first)
+
+    def encode_near(self, x: Tensor | None, graph: Neighborhood) -> Tensor:
+        """The vectors of the nodes that the predictor reads."""
+        x = _rows(x, graph.n_id)
+        first, *rest = (
+            _encode_read(encoder, graph.n_id if name == "embedding" else x, graph)
             for name, encoder in self.encoders.items()
         )
         return sum(rest, first)
@@ -86,12 +102,7 @@ class LinkModel(nn.Module):
         """With a `Neighborhood`, `pairs` are in its numbering."""
         if not isinstance(graph, Neighborhood):
             return self.score(self.encode(x, graph), graph, pairs)
-        x = _rows(x, graph.n_id)
-        first, *rest = (
-            _encode_read(encoder, graph.n_id if name == "embedding" else x, graph)
-            for name, encoder in self.encoders.items()
-        )
-        h = sum(rest, first)
+        h = self.encode_near(x, graph)
         if isinstance(self.predictor, TwoHopPredictor) and graph.around is not None:
             return self.predictor._score_with(h, graph.adj, pairs, graph.common, graph.around)
         if type(self.predictor) is NCNPredictor:
@@ -102,11 +113,25 @@ class LinkModel(nn.Module):
 
 
 def _encode_read(encoder: nn.Module, x: Tensor | None, graph: Neighborhood) -> Tensor:
-    """The vectors of the nodes that the predictor reads."""
     if type(encoder) is NCNEncoder:
         return encoder._encode(x, graph.adj, graph.first_rows())
     ours = isinstance(encoder, _OUR_ENCODERS)
-    return encoder(x, graph.adj if ours else _unweighted(graph.adj))[: graph.read]
+    h = encoder(x, graph.adj if ours else _unweighted(graph.adj))
+    if len(h) != len(graph.n_id):
+        raise ValueError(
+            f"with neighbors, the encoder must give a vector for each node of a subgraph, but gave "
+            f"{len(h)} for {len(graph.n_id)}; an embedding must look up its rows by ids in x"
+        )
+    return h[: graph.read]
+
+
+def _as_trained(
+    encoder: nn.Module, x: Tensor | None, adj: Tensor, n_id: Tensor, num_nodes: int
+) -> Tensor:
+    """Encodes the nodes under the numbers that they had in training. Absent ones are blank."""
+    adj = gs.from_edge_index(n_id[gs.to_edge_index(adj)[0]], num_nodes)
+    x = None if x is None else x.new_zeros(num_nodes, x.size(1)).index_copy_(0, n_id, x)
+    return encoder(x, adj)[n_id]
 
 
 def _unweighted(adj: Tensor) -> Tensor:

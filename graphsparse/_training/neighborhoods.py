@@ -46,13 +46,13 @@ def neighborhood(
 ) -> Neighborhood:
     """Samples around the pairs and the nodes that they share, without the `hidden` links."""
     sets, around = [], None
-    if isinstance(predictor, NCNPredictor):
+    if takes_sets(predictor):
         sets.append(
             gs.common_neighbors(
                 adj, pairs, exclude=hidden, undirected=mutual, max_common=_MOST_SHARED
             )
         )
-    if isinstance(predictor, TwoHopPredictor):
+    if sets and isinstance(predictor, TwoHopPredictor):
         around = predictor._read(adj, pairs, hidden, _MOST_SHARED)
         sets += around.overlaps
     named = [pairs.flatten(), *(own.col_indices() for own in sets)]
@@ -72,6 +72,11 @@ def neighborhood(
         sets[0] if sets else None,
         None if around is None else around._replace(overlaps=sets[1:]),
     )
+
+
+def takes_sets(predictor: nn.Module) -> bool:
+    """A subclass with a `forward` of its own is called as any other predictor is."""
+    return type(predictor).forward is NCNPredictor.forward
 
 
 def _reads_only_sets(predictor: nn.Module) -> bool:

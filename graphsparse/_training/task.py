@@ -1,6 +1,8 @@
 """A split on a device, in the two numberings that training needs."""
 
+import warnings
 from functools import cached_property
+from itertools import combinations
 
 import torch
 from torch import Tensor
@@ -38,7 +40,7 @@ class Task:
 
 
 def check_split(split: gs.LinkSplit) -> None:
-    """Of one that comes from outside."""
+    """Of one that comes from outside. A leak is no error: in time, a pair may link again."""
     for name in "train", "valid", "test", "valid_neg", "test_neg":
         pairs = getattr(split, name)
         if name.endswith("_neg") and pairs.dim() == 3:
@@ -48,6 +50,19 @@ def check_split(split: gs.LinkSplit) -> None:
         as_pairs(pairs, name, as_shape(split.size), None, ("size is {}",) * 2)
         if pairs.size(1) == 0:
             raise ValueError(f"{name} holds no pairs")
+    counts = gs.audit_split(
+        split.train, split.valid, split.test, undirected=_kind_of(split) == "undirected"
+    ).counts
+    leaks = [
+        f"{count:,} {'is' if count == 1 else 'are'} in both {a} and {b}"
+        for a, b in combinations(("train", "valid", "test"), 2)
+        if (count := counts[f"{a}_{b}"])
+    ]
+    if leaks:
+        warnings.warn(
+            f"the split leaks, which distorts its scores; of its links, {', '.join(leaks)}",
+            stacklevel=4,
+        )
 
 
 def _kind_of(split: gs.LinkSplit) -> Kind:

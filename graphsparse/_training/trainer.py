@@ -12,7 +12,7 @@ import graphsparse as gs
 
 from .._graph.arguments import as_count, as_pairs, as_rows
 from .._sampling.plans import as_fanouts
-from ..nn import NCNEncoder, SpectralEncoder, TwoHopPredictor
+from ..nn import NCNEncoder, SpectralEncoder
 from ..nn._layers import as_probability
 from .job import EpochFinished, Job, JobEvent
 from .judge import Judge
@@ -72,17 +72,21 @@ class Trainer:
         bfloat16: bool = False,
         seed: int = 0,
     ) -> None:
-        model = _as_model(encoder, predictor)
+        model = _as_model(encoder, predictor, x)
         ranks, seed = _ranks_of(model), as_count(seed, "seed")
-        task = _as_task(split, x, predictor, ranks.device)
+        task = _as_task(split, x, ranks.device)
         if not callable(negatives):
             if negatives not in ("mixed", "uniform"):
                 raise ValueError(
                     f"negatives must be 'mixed', 'uniform' or a function, got {negatives!r}"
                 )
             negatives = Negatives(task, 1, HARD * (negatives == "mixed"), seed)
-        if neighbors is not None:
-            as_fanouts(neighbors, "neighbors", False)
+        if neighbors is not None and not len(as_fanouts(neighbors, "neighbors", False)):
+            raise ValueError("neighbors must hold a number for at least one hop, or be None")
+        if not isinstance(optimizer, torch.optim.Optimizer | None):
+            raise TypeError(
+                f"optimizer must be an instance of a torch optimizer, got {optimizer!r}"
+            )
         if bfloat16 and not has_bfloat16(ranks.device):
             warnings.warn(f"{ranks.device} has no bfloat16, so training uses float32", stacklevel=2)
         regimen = Regimen(
@@ -166,12 +170,13 @@ class Trainer:
         return self._learner.task.graph.shape
 
 
-def _as_model(encoder: nn.Module, predictor: nn.Module) -> LinkModel:
+def _as_model(encoder: nn.Module, predictor: nn.Module, x: Any) -> LinkModel:
     for name, module in ("encoder", encoder), ("predictor", predictor):
         if not isinstance(module, nn.Module):
             raise TypeError(f"{name} must be a torch module, got {type(module).__name__}")
     embeds = isinstance(encoder, NCNEncoder) and encoder.bias is None
     embeds |= isinstance(encoder, SpectralEncoder) and encoder.num_nodes is not None
+    embeds &= not isinstance(x, Tensor) or x.is_floating_point()  # ids of the user's own go first
     model = LinkModel({"embedding" if embeds else "own": encoder}, predictor, None)
     if not list(model.parameters()):
         raise ValueError("neither the encoder nor the predictor has a parameter to train")
@@ -185,7 +190,7 @@ def _ranks_of(model: nn.Module) -> Ranks:
     return Ranks(device)
 
 
-def _as_task(split: Any, x: Any, predictor: nn.Module, device: torch.device) -> Task:
+def _as_task(split: Any, x: Any, device: torch.device) -> Task:
     if not isinstance(split, gs.LinkSplit):
         raise TypeError(f"split must be a LinkSplit, got {type(split).__name__}")
     check_split(split)
@@ -195,8 +200,6 @@ def _as_task(split: Any, x: Any, predictor: nn.Module, device: torch.device) -> 
         raise ValueError(
             f"x must be a tensor with a row for each of {len(task.adj)} nodes, got {found}"
         )
-    if isinstance(predictor, TwoHopPredictor) and predictor.kind != task.graph.kind:
-        raise ValueError(
-            f"the split is {task.graph.kind}, so give the predictor kind={task.graph.kind!r}"
-        )
+    if x is not None and x.layout == torch.strided and len(bad := (~x.isfinite()).nonzero()):
+        raise ValueError(f"x must be finite, but x{bad[0].tolist()} is {x[tuple(bad[0])]}")
     return task

@@ -41,8 +41,12 @@ def load_data(
     if config.edges is not None:
         data = _from_file(config.edges, config, weighted, terminal)
         data = replace(data, across=data.num_sources is not None if across is None else across)
-        if doubt := doubt_about_sides(data):
+        if config.bipartite and not data.across:
+            terminal.warn(f"{config.name}: a config of version 1 trains without regard to sides")
+        elif doubt := doubt_about_sides(data):
             terminal.warn(f"{config.name}: {doubt}")
+        if config.by_time and data.time is not None and data.time.min() == data.time.max():
+            terminal.warn(f"{config.name}: all times are equal, so no link is newer than another")
         if config.features is None:
             return data
         return _with_features(data, config.features, config, features, terminal)

@@ -1,5 +1,6 @@
 """The evaluate command: methods side by side, by their lists and against sampled negatives."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,7 @@ from ._models import SavedModel
 from ._plots import draw_precision
 from ._requests import EvaluateRequest
 from ._rivals import Trial
+from ._split_file import read_split
 from ._terminal import Terminal
 
 
@@ -83,6 +85,9 @@ def _prepare(request: EvaluateRequest, saved: Saved, seed: int, terminal: Termin
         weighted=is_predictor or "weight" in request.reading,
         across=None if is_predictor or request.has_auto else bool(config.bipartite),
     )
+    fixed = saved.fixed_split(request.edges) if isinstance(saved, SavedModel) else None
+    if fixed is not None and request.seed is None and not config.by_time:
+        data = replace(data, official_split=read_split(fixed, data, terminal))
     split = split_data(data, config, seed)
     rows = data.training_rows(split, config.by_time)
     graph = data.graph(device, rows)
@@ -114,10 +119,11 @@ def _list_title(trial: Trial) -> str:
 
 
 def _compare_on_uniform(trial: Trial, methods: Methods) -> None:
-    split = trial.split
+    split, is_fixed = trial.split, trial.data.official_split is not None
+    negatives = "the split's negatives" if is_fixed else "as many uniform negatives"
     metrics = [name for name in reported_metrics("auc", split) if name != "hits@50"]
     _show(
-        f"{split.test.size(1):,} held-out links against as many uniform negatives",
+        f"{split.test.size(1):,} held-out links against {negatives}",
         measure_heuristics(trial.graph, split.test, split.test_neg, metrics, methods),
         trial.terminal,
     )

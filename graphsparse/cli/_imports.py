@@ -24,6 +24,11 @@ def build_module(part: str, config: Importable, sizes: Mapping[str, int]) -> nn.
     return module
 
 
+def parameters(part: str, config: Importable) -> set[str]:
+    """The names of those that the module has, if there is one."""
+    return set(inspect.signature(_resolve(part, config)).parameters) if config.module else set()
+
+
 def build_sampler(config: Importable) -> NegativeSampler:
     """A class is made with the options; a function gets them in each call."""
     found = _resolve("negatives", config)

@@ -15,7 +15,7 @@ from .._training.data import LinkData
 from .._training.model import LinkModel
 from ._config import Config, EdgeOptions
 from ._config_file import validate
-from ._imports import build_module
+from ._imports import build_module, parameters
 from ._run_folder import BEST, FILES, load_best
 
 #: A name, and whether it is on the target side of a bipartite graph.
@@ -27,8 +27,20 @@ def build_model(
     config: Config, num_nodes: int, num_features: int, kind: Kind = "undirected"
 ) -> LinkModel:
     """Imports what the config names."""
+    wanted = parameters("encoder", config.encoder)
+    if not num_features and "in_channels" in wanted and "num_nodes" not in wanted:
+        raise ValueError(
+            f"{config.encoder.module} takes features, but {config.data.name} has none; "
+            "pass --features"
+        )
+    own_nodes = num_nodes if "num_nodes" in wanted else None
+    if own_nodes and config.neighbors is not None:
+        raise ValueError(
+            f"{config.encoder.module} takes num_nodes, so it cannot encode the subgraphs that "
+            "neighbors asks for; for a vector of each node, set encoder.embedding"
+        )
     encoders = _build_encoders(config, num_nodes, num_features)
-    return LinkModel(encoders, _build_predictor(config, kind), num_features)
+    return LinkModel(encoders, _build_predictor(config, kind), num_features, own_nodes)
 
 
 def _build_encoders(config: Config, num_nodes: int, num_features: int) -> dict[str, nn.Module]:
@@ -97,7 +109,7 @@ class SavedModel:
         self.features: list[str] = saved.get("features", [])
         #: Who owns each row of the embedding. A data set's nodes are named by their ids.
         self.nodes: list[_Node] | None = None
-        if self.config.encoder.embedding:
+        if self.config.encoder.embedding or self.model.own_nodes:
             names = saved["names"] or list(map(str, range(saved["num_nodes"])))
             self.nodes = _nodes(names, saved.get("num_sources"))
 
@@ -110,6 +122,12 @@ class SavedModel:
             keys.add("feature_options")
         settings = {**trained.model_dump(include=keys), "features": features or trained.features}
         return settings | ({"bipartite": True} if self.kind == "bipartite" else {})
+
+    def fixed_split(self, edges: Path) -> Path | None:
+        """The one that it was trained on, if that was of this file and is still there."""
+        trained = self.config.data
+        is_there = trained.split is not None and trained.split.exists()
+        return trained.split if is_there and _same_file(edges, trained.edges) else None
 
     def lister(
         self,

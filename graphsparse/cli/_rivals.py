@@ -62,8 +62,8 @@ class Trial:
         if seen is None:
             name += " (may have seen them)"
             self.terminal.warn(
-                f"{saved.folder} does not show that it was trained on this very data; if it was "
-                "trained on some of the held-out links, its figures are too high"
+                f"{saved.folder} does not show that it was trained on this very data and split; if "
+                "it was trained on some of the held-out links, its figures are too high"
             )
         elif seen:
             name += " (has seen them)"
@@ -80,11 +80,9 @@ class Trial:
         """How many test links its run trained or validated on, if that run had this data."""
         trained = saved.config.data
         had_times = trained.edge_options()["time"] != "none"
-        if trained.split is not None:
-            return None
         data = replace(self.data, undirected=not trained.directed, across=saved.kind == "bipartite")
         data = data if had_times else replace(data, time=None)
-        if RunFolder(saved.folder).fingerprint() != data.fingerprint():
+        if RunFolder(saved.folder).fingerprint() != data.fingerprint(trained.split is not None):
             return None
         own = split_data(data, trained, saved.seed)
         seen = gs.from_edge_index(

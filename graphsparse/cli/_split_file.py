@@ -7,22 +7,25 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 import torch
+from numpy.lib.npyio import NpzFile
 from torch import Tensor
 
 import graphsparse as gs
 
 from .._training.data import LinkData
 from .._training.task import check_split
+from ._data import relaying
+from ._terminal import Terminal
 
 _PARTS = "train", "valid", "test", "valid_neg", "test_neg"
 
 
-def read_split(path: Path, data: LinkData) -> gs.LinkSplit:
+def read_split(path: Path, data: LinkData, terminal: Terminal) -> gs.LinkSplit:
     """Arrays name a data set's nodes by id, and an edge file's by name."""
     first = int(data.shift[1])
     size = (first, data.num_nodes - first) if data.across else data.num_nodes
     undirected = data.kind == "undirected"
-    if path.is_dir() or path.suffix.lower() == ".npz":
+    if is_arrays := path.is_dir() or path.suffix.lower() == ".npz":
         arrays = _arrays(path)
         if missing := [name for name in _PARTS if name not in arrays]:
             raise ValueError(f"{path} has no array {missing[0]}; it needs {', '.join(_PARTS)}")
@@ -34,21 +37,34 @@ def read_split(path: Path, data: LinkData) -> gs.LinkSplit:
             f"{data.title} is {data.kind} and of size {size}"
         )
     try:
-        check_split(split)
+        with relaying(terminal):
+            check_split(split)
     except (ValueError, IndexError) as error:
         raise ValueError(f"{path}: {error}") from None
+    if data.names and not is_arrays:
+        _check_numbering(split, data, path)
     return split
+
+
+def _check_numbering(split: gs.LinkSplit, data: LinkData, path: Path) -> None:
+    found = gs.has_edges(data.adjacency(data.edge_index), split.train + data.shift)
+    if not found.all():
+        raise ValueError(
+            f"{path}: {int((~found).sum()):,} of its {len(found):,} training links are not in "
+            f"{data.title}; it must number the nodes as gs.io.read_edges does for that very file"
+        )
 
 
 def _arrays(path: Path) -> Mapping[str, np.ndarray]:
     try:
         if not path.is_dir():
-            with np.load(path) as archive:
+            with NpzFile(path) as archive:
                 return dict(archive)
         links = {n: np.loadtxt(path / f"{n}_pos.txt", np.int64, ndmin=2).T for n in _PARTS[:3]}
         return links | {f"{n}_neg": np.load(path / f"heart_{n}_samples.npy") for n in _PARTS[1:3]}
     except (ValueError, TypeError, EOFError, BadZipFile) as error:
-        raise ValueError(f"{path} does not hold a split's arrays: {error}") from None
+        advice = "; save names with .astype(str)" * ("Object arrays" in str(error))
+        raise ValueError(f"{path} does not hold a split's arrays: {error}{advice}") from None
 
 
 def _pairs(array: np.ndarray, data: LinkData, title: str) -> Tensor:

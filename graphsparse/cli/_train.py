@@ -16,7 +16,7 @@ from .._training.ranks import Ranks
 from .._training.task import Task
 from ..nn import SpectralEncoder
 from ._config import Config
-from ._data import load_data, split_data
+from ._data import load_data, relaying, split_data
 from ._imports import build_sampler
 from ._models import build_model
 from ._report import draw_curves, show_results, summarize
@@ -39,22 +39,22 @@ def train(
     ranks.from_leader(lambda: folder.check(config, resume, overwrite))
     with ranks.one_first():
         data = load_data(config.data, terminal, across=None if config.version > 1 else False)
-    fingerprint = data.fingerprint()
     if config.data.split is not None:
-        data = replace(data, official_split=read_split(config.data.split, data))
-        fingerprint = data.fingerprint(*vars(data.official_split).values())
+        data = replace(data, official_split=read_split(config.data.split, data, terminal))
+    fingerprint = data.fingerprint(config.data.split is not None)
     if config.bfloat16 and not has_bfloat16(ranks.device):
         terminal.warn(f"this {ranks.device.type} device has no bfloat16, so training uses float32")
     # What the data or the model can object to comes out before the folder is touched.
-    job = Job(
-        partial(build_learner, config, data, ranks),
-        epochs=config.epochs,
-        metric=config.metric or data.metric,
-        select=config.select,
-        runs=config.runs,
-        seed=config.seed,
-        proposed=config.version > 1,
-    )
+    with relaying(terminal):
+        job = Job(
+            partial(build_learner, config, data, ranks),
+            epochs=config.epochs,
+            metric=config.metric or data.metric,
+            select=config.select,
+            runs=config.runs,
+            seed=config.seed,
+            proposed=config.version > 1,
+        )
     with ExitStack() as stack:
         claim = folder.claim(config, fingerprint, resume, overwrite)
         if saved := ranks.from_leader(lambda: stack.enter_context(claim)):
@@ -125,10 +125,11 @@ class _Checkpoints:
         # The best model goes first: a job killed between the two files repeats this epoch.
         if event.best_of_all_runs:
             record = asdict(event.record)
+            is_tied = self.config.encoder.embedding or self.job.learner.model.own_nodes
             best = {
                 "config": self.config.model_dump(mode="json"),
                 "num_nodes": self.data.num_nodes,
-                "names": self.data.names if self.config.encoder.embedding else [],
+                "names": self.data.names if is_tied else [],
                 "num_sources": self.data.num_sources,
                 "kind": self.data.kind if self.config.version > 1 else "undirected",
                 "features": self.data.feature_names,

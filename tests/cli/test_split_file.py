@@ -84,7 +84,7 @@ def test_a_changed_split_does_not_resume(cli, job, arrays):
         ({"test": np.array([[5], [8]])}, "test_neg is for 10 links, but there are 1"),
         ({"test": np.ones((3, 3), int)}, "must have shape"),
         ({"test": np.ones((2, 3))}, "not float64"),
-        ({"test": np.array([[{}], [{}]])}, "does not hold a split's arrays"),
+        ({"test": np.array([[{}], [{}]])}, "save names with .astype(str)"),
     ],
 )
 def test_a_bad_archive_is_named(cli, job, arrays, change, message):
@@ -95,3 +95,29 @@ def test_a_bad_archive_is_named(cli, job, arrays, change, message):
 def test_a_saved_split_of_another_graph_is_refused(cli, job):
     gs.split_links(torch.randint(50, (2, 99)), 50).save("split.pt")
     assert "splits a graph of size 50" in cli(*job, "--split", "split.pt", fails=True).error
+
+
+def test_a_saved_split_with_other_numbers_is_refused(cli, job):
+    gs.split_links(33 - gs.io.read_edges("edges.csv").edge_index, 34).save("split.pt")
+    assert "links are not in edges.csv" in cli(*job, "--split", "split.pt", fails=True).error
+
+
+def test_a_file_that_is_no_archive_is_named(cli, job):
+    Path("split.npz").write_text("train")
+    assert "not a zip file" in cli(*job, "--split", "split.npz", fails=True).error
+
+
+def test_a_leaky_split_gets_a_warning(cli, job, arrays):
+    np.savez("split.npz", **arrays | {"train": np.hstack([arrays["train"], arrays["valid"]])})
+    assert "8 are in both train and valid" in cli(*job, "--split", "split.npz").err
+
+
+def test_evaluate_holds_out_the_fixed_split_of_the_run(cli, job, arrays):
+    np.savez("split.npz", **arrays)
+    cli(*job, "--split", "split.npz")
+    words = "evaluate", "edges.csv", "--model", "runs/edges", "--hard", 5
+    found = cli(*words)
+    assert "new to it" in found.err
+    recall = float(found.out.split(" two_hop ")[1].split()[0])
+    assert recall == pytest.approx(100 * result()["test_metrics"]["recall@10"], abs=0.006)
+    assert "may have seen them" in cli(*words, "--seed", 1).out

@@ -332,3 +332,8 @@ def test_planetoid(cli, planetoid_root, quick):
     found = results("runs/cora_ncn")
     assert found["metric"] == "hits@100"
     assert found["baselines"]["common_neighbors"]["test_mean"] == pytest.approx(0.3392, abs=0.03)
+
+
+def test_equal_times_get_a_warning(cli, novel, quick):
+    Path("edges.csv").write_text("u,v,time\n" + "".join(f"{u},{v},7\n" for u, v in novel.edges))
+    assert "all times are equal" in cli("train", "--edges", "edges.csv", "--by-time", *quick).err

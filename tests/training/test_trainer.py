@@ -139,6 +139,48 @@ def test_divergence_is_named(split):
         gs.Trainer(gs.nn.DegreeEncoder(4), predictor, split).fit(1)
 
 
+def test_a_leaky_split_gets_a_warning(split):
+    leaky = replace(split, train=torch.cat([split.train, split.test[:, :3].flip(0)], dim=1))
+    with pytest.warns(UserWarning, match="of its links, 3 are in both train and test$"):
+        gs.Trainer(gs.nn.DegreeEncoder(4), Dot(), leaky)
+
+
+@pytest.mark.parametrize("base", [gs.nn.NCNPredictor, gs.nn.TwoHopPredictor])
+def test_mini_batches_go_through_a_subclasss_forward(split, base):
+    modes = []
+
+    class Own(base):
+        def forward(self, h, adj, pairs):
+            modes.append(self.training)
+            return super().forward(h, adj, pairs)
+
+    gs.Trainer(gs.nn.DegreeEncoder(4), Own(4), split, batch_size=14, neighbors=[3]).fit(1)
+    assert sum(modes) == split.train.size(1) // 14
+
+
+def test_mini_batches_warn_that_they_drop_no_edges(split):
+    predictor = gs.nn.NCNPredictor(4, edge_dropout=0.5)
+    with pytest.warns(UserWarning, match="edge_dropout does not apply"):
+        gs.Trainer(gs.nn.DegreeEncoder(4), predictor, split, neighbors=[3])
+
+
+@pytest.mark.parametrize("neighbors", [None, [3]])
+def test_an_embedding_takes_the_users_ids(split, neighbors):
+    encoder = gs.nn.NCNEncoder(None, 4, num_nodes=3)
+    before, ids = encoder.weight.detach().clone(), torch.arange(34) % 2
+    gs.Trainer(encoder, Dot(), split, ids, neighbors=neighbors).fit(1)
+    assert (encoder.weight != before).any(1).tolist() == [True, True, False]
+
+
+class Table(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.ones(34, 4))
+
+    def forward(self, x, adj):
+        return self.weight
+
+
 class Wide(Dot):
     def forward(self, h, adj, pairs):
         return h[pairs[0]]
@@ -153,7 +195,13 @@ class Wide(Dot):
         ({"negatives": "hard"}, "negatives must be 'mixed', 'uniform' or a function"),
         ({"negatives": lambda graph, links: links + 34}, r"negatives\[0, 0\]"),
         ({"negatives": lambda graph, links: (links, torch.ones(1))}, "weights of shape"),
+        ({"negatives": lambda graph, links: (links, links[0].numpy())}, "must be a tensor"),
+        ({"negatives": lambda graph, links: (links, -1.0 - links[0])}, "must be 0 or more"),
+        ({"x": torch.eye(34).log()}, r"x\[0, 1\] is -inf"),
+        ({"optimizer": torch.optim.Adam}, "an instance of a torch optimizer"),
         ({"neighbors": [-2]}, "neighbors"),
+        ({"neighbors": []}, "at least one hop"),
+        ({"encoder": Table(), "neighbors": [-1] * 5}, "a vector for each node of a subgraph"),
         ({"missing": 1}, "missing must be at least 0 and less than 1"),
         ({"predictor": Wide()}, "one logit for each"),
         ({"predictor": gs.nn.TwoHopPredictor(4, kind="directed")}, "kind='undirected'"),
