@@ -58,7 +58,7 @@ def _check_numbering(split: gs.LinkSplit, data: LinkData, path: Path) -> None:
 def _arrays(path: Path) -> Mapping[str, np.ndarray]:
     try:
         if not path.is_dir():
-            with NpzFile(path) as archive:
+            with path.open("rb") as file, NpzFile(file) as archive:
                 return dict(archive)
         links = {n: np.loadtxt(path / f"{n}_pos.txt", np.int64, ndmin=2).T for n in _PARTS[:3]}
         return links | {f"{n}_neg": np.load(path / f"heart_{n}_samples.npy") for n in _PARTS[1:3]}
