@@ -183,7 +183,7 @@ def large(args) -> Iterator[list]:
 def neural_lists(args) -> Iterator[list]:
     """`train --edges` with its defaults. It reports test edges only, so `--validation` skips it."""
     yield ["Graph", "recall@10", "usual scorer's", "best scorer's", "auto's", "least lead on usual"]
-    graphs = args.graphs or ("USAir", "PB", "Yeast", "HuRI", "BioSNAP", "wiki-Vote")
+    graphs = args.graphs or ("USAir", "PB", "Yeast", "HuRI")
     for name in () if args.validation else graphs:
         found = 100 * np.array([*default_model(*load(name, args.data), args.splits or 3)])
         yield [name, *(f"{x:.1f}" for x in (*found.mean(0), min(found[:, 0] - found[:, 1])))]
