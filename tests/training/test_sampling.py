@@ -26,7 +26,7 @@ def test_mixed_negatives_are_harder_but_weigh_as_uniform_ones(undirected):
     assert not gs.has_edges(task.adj, mixed).any()
     usual, drawn = degree[uniform].sum(0).mean(), degree[mixed].sum(0)
     assert drawn.mean() > 1.3 * usual
-    assert (drawn * weights).sum() / weights.sum() == pytest.approx(usual, rel=0.02)
+    assert float((drawn * weights).sum() / weights.sum()) == pytest.approx(float(usual), rel=0.02)
 
 
 @pytest.mark.parametrize("kind", ["undirected", "directed"])
