@@ -183,9 +183,10 @@ def large(args) -> Iterator[list]:
 def neural_lists(args) -> Iterator[list]:
     """`train --edges` with its defaults. It reports test edges only, so `--validation` skips it."""
     yield ["Graph", "recall@10", "usual scorer's", "best scorer's", "auto's", "least lead on usual"]
-    graphs = args.graphs or ("USAir", "PB", "Yeast", "HuRI")
+    graphs = args.graphs or ("USAir", "PB", "Yeast", "HuRI", "BioSNAP", "wiki-Vote")
     for name in () if args.validation else graphs:
-        found = 100 * np.array([*default_model(*load(name, args.data), args.splits or 3)])
+        runs = args.splits or (1 if name == "wiki-Vote" else 3)
+        found = 100 * np.array([*default_model(*load(name, args.data), runs)])
         yield [name, *(f"{x:.1f}" for x in (*found.mean(0), min(found[:, 0] - found[:, 1])))]
 
 
