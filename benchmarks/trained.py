@@ -23,7 +23,7 @@ def train(folder: Path, *words) -> dict:
 
 
 def configs(args) -> Iterator[list]:
-    """The shipped configs, but for those of NCN on Pubmed and ogbl-ddi."""
+    """The shipped configs, but for those on Pubmed."""
     part = "valid" if args.validation else "test"
     yield ["Config", "Metric", "Runs", "Mean", "Standard deviation", "Minutes"]
     with tempfile.TemporaryDirectory() as name:
@@ -32,11 +32,11 @@ def configs(args) -> Iterator[list]:
             shutil.copytree(args.data / source, root, dirs_exist_ok=True, copy_function=shutil.copy)
         for folder in root, *root.rglob("*/"):
             folder.chmod(0o700)  # the data may be read-only, and the loaders write beside it
-        for config in args.graphs or (*PLANETOID, "citeseer_heart", "ddi_best"):
+        for config in args.graphs or (*PLANETOID, "citeseer_heart", "ddi_best", "ddi_ncn"):
             words = [CONFIGS / f"{config}.yaml"]
             if config == "citeseer_heart":
                 words += "--split", args.data / "benchmarks/heart_citeseer.npz"
-            runs = args.splits or {"ddi_best": 1, "citeseer_heart": 3}.get(config, 5)
+            runs = args.splits or {"ddi_best": 1, "ddi_ncn": 1, "citeseer_heart": 3}.get(config, 5)
             found = train(root, *words, "--root", root, "--runs", runs)
             figures = (f"{100 * found[f'{part}_{x}']:.2f}" for x in ("mean", "std"))
             yield [config, found["metric"], runs, *figures, f"{found['minutes']:.1f}"]
