@@ -14,6 +14,7 @@ from ..nn._two_hop import Surroundings
 
 #: A pair's common neighbours are sampled down to this many, and each higher-order set likewise.
 _MOST_SHARED = 8
+#: Far more than a batch has ends, so that few other nodes share a bucket with one.
 _BUCKETS = 1 << 18
 
 

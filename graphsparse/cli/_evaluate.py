@@ -53,7 +53,7 @@ def run_evaluate(request: EvaluateRequest, terminal: Terminal) -> None:
     }
     lists = _compare_lists(trial, listers)
     methods: Methods = [*(Rival(name, partial(_scores, own)) for name, own in rivals), *scorers]
-    _compare_on_uniform(trial, methods)
+    _compare_on_negatives(trial, methods)
     _compare_on_hard(trial, methods, request.hard, seed)
     if request.plot is not None:
         title = f"{trial.data.title}: {_list_title(trial)}"
@@ -118,7 +118,7 @@ def _list_title(trial: Trial) -> str:
     )
 
 
-def _compare_on_uniform(trial: Trial, methods: Methods) -> None:
+def _compare_on_negatives(trial: Trial, methods: Methods) -> None:
     split, is_fixed = trial.split, trial.data.official_split is not None
     negatives = "the split's negatives" if is_fixed else "as many uniform negatives"
     metrics = [name for name in reported_metrics("auc", split) if name != "hits@50"]
