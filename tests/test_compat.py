@@ -1,4 +1,5 @@
 import inspect
+import os
 import runpy
 from types import SimpleNamespace
 
@@ -25,10 +26,11 @@ from tests.graphs import adjacency
 @pytest.fixture(scope="module")
 def reference(data_dir):
     """NCN's own utils.py, which lies beside the folder of real graphs."""
-    require_torch_sparse()
     path = data_dir.parent / "reference/ncn_utils.py"
     if not path.exists():
-        pytest.skip(f"needs {path}")
+        stop = pytest.fail if os.environ.get("GRAPHSPARSE_REQUIRE_DATA") else pytest.skip
+        stop(f"needs {path}")
+    require_torch_sparse()
     return SimpleNamespace(**runpy.run_path(path))
 
 
