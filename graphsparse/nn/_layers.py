@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from .._kernels.interface.layers import LEVELS, Activation, Mask
 from ._fused import activated, can_fuse, can_multiply, linear
+from ._stock import is_stock, is_stock_affine
 
 #: From this rate of dropout, a ReLU leaves so few entries that a product gains by skipping zeros.
 _SPARSE = 0.4
@@ -35,12 +36,25 @@ def layer(in_channels: int, out_channels: int, dropout: float, norm: bool = True
 
 
 class Layer(nn.Sequential):
-    """Fused in training. Evaluation calls its parts, so that torch's transforms apply as usual."""
+    """Fused in training, unless one of its parts has been replaced or given a hook."""
 
     def forward(self, x: Tensor) -> Tensor:
+        if not self.has_stock_parts():
+            return super().forward(x)
         if self.training and can_fuse(x):
             return activate(self, linear(x, matrix(self)))
-        return super().forward(x)
+        # No hook holds on to what the parts give, so the ReLU may overwrite it.
+        return Dropout.forward(self[2], self[1](self[0](x))).relu_()  # type: ignore[arg-type]
+
+    def has_stock_parts(self) -> bool:
+        if len(self) != 3:
+            return False
+        affine, norm, dropout = self
+        return (
+            is_stock_affine(affine, nn.Linear)
+            and (is_stock_affine(norm, nn.LayerNorm) or is_stock(norm, nn.Identity))
+            and is_stock(dropout, DropoutReLU)
+        )
 
 
 def matrix(layer: Any) -> Tensor:
@@ -100,10 +114,10 @@ class Dropout(nn.Module):
 
 
 class DropoutReLU(Dropout):
-    """Dropout and ReLU, which may overwrite its input."""
+    """Dropout, then ReLU."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x).relu_()
+        return super().forward(x).relu()
 
 
 def _drop(x: Tensor, p: float) -> None:

@@ -17,7 +17,7 @@ from .._structure.pooling import pool_common
 from ..coo import with_values
 from ._fused import can_fuse, linear, pair_product
 from ._layers import as_probability, layer, matrix
-from ._shortcuts import shortened_logits
+from ._shortcuts import can_shorten, shortened_logits
 
 
 class ProductPredictor(nn.Module):
@@ -139,7 +139,7 @@ class NCNPredictor(nn.Module):
         extra: Tensor | None = None,
     ) -> Tensor:
         """NCN's logits. A subclass's `extra`, `[B, H]`, joins the mix that the head reads."""
-        if self._takes_shortcuts(pairs) and pairs.size(1) > len(h):
+        if pairs.size(1) > len(h) and self._takes_shortcuts(pairs):
             # A linear map may come before a sum, and there are fewer nodes to map than sums.
             mapped = linear(h + self.node(h), matrix(self.common[0]))
             sums = pool_common(adj, pairs, mapped) if given is None else spmm(given, mapped)
@@ -160,7 +160,7 @@ class NCNPredictor(nn.Module):
 
     def _takes_shortcuts(self, pairs: Tensor) -> bool:
         """They multiply matrices with each other, which a few pairs would not repay."""
-        return self.training and pairs.size(1) > 2 * self.hidden_channels
+        return self.training and pairs.size(1) > 2 * self.hidden_channels and can_shorten(self)
 
 
 class NCNCPredictor(NCNPredictor):

@@ -7,10 +7,24 @@ layer's input times its matrix.
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ._fused import linear
-from ._layers import activate, hand_on, matrix
+from ._layers import Layer, activate, hand_on, matrix
+from ._stock import is_stock, is_stock_affine
+
+
+def can_shorten(ncn: Any) -> bool:
+    """Whether the modules that `shortened_logits` reads, and never calls, are as they were made."""
+    if not all(is_stock(part, nn.Sequential) for part in (ncn.pair, ncn.common, ncn.out)):
+        return False
+    pair, common, out = list(ncn.pair), list(ncn.common), list(ncn.out)
+    if (len(pair), len(common)) not in ((1, 2), (2, 3)) or len(out) < 2:
+        return False
+    layers, tails = pair[:1] + common[:2] + out[:-1], pair[1:] + common[2:] + out[-1:]
+    return all(is_stock(layer, Layer) and layer.has_stock_parts() for layer in layers) and all(
+        is_stock_affine(tail, nn.Linear) for tail in tails
+    )
 
 
 def shortened_logits(ncn: Any, sums: Tensor, product: Tensor, extra: Tensor | None) -> Tensor:
