@@ -26,8 +26,10 @@ def backend_for(device: torch.device) -> Backend:
 def _numba() -> Backend:
     from .numba_support import can_compile
 
-    if not can_compile():
-        return _portable()
+    return _cpu_kernels() if can_compile() else _portable()
+
+
+def _cpu_kernels() -> Backend:
     from .cpu import Numba
 
     return Numba()
@@ -37,14 +39,14 @@ def _numba() -> Backend:
 def _portable() -> Backend:
     from .portable import Portable
 
-    return Portable()
+    return Portable(_cpu_kernels)
 
 
 @cache
 def _triton() -> Backend:
     from .cuda import Triton
 
-    return Triton()
+    return Triton(_cpu_kernels)
 
 
 _BACKENDS = {"numba": _numba, "portable": _portable, "triton": _triton}

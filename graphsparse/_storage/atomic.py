@@ -11,19 +11,27 @@ from typing import BinaryIO
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A draft that replaces `path`, and keeps its permissions. A failure to write names `path`."""
-    path = Path(path)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    """A draft that replaces `path`, and keeps its permissions. A failure to write names `path`.
+
+    A symbolic link stays, and the file that it points to is replaced.
+    """
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device is not replaced
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    # Not named after the target, whose name may be as long as the system allows.
+    draft = target.with_name(f".graphsparse-{uuid.uuid4().hex[:12]}.tmp")
     try:
         with draft.open("xb") as file:
-            if path.exists():  # before the content, which may be private
-                shutil.copymode(path, draft)
+            if target.exists():  # before the content, which may be private
+                shutil.copymode(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        draft.replace(target)
     except OSError as error:
         if error.errno is None or error.filename not in (None, str(draft)):
             raise

@@ -2,17 +2,24 @@
 
 import os
 import pickle
+import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
 
 from .atomic import atomic_write
 
 _Path = str | os.PathLike[str]
-#: What `torch.load` raises on bytes that are not one of its files, or that name code to run.
-_UNREADABLE = pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError, ValueError
+#: What reading raises on bytes that are not one of torch's files, or that name code to run.
+_UNREADABLE = (
+    *(pickle.UnpicklingError, zipfile.BadZipFile, zlib.error),
+    *(EOFError, LookupError, OSError, RuntimeError, ValueError),
+)
+#: The attribute of a record in a zip archive that makes it a folder.
+_FOLDER = 0x10
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,7 @@ class Format:
         with open(path, "rb") as file:  # a missing file is the system's error, and not damage
             source = os.fspath(path) if mmap else file
             try:
+                _verify(file)
                 saved = torch.load(source, map_location="cpu", weights_only=True, mmap=mmap)
             except _UNREADABLE as error:
                 raise self.refusal(path) from error
@@ -69,3 +77,16 @@ class Format:
 
     def refusal(self, path: _Path) -> ValueError:
         return ValueError(f"{path} is not {self.description}, or it is damaged")
+
+
+def _verify(file: BinaryIO) -> None:
+    """Compares each record of torch's archive with its checksum, which `torch.load` ignores."""
+    with zipfile.ZipFile(file) as archive:
+        for record in archive.infolist():
+            if record.external_attr & _FOLDER or record.file_size != record.compress_size:
+                raise zipfile.BadZipFile(f"torch would misread {record.filename}")
+            # Torch can be told to write no checksums.
+            with archive.open(record) as content:
+                while record.CRC and content.read(1 << 20):
+                    pass
+    file.seek(0)

@@ -20,7 +20,7 @@ from tests.processes import run
 
 def test_a_back_end_without_any_operation_still_gives_every_result(monkeypatch):
     expected = {name: plain(name, symmetric().to_sparse()) for name in CALLS}
-    monkeypatch.setitem(_kernels._BACKENDS, "numba", Backend)
+    monkeypatch.setitem(_kernels._BACKENDS, "numba", lambda: Backend(Numba))
     adj = symmetric().to_sparse()
     assert type(view(adj).backend) is Backend
     assert [name for name in CALLS if plain(name, adj) != expected[name]] == []

@@ -14,7 +14,7 @@ from tests.distributions import follows, uniform
 from tests.graphs import SHAPES, random_pairs, random_rows
 
 ALL = 2**62
-cpu, portable = Numba(), Portable()
+cpu, portable = Numba(), Portable(Numba)
 WITH_TRITON = pytest.mark.parametrize(
     "backend", targets_of("portable") + targets_of("triton"), indirect=True
 )

@@ -69,3 +69,29 @@ def test_a_replaced_file_keeps_its_permissions(path, mode):
     path.chmod(mode)
     NOTES.save(path, {})
     assert stat.S_IMODE(path.stat().st_mode) == mode
+
+
+def test_a_link_stays_and_its_file_is_written(path, tmp_path):
+    (link := tmp_path / "latest.pt").symlink_to(path)
+    for text in "first", "second":
+        NOTES.save(link, {"text": text})
+        assert link.is_symlink()
+        assert NOTES.load(path)["text"] == text
+
+
+def test_a_name_may_be_as_long_as_the_system_allows(tmp_path):
+    NOTES.save(path := tmp_path / ("n" * 255), {"text": "long"})
+    assert NOTES.load(path)["text"] == "long"
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+def test_a_flipped_bit_is_refused_unless_it_changes_nothing(path, mmap):
+    NOTES.save(path, {"ids": torch.arange(20)})
+    content, refused = path.read_bytes(), 0
+    for at in range(len(content)):
+        path.write_bytes(content[:at] + bytes([content[at] ^ 16]) + content[at + 1 :])
+        try:
+            assert NOTES.load(path, mmap)["ids"].tolist() == list(range(20))
+        except ValueError:
+            refused += 1
+    assert refused >= 8 * 20

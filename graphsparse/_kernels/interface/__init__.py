@@ -1,5 +1,7 @@
 """What a back end provides. It trusts its arguments: the layers above have checked them."""
 
+from collections.abc import Callable
+
 from .arrays import Pattern, Rows, borrowed, column_dtype
 from .layers import Layers
 from .one_hop import Caps, OneHop
@@ -13,7 +15,11 @@ class Backend(Layers, OneHop, Sampling, Walks):
     """Every operation. A back end overrides those it has, and mypy checks their signatures.
 
     Ids and positions are contiguous int64 vectors; `hidden` ones are sorted and distinct.
+    `fallback()` gives the CPU back end that runs the operations which this one leaves out.
     """
+
+    def __init__(self, fallback: Callable[[], "Backend"] | None = None) -> None:
+        self.fallback = fallback
 
     def release(self) -> None:
         """Returns the memory that is kept for later calls."""

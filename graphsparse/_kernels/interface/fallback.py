@@ -14,10 +14,8 @@ def operation(declaration: Callable[P, T]) -> Callable[P, T]:
     """Declares an operation. Unless overridden, its arguments travel to the CPU and back."""
 
     @wraps(declaration)
-    def on_cpu(backend: object, *args: Any) -> Any:
-        from ..cpu import Numba  # which has every operation, and itself builds on the interface
-
-        kernel = getattr(Numba, declaration.__name__)
+    def on_cpu(backend: Any, *args: Any) -> Any:
+        kernel = getattr(backend.fallback(), declaration.__name__)
         return _moved(kernel(*_moved(args, "cpu")), next(_devices(args)))
 
     return on_cpu  # type: ignore[return-value]
