@@ -44,6 +44,7 @@ nav:
       - graphsparse.io: reference/io.md
       - graphsparse.pyg: reference/pyg.md
       - graphsparse.nn: reference/nn.md
+      - graphsparse.runs: reference/runs.md
       - graphsparse.coo: reference/coo.md
       - graphsparse.compat: reference/compat.md
   - Architecture and contributing: architecture.md

@@ -16,9 +16,9 @@ from torch import nn
 from torch.nn.functional import dropout, softplus
 
 import graphsparse as gs
-from graphsparse.cli._config_file import load_config
-from graphsparse.cli._models import build_model
 from graphsparse.nn._layers import Layer
+from graphsparse.runs._config_file import load_config
+from graphsparse.runs._models import build_model
 
 from . import workloads
 from .measure import SETTLE, Timing, table

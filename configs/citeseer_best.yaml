@@ -1,11 +1,11 @@
 # The two-hop predictor on Citeseer. Each run draws a new 70/10/20 split.
+version: 3
 data:
   dataset: citeseer
 metric: hits@100
 epochs: 12
 batch_size: 512
 hidden_channels: 256
-lr_decay: true
 encoder:
   spectral: true
   dropout: 0.5
@@ -19,4 +19,5 @@ predictor:
     overlap: false
     smoothing: 16
 negatives:
+  hard: 0
   uniform: 2

@@ -1,11 +1,11 @@
 # The two-hop predictor against HeaRT's hard negatives (Li et al., 2023). Pass their files as --split.
+version: 3
 data:
   dataset: citeseer
 metric: mrr
 epochs: 18
 batch_size: 256
 hidden_channels: 256
-lr_decay: true
 encoder:
   spectral: true
   dropout: 0.3

@@ -1,10 +1,12 @@
 # NCN on Citeseer, with the settings of arXiv 2302.00890. Each run draws a new 70/10/20 split.
+version: 3
 data:
   dataset: citeseer
 metric: hits@100
 epochs: 100
 batch_size: 384
 hidden_channels: 256
+lr_decay: false
 encoder:
   feature_dropout: 0.4
   dropout: 0.75
@@ -16,3 +18,5 @@ predictor:
   edge_dropout: 0
   deep_head: true
   lr: 0.0078
+negatives:
+  hard: 0

@@ -1,11 +1,11 @@
 # The two-hop predictor on Cora. Each run draws a new 70/10/20 split.
+version: 3
 data:
   dataset: cora
 metric: hits@100
 epochs: 5
 batch_size: 128
 hidden_channels: 256
-lr_decay: true
 encoder:
   spectral: true
   dropout: 0.3
@@ -18,4 +18,5 @@ predictor:
     steps: 5
     smoothing: 8
 negatives:
+  hard: 0
   uniform: 4

@@ -1,11 +1,13 @@
 # NCNC on Cora, with the settings of arXiv 2302.00890. Each run draws a new 70/10/20 split.
 # The paper's 100 epochs in batches of 1152 hide 31% of the edges at a time, and validate worse.
+version: 3
 data:
   dataset: cora
 metric: hits@100
 epochs: 80
 batch_size: 528
 hidden_channels: 256
+lr_decay: false
 encoder:
   feature_dropout: 0.7
   dropout: 0.05
@@ -23,3 +25,5 @@ predictor:
     pt: 0.75
     alpha: 1.0
     max_residual: null
+negatives:
+  hard: 0

@@ -1,10 +1,10 @@
 # The two-hop predictor on ogbl-ddi, with OGB's split and metric (Hits@20).
+version: 3
 data:
   dataset: ogbl-ddi
 epochs: 6
 batch_size: 4096
 hidden_channels: 256
-lr_decay: true
 encoder:                  # fixed, since vectors that are learned memorise which pairs are absent
   embedding: true
   spectral: true
@@ -18,5 +18,6 @@ predictor:
     steps: 2
     overlap: false
 negatives:
+  hard: 0
   uniform: 2
   missing: 0.5            # inside its dense blocks, most non-edges are held-out links

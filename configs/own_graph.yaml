@@ -1,13 +1,15 @@
 # Training on your own edge file. Copy this, set `edges`, and run `graphsparse train COPY.yaml`.
 # Every other value here is the default, so you can delete what you leave alone.
 
+version: 3
 data:
   edges: edges.csv        # relative to this file
   features: null          # a table with a node's name and its features in each row
   valid: 0.1              # the share of edges that selects the best epoch
   test: 0.2               # the share of edges that gives the reported score
-  by_time: false          # hold out the newest edges instead of random ones
+  by_time: null           # hold out the newest edges, or random ones; null: the newest, if it has times
   split: null             # a file with the held-out links and their negatives, in place of these three
+  repeats: false          # pairs link again in time, so that split may hold one in two parts
 
   # The file's form is worked out from the file. Set these when a message asks for one.
   source: null            # a column's name, or its position from 1
@@ -31,10 +33,13 @@ data:
     separator: null
 
 metric: null              # what is reported: auc; or ap, mrr, hits@K, recall@10, ndcg@10
-select: recall@10         # what chooses the epoch; null: the metric
+select: null              # what chooses the epoch; null: the metric if it is set, else recall@10
 runs: 1                   # each with the next seed, and so a new split
 seed: 0
 epochs: 30
+patience: null            # stop after this many epochs without a better one
+loss: bce                 # or bpr or softmax
+candidates: auto          # the model ranks LinkPredictor's candidates; scorer: one scorer's best 100
 batch_size: null          # a sixteenth of the training edges, at most 16384
 neighbors: null           # for mini-batches, how many to sample in each hop, as in [10, 5]
 hidden_channels: 64
@@ -46,6 +51,7 @@ encoder:                  # a node's vector is the sum of what its features and 
   embedding: false        # learned for each node; the model then cannot score new nodes
   spectral: false         # fixed axes for features and the embedding; for words, try it with smoothing
   propagation: gcn        # or sum; for features and the embedding, like the dropouts
+  flow: source_to_target  # the way of messages on a directed graph; or target_to_source
   feature_dropout: 0.3
   dropout: 0.1
   last_dropout: 0.0

@@ -1,10 +1,12 @@
 # NCN on Pubmed, with the settings of arXiv 2302.00890. Each run draws a new 70/10/20 split.
+version: 3
 data:
   dataset: pubmed
 metric: hits@100
 epochs: 100
 batch_size: 2048
 hidden_channels: 256
+lr_decay: false
 encoder:
   feature_dropout: 0.3
   dropout: 0.1
@@ -16,3 +18,5 @@ predictor:
   edge_dropout: 0
   deep_head: false
   lr: 0.002
+negatives:
+  hard: 0

@@ -6,9 +6,6 @@ package does not import torch.
 
 import lazy_loader as _lazy_loader
 
-from . import _moved
-
 __version__ = "0.1.0"
 
-_moved.install()
 __getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

@@ -5,6 +5,7 @@ from . import io as io
 from . import metrics as metrics
 from . import nn as nn
 from . import pyg as pyg
+from . import runs as runs
 from . import scorers as scorers
 from ._evaluation.audit import SplitAudit as SplitAudit
 from ._evaluation.audit import audit_split as audit_split

@@ -7,7 +7,7 @@ import typer
 
 import graphsparse as gs
 from graphsparse.cli._commands import app
-from graphsparse.pipeline.config import Config, Section
+from graphsparse.runs._config import Config, Section
 
 
 def functions_and_classes(module):

@@ -5,28 +5,27 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-import graphsparse as gs
-
-from ..coo import with_values
-from ..nn import DegreeEncoder, NCNEncoder, NCNPredictor, SpectralEncoder, TwoHopPredictor
-from .neighborhoods import Neighborhood
+from .._graph.convert import from_edge_index, to_edge_index
+from ..nn import DegreeEncoder, NCNEncoder, SpectralEncoder
 
 #: How many pairs are scored at a time outside training.
 SCORING_BATCH = 1 << 15
 #: Below this share of non-zeros, features are faster as a sparse matrix.
 _SPARSE_DENSITY = 0.2
 #: These take sparse features, and read a sampled graph's values as the weights they are.
-_OUR_ENCODERS = NCNEncoder, DegreeEncoder, SpectralEncoder
+OUR_ENCODERS = NCNEncoder, DegreeEncoder, SpectralEncoder
 
 
 class LinkModel(nn.Module):
     """Node vectors are the sum of what the encoders give, and the predictor scores pairs of them.
 
     Args:
-        encoders: each is called as `encoder(x, adj)`. One named "embedding" gets node ids as `x`.
+        encoders: each is called as `encoder(x, adj_t)`. One named "embedding" gets node ids as `x`.
         predictor: called as `predictor(h, adj, pairs)`.
         num_features: the width of `x`; None if the encoders get `x` as it is.
         own_nodes: if the encoder named "own" is made for certain nodes, their number.
+        transposes: whether `adj_t` is the transpose of `adj`, so that messages follow the edges of
+            a directed graph. Otherwise the encoders get `adj` itself.
     """
 
     feature_scale: Tensor
@@ -37,12 +36,11 @@ class LinkModel(nn.Module):
         predictor: nn.Module,
         num_features: int | None = 0,
         own_nodes: int | None = None,
+        transposes: bool = False,
     ) -> None:
         super().__init__()
-        if not encoders:
-            raise ValueError("encoders must hold at least one module")
         self.encoders, self.predictor = nn.ModuleDict(encoders), predictor
-        self.num_features, self.own_nodes = num_features, own_nodes
+        self.num_features, self.own_nodes, self.transposes = num_features, own_nodes, transposes
         self.register_buffer("feature_scale", torch.ones(num_features or 0))
 
     @property
@@ -67,24 +65,20 @@ class LinkModel(nn.Module):
         if x is None:
             return None
         x = x.to(self.feature_scale) / self.feature_scale
-        ours = all(isinstance(encoder, _OUR_ENCODERS) for encoder in self.encoders.values())
+        ours = all(isinstance(encoder, OUR_ENCODERS) for encoder in self.encoders.values())
         return x.to_sparse_csr() if ours and x.count_nonzero() < _SPARSE_DENSITY * x.numel() else x
+
+    def adj_t(self, adj: Tensor) -> Tensor:
+        """The encoders' graph, in which row `v` lists the nodes that `v` hears from."""
+        return from_edge_index(to_edge_index(adj)[0].flip(0), len(adj)) if self.transposes else adj
 
     def encode(self, x: Tensor | None, adj: Tensor, n_id: Tensor | None = None) -> Tensor:
         """`n_id` gives each node's row of the embedding, if the graph is not the training one."""
+        adj_t = self.adj_t(adj)
         first, *rest = (
-            _as_trained(encoder, x, adj, n_id, self.own_nodes)
+            _as_trained(encoder, x, adj_t, n_id, self.own_nodes)
             if name == "own" and self.own_nodes and n_id is not None
-            else encoder(n_id if name == "embedding" else x, adj)
-            for name, encoder in self.encoders.items()
-        )
-        return sum(rest, first)
-
-    def encode_near(self, x: Tensor | None, graph: Neighborhood) -> Tensor:
-        """The vectors of the nodes that the predictor reads."""
-        x = _rows(x, graph.n_id)
-        first, *rest = (
-            _encode_read(encoder, graph.n_id if name == "embedding" else x, graph)
+            else encoder(n_id if name == "embedding" else x, adj_t)
             for name, encoder in self.encoders.items()
         )
         return sum(rest, first)
@@ -98,51 +92,14 @@ class LinkModel(nn.Module):
             )
         return logits.flatten()
 
-    def forward(self, x: Tensor | None, graph: Tensor | Neighborhood, pairs: Tensor) -> Tensor:
-        """With a `Neighborhood`, `pairs` are in its numbering."""
-        if not isinstance(graph, Neighborhood):
-            return self.score(self.encode(x, graph), graph, pairs)
-        h = self.encode_near(x, graph)
-        if isinstance(self.predictor, TwoHopPredictor) and graph.around is not None:
-            return self.predictor._score_with(h, graph.adj, pairs, graph.common, graph.around)
-        if type(self.predictor) is NCNPredictor:
-            return self.predictor._ncn(h, graph.adj, pairs, graph.common)
-        if graph.common is not None:
-            return self.predictor(h, graph.adj, pairs, graph.common)
-        return self.score(h, _unweighted(graph.adj), pairs)
-
-
-def _encode_read(encoder: nn.Module, x: Tensor | None, graph: Neighborhood) -> Tensor:
-    if type(encoder) is NCNEncoder:
-        return encoder._encode(x, graph.adj, graph.first_rows())
-    ours = isinstance(encoder, _OUR_ENCODERS)
-    h = encoder(x, graph.adj if ours else _unweighted(graph.adj))
-    if len(h) != len(graph.n_id):
-        raise ValueError(
-            f"with neighbors, the encoder must give a vector for each node of a subgraph, but gave "
-            f"{len(h)} for {len(graph.n_id)}; an embedding must look up its rows by ids in x"
-        )
-    return h[: graph.read]
+    def forward(self, x: Tensor | None, adj: Tensor, pairs: Tensor) -> Tensor:
+        return self.score(self.encode(x, adj), adj, pairs)
 
 
 def _as_trained(
     encoder: nn.Module, x: Tensor | None, adj: Tensor, n_id: Tensor, num_nodes: int
 ) -> Tensor:
     """Encodes the nodes under the numbers that they had in training. Absent ones are blank."""
-    adj = gs.from_edge_index(n_id[gs.to_edge_index(adj)[0]], num_nodes)
+    adj = from_edge_index(n_id[to_edge_index(adj)[0]], num_nodes)
     x = None if x is None else x.new_zeros(num_nodes, x.size(1)).index_copy_(0, n_id, x)
     return encoder(x, adj)[n_id]
-
-
-def _unweighted(adj: Tensor) -> Tensor:
-    return with_values(adj, torch.ones_like(adj.values()))
-
-
-def _rows(x: Tensor | None, ids: Tensor) -> Tensor | None:
-    if x is None:
-        return None
-    return (
-        x.index_select(0, ids)
-        if x.layout == torch.strided
-        else gs.sample_neighbors(x, -1, rows=ids)
-    )

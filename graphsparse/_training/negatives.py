@@ -1,23 +1,38 @@
 """The non-edges that a step learns from."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 
-import graphsparse as gs
-
+from .._graph.arguments import as_count
+from .._graph.convert import from_edge_index
+from .._graph.edges import has_edges
+from .._graph.graph import Graph
+from .._sampling.negatives import sample_negatives
 from .task import Task
 
 #: From the training graph and a batch of its links to pairs `[2, M]`, perhaps with weights `[M]`.
-NegativeSampler: TypeAlias = Callable[[gs.Graph, Tensor], Tensor | tuple[Tensor, Tensor]]
-#: How many hard negatives go with a link, by default.
-HARD = 3
+NegativeSampler: TypeAlias = Callable[[Graph, Tensor], Tensor | tuple[Tensor, Tensor]]
+#: How many uniform and how many hard negatives go with a link.
+_COUNTS = {"mixed": (1, 3), "uniform": (1, 0)}
 #: Hard negatives come from the candidates of at most this many sources.
 _SOURCES = 20_000
-#: A uniform negative counts as at most this many hard ones, or a few would rule a step.
+#: A uniform negative counts as at most this many hard ones, or a few would dominate a step.
 _HEAVIEST = 30.0
+
+
+def as_sampler(negatives: Any, task: Task, seed: int) -> NegativeSampler:
+    if callable(negatives):
+        return negatives
+    match _COUNTS.get(negatives) if isinstance(negatives, str) else negatives:
+        case uniform, hard:
+            uniform, hard = as_count(uniform, "negatives[0]", 1), as_count(hard, "negatives[1]")
+            return Negatives(task, uniform, hard, seed)
+    raise ValueError(
+        f"negatives must be 'mixed', 'uniform', two counts or a function, got {negatives!r}"
+    )
 
 
 class Negatives:
@@ -34,21 +49,21 @@ class Negatives:
         if hard:
             sources = torch.randperm(m, generator=torch.Generator().manual_seed(seed))[:_SOURCES]
             self._pool = task.proposals.of(sources).to(adj.device)
-            self._is_hard = gs.from_edge_index(self._pool, (m, n))
+            self._is_hard = from_edge_index(self._pool, (m, n))
             self._hard_share = self._pool.size(1) / max(self._free * len(sources) / m, 1)
 
-    def __call__(self, graph: gs.Graph, links: Tensor) -> Tensor | tuple[Tensor, Tensor]:
+    def __call__(self, graph: Graph, links: Tensor) -> Tensor | tuple[Tensor, Tensor]:
         count = min(self._uniform * links.size(1), self._free)
         # An undirected graph is stored both ways, so no reverse needs looking up.
-        pairs = gs.sample_negatives(
+        pairs = sample_negatives(
             graph.adj, count, undirected=False, bipartite=graph.kind == "bipartite"
         )
         if not self._hard or not self._hard_share:
             return pairs
         drawn = torch.randint(self._pool.size(1), (self._hard * links.size(1),))
         pairs = torch.cat([pairs, self._pool[:, drawn.to(pairs.device)]], dim=1)
-        is_hard = gs.has_edges(self._is_hard, pairs)
+        is_hard = has_edges(self._is_hard, pairs)
         if graph.kind == "undirected":  # such a pair may be a candidate of either end, or of both
-            is_hard = (is_hard.float() + gs.has_edges(self._is_hard, pairs.flip(0))) / 2
+            is_hard = (is_hard.float() + has_edges(self._is_hard, pairs.flip(0))) / 2
         rate = self._uniform * self._hard_share / self._hard
         return pairs, ((1 + rate) / (is_hard + rate)).clamp(max=_HEAVIEST)

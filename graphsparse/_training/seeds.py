@@ -11,16 +11,10 @@ class RandomStream:
     """An unrelated stream for each list of keys, on the CPU and on `device`."""
 
     def __init__(self, device: torch.device, *keys: int) -> None:
-        seed = derive_seed(*keys)
-        self._generators = [torch.default_generator]
+        seed, self._devices = derive_seed(*keys), [torch.device("cpu")]
         if device.type == "cuda":
-            torch.cuda.init()
-            index = torch.cuda.current_device() if device.index is None else device.index
-            self._generators.append(torch.cuda.default_generators[index])
-        self._states = [
-            torch.Generator(generator.device).manual_seed(seed).get_state()
-            for generator in self._generators
-        ]
+            self._devices.append(device)
+        self._states = [torch.Generator(own).manual_seed(seed).get_state() for own in self._devices]
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -32,9 +26,10 @@ class RandomStream:
             self._swap()
 
     def _swap(self) -> None:
-        current = [generator.get_state() for generator in self._generators]
-        for generator, state in zip(self._generators, self._states, strict=True):
-            generator.set_state(state)
+        current = [torch.get_rng_state(), *map(torch.cuda.get_rng_state, self._devices[1:])]
+        torch.set_rng_state(self._states[0])
+        for state, device in zip(self._states[1:], self._devices[1:], strict=True):
+            torch.cuda.set_rng_state(state, device)
         self._states = current
 
 

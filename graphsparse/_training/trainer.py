@@ -1,26 +1,31 @@
-"""The training loop, for a model of the user's own."""
+"""The public training loop, for our modules or the user's own."""
 
+import os
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import asdict
+from typing import Any, Self
 
 import torch
 from torch import Tensor, distributed, nn
 
-import graphsparse as gs
-
+from .._evaluation.split import LinkSplit
 from .._graph.arguments import as_count, as_pairs, as_rows
+from .._graph.containers import Adjacency
 from .._sampling.plans import as_fanouts
-from ..nn import NCNEncoder, SpectralEncoder
+from ..nn import TwoHopPredictor
 from ..nn._layers import as_probability
-from .job import EpochFinished, Job, JobEvent
+from ..scorers._operations import Candidates
+from .job import Job, Metric
 from .judge import Judge
-from .learner import Learner, Regimen, has_bfloat16
+from .learner import Learner, has_bfloat16
+from .losses import LossFunction, as_loss
 from .model import LinkModel
-from .negatives import HARD, Negatives, NegativeSampler
-from .ranks import ALONE, Ranks
-from .task import Task, check_split
+from .model_file import MODEL_FORMAT, describe_model, is_embedding, restore_model
+from .negatives import NegativeSampler, as_sampler
+from .ranks import Ranks
+from .seeds import RandomStream
+from .task import Task, check_features, check_ranks_agree, check_split, joined, kind_of, square
 
 __all__ = ["Trainer"]
 
@@ -33,24 +38,30 @@ class Trainer:
     same seed and starting weights give the same result, and torch's global generator is left alone.
 
     Args:
-        encoder: called as `encoder(x, adj)`, with `adj` in CSR layout; gives `[N, H]`.
+        encoder: called as `encoder(x, adj_t)`, with PyG's `adj_t` in CSR layout; gives `[N, H]`.
         predictor: called as `predictor(h, adj, pairs)`; gives `[B]` logits. For both, a bipartite
-            graph is one symmetric `adj` in which the columns follow the rows.
+            graph is one symmetric matrix in which the columns follow the rows.
         split: its negatives may also be `[2, B, M]`, for each link its own, as in HeaRT.
         x: anything with a row for each node, such as features or ids.
-        negatives: "mixed", for uniform and hard ones; "uniform"; or a function from the training
-            `Graph` and a batch of its links to pairs `[2, M]`, or to those and their weights `[M]`.
-        optimizer: over both modules. By default Adam at 0.003, which falls to 0 over the second
-            half of each `fit`. The rates of your own are left to you.
+        loss: "bce"; "bpr" or "softmax", which compare each link with its share of the negatives;
+            or a function from the logits of the links `[B]` and the negatives `[M]` to a mean.
+        negatives: "mixed", for one uniform and three hard ones for each link; "uniform"; a pair of
+            those two counts; or a function from the training `Graph` and a batch of its links to
+            pairs `[2, M]`, or to those and their weights `[M]`.
+        optimizer: over both modules. By default Adam at 0.003.
+        lr_decay: the rates fall to 0 over the second half of each `fit`. By default they do, unless
+            you pass an optimizer.
         batch_size: links in a step, over all ranks. By default a sixteenth, at most 16,384.
         neighbors: how many to sample in each hop around a batch, so that a step does not encode
             the whole graph. Give it one number for each layer of the encoder.
         missing: the share of the surest links that are thought to be absent from the graph. Drawn
             as negatives, such pairs then cost a bounded loss.
+        repeats: a pair may link again at a later time, and so be in two parts of the split.
+            Otherwise that is a leak, and is refused.
         bfloat16: take the steps under autocast, if the device has that type in hardware.
-        seed: for the batches, the negatives and the model's own draws.
+        seed: for the batches, the negatives and the model's own draws. Rank 0's holds for all.
 
-    >>> import networkx as nx
+    >>> import graphsparse as gs, networkx as nx
     >>> split = gs.split_links(torch.tensor(list(nx.karate_club_graph().edges)).t(), 34)
     >>> trainer = Trainer(gs.nn.DegreeEncoder(8), gs.nn.TwoHopPredictor(8), split)
     >>> len(trainer.fit(2)["loss_by_epoch"]), trainer.predict(3).pairs.shape
@@ -61,87 +72,113 @@ class Trainer:
         self,
         encoder: nn.Module,
         predictor: nn.Module,
-        split: gs.LinkSplit,
+        split: LinkSplit,
         x: Tensor | None = None,
         *,
-        negatives: str | NegativeSampler = "mixed",
+        loss: str | LossFunction = "bce",
+        negatives: str | tuple[int, int] | NegativeSampler = "mixed",
         optimizer: torch.optim.Optimizer | None = None,
+        lr_decay: bool | None = None,
         batch_size: int | None = None,
         neighbors: Sequence[int] | None = None,
         missing: float = 0.0,
+        repeats: bool = False,
         bfloat16: bool = False,
         seed: int = 0,
     ) -> None:
-        model = _as_model(encoder, predictor, x)
-        ranks, seed = _ranks_of(model), as_count(seed, "seed")
-        task = _as_task(split, x, ranks.device)
-        if not callable(negatives):
-            if negatives not in ("mixed", "uniform"):
-                raise ValueError(
-                    f"negatives must be 'mixed', 'uniform' or a function, got {negatives!r}"
-                )
-            negatives = Negatives(task, 1, HARD * (negatives == "mixed"), seed)
+        if not isinstance(split, LinkSplit):
+            raise TypeError(f"split must be a LinkSplit, got {type(split).__name__}")
+        check_split(split, repeats)
+        model = _as_model(encoder, predictor, split, x)
+        ranks = current_ranks(next(model.parameters()).device)
+        seed = ranks.from_leader(lambda: as_count(seed, "seed"))
+        task = Task(split, x, ranks.device)
+        check_features(x, len(task.adj))
+        check_ranks_agree(task, ranks)
         if neighbors is not None and not len(as_fanouts(neighbors, "neighbors", False)):
             raise ValueError("neighbors must hold a number for at least one hop, or be None")
         if not isinstance(optimizer, torch.optim.Optimizer | None):
             raise TypeError(
                 f"optimizer must be an instance of a torch optimizer, got {optimizer!r}"
             )
+        if batch_size is None:  # the model cannot see a batch, so it is a small share of the graph
+            batch_size = min(max(task.links.size(1) // 16, ranks.size), 1 << 14)
         if bfloat16 and not has_bfloat16(ranks.device):
             warnings.warn(f"{ranks.device} has no bfloat16, so training uses float32", stacklevel=2)
-        regimen = Regimen(
-            None if batch_size is None else as_count(batch_size, "batch_size", 1),
+        self._learner = Learner(
+            model,
+            optimizer or torch.optim.Adam(model.parameters(), 0.003),
+            task,
+            as_sampler(negatives, task, seed),
+            as_loss(loss, as_probability(missing, "missing")),
+            as_count(batch_size, "batch_size", ranks.size),
             neighbors,
-            as_probability(missing, "missing"),
-            bfloat16=bfloat16 and has_bfloat16(ranks.device),
+            optimizer is None if lr_decay is None else lr_decay,
+            bfloat16 and has_bfloat16(ranks.device),
+            seed,
+            ranks,
         )
-        self._decays = optimizer is None
-        optimizer = optimizer or torch.optim.Adam(model.parameters(), 0.003)
-        model.feature_scale = model.feature_scale.to(next(model.parameters()))
-        self._learner = Learner(model, optimizer, task, negatives, regimen, seed, ranks)
+        self._options: dict[str, Any] = {"loss": loss, "negatives": negatives, "lr_decay": lr_decay}
+        self._options |= {"batch_size": batch_size, "neighbors": neighbors, "missing": missing}
+        self._options |= {"repeats": repeats, "bfloat16": bfloat16, "seed": seed}
+
+    @property
+    def split(self) -> LinkSplit:
+        """The links that it trains, validates and tests on."""
+        return self._learner.task.split
 
     def fit(
         self,
         epochs: int = 30,
+        patience: int | None = None,
         *,
-        metric: str = "recall@10",
+        metric: Metric = "recall@10",
+        select: str | None = None,
         callback: Callable[[dict[str, Any]], object] | None = None,
     ) -> dict[str, Any]:
         """Trains from the modules' present weights, and leaves them with the best epoch's.
 
         Args:
             epochs: passes over the training links.
-            metric: chooses the epoch on the validation links. "recall@10" and "ndcg@10" judge
-                lists against all non-edges; "auc", "ap", "mrr" and "hits@K" use the split's
-                negatives.
+            patience: stop once this many epochs in a row have brought no better one.
+            metric: "recall@10" and "ndcg@10" judge lists against all non-edges; "auc", "ap", "mrr"
+                and "hits@K" use the split's negatives. So does a function, which gets the logits of
+                the links and of their negatives, and gives more for a better model.
+            select: the metric that chooses the epoch on the validation links; by default `metric`.
             callback: called after each epoch with the result so far.
 
         Returns:
             `best_epoch`; its `valid` and `test` by `metric`; its `test_metrics`, and the same for
-            each scorer under `baselines`; `loss_by_epoch` and `valid_by_epoch`.
+            each scorer under `baselines`; `loss_by_epoch`, `valid_by_epoch` and `select_by_epoch`.
         """
-        learner, epochs = self._learner, as_count(epochs, "epochs", 1)
-        learner.regimen = replace(learner.regimen, decay_over=epochs if self._decays else None)
+        patience = None if patience is None else as_count(patience, "patience", 1)
+        job = Job(self._learner, as_count(epochs, "epochs", 1), patience, metric, select)
+        job.run(lambda: None, lambda: callback and callback(asdict(job.record)))
+        return asdict(job.record)
 
-        def report(event: JobEvent) -> None:
-            if callback is not None and isinstance(event, EpochFinished):
-                callback(asdict(event.record))
-
-        job = Job(lambda seed: learner, epochs=epochs, metric=metric, seed=learner.seed)
-        return asdict(job.run(report)[0])
-
-    def score_pairs(self, pairs: Tensor) -> Tensor:
-        """The model's logits, given the training links. Every rank must make the same call.
+    def score_pairs(
+        self, pairs: Tensor, *, adj: Adjacency | None = None, x: Tensor | None = None
+    ) -> Tensor:
+        """The model's logits. Every rank must make the same call.
 
         Args:
-            pairs: `[2, B]`, numbered as in the split.
+            pairs: `[2, B]`, numbered as in the split or in `adj`.
+            adj: the graph that the model sees, of the split's kind; by default the training links.
+            x: the nodes' features; by default those of training.
 
         Returns:
             `[B]`.
         """
-        return self._learner.score(torch.stack(as_pairs(pairs, "pairs", self._shape)))[0]
+        learner, task = self._learner, self._learner.task
+        graph = task.graph if adj is None else task.graph_like(adj)
+        seen = task.adj if adj is None else square(graph)
+        check_features(task.x if x is None else x, len(seen))
+        x = learner.x if x is None else learner.model.prepare(x)
+        pairs = torch.stack(as_pairs(pairs, "pairs", graph.shape)).to(graph.device)
+        with RandomStream(graph.device, learner.seed).active():
+            return learner.logits(x, seen, joined(graph, pairs))
 
-    def predict(self, top_k: int = 10, sources: Tensor | None = None) -> gs.Candidates:
+    def predict(self, top_k: int = 10, sources: Tensor | None = None) -> Candidates:
         """The model's best among `LinkPredictor`'s candidates, given the training links.
 
         Args:
@@ -152,54 +189,105 @@ class Trainer:
             Pairs and probabilities on the CPU, by ascending source and then best first.
         """
         k, task = as_count(top_k, "top_k"), self._learner.task
-        sources = torch.arange(self._shape[0]) if sources is None else sources
-        sources = as_rows(
-            sources, "sources", self._shape[0], getattr(sources, "device", ALONE.device)
-        )
+        rows = task.graph.shape[0]
+        sources = torch.arange(rows) if sources is None else sources
+        sources = as_rows(sources, "sources", rows, getattr(sources, "device", torch.device("cpu")))
         lister = Judge(self._learner).lister(k, sources.unique())
-        found = [gs.Candidates(torch.empty(2, 0, dtype=torch.int64), torch.empty(0))]
+        found = [Candidates(torch.empty(2, 0, dtype=torch.int64), torch.empty(0))]
         found += [
             lister.lists(some, k, i) for i, some in enumerate(lister.blocks(lister.sources, k))
         ]
         pairs = torch.cat([own.pairs.cpu() for own in found], dim=1)
         pairs[1] -= task.offset
-        return gs.Candidates(pairs, torch.cat([own.scores.cpu().float() for own in found]))
+        return Candidates(pairs, torch.cat([own.scores.cpu().float() for own in found]))
 
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return self._learner.task.graph.shape
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model, the split, `x` and the options, but no code and no optimizer.
+
+        The file is versioned and replaced whole, and `torch.load(weights_only=True)` reads it.
+
+        Args:
+            path: the file to write or replace.
+        """
+        data = {"split": vars(self.split), "x": self._learner.task.x, "options": self._options}
+        MODEL_FORMAT.save(path, describe_model(self._learner.model) | _storable(data))
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        encoder: nn.Module | None = None,
+        predictor: nn.Module | None = None,
+        **options: Any,
+    ) -> Self:
+        """Reads what `save` wrote, or a run folder's `best.pt`. It runs no code from the file.
+
+        Args:
+            path: the file.
+            encoder, predictor: modules of your own, which receive the saved weights. Ours are
+                rebuilt, on the device of yours or else on the CPU.
+            **options: other arguments of `Trainer`, in place of the saved ones. To train on, pass
+                your own `loss` or `negatives` again. A run folder's model needs `split` and `x`.
+
+        Returns:
+            A trainer that scores and lists as the saved one did.
+        """
+        saved = MODEL_FORMAT.load(path)
+        if "encoders" not in saved:
+            raise ValueError(f"{path} does not describe its modules; open it with runs.Run.load")
+        model = restore_model(saved, encoder, predictor)
+        if "split" in saved:
+            data = {"split": LinkSplit(**saved["split"]), "x": saved["x"]}
+            options = saved["options"] | data | options
+        elif "split" not in options:
+            raise ValueError(f"{path} is a run folder's model, which holds no graph; pass split=")
+        for name in "loss", "negatives":
+            if options.get(name) == _OWN_FUNCTION:
+                options[name] = _not_saved
+        return cls(model, model.predictor, **options)
 
 
-def _as_model(encoder: nn.Module, predictor: nn.Module, x: Any) -> LinkModel:
+#: Stands in a file for a function of the user's.
+_OWN_FUNCTION = "function"
+
+
+def _not_saved(*_: Any) -> Any:
+    raise ValueError("a loss or negatives of your own are not saved; pass them to Trainer.load")
+
+
+def _storable(value: Any) -> Any:
+    """As tensors and plain values. Tensors are copied, since torch saves a view's whole storage."""
+    if isinstance(value, dict):
+        return {name: _storable(item) for name, item in value.items()}
+    if isinstance(value, Tensor):
+        return value.detach().to("cpu", copy=True)
+    if isinstance(value, tuple | list | range):
+        return tuple(map(_storable, value))
+    if callable(value):
+        return _OWN_FUNCTION
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def current_ranks(device: torch.device) -> Ranks:
+    if not (distributed.is_available() and distributed.is_initialized()):
+        return Ranks(device)
+    local_rank = int(os.environ.get("LOCAL_RANK", 0))
+    return Ranks(device, distributed.get_rank(), distributed.get_world_size(), local_rank)
+
+
+def _as_model(encoder: nn.Module, predictor: nn.Module, split: LinkSplit, x: Any) -> LinkModel:
     for name, module in ("encoder", encoder), ("predictor", predictor):
         if not isinstance(module, nn.Module):
             raise TypeError(f"{name} must be a torch module, got {type(module).__name__}")
-    embeds = isinstance(encoder, NCNEncoder) and encoder.bias is None
-    embeds |= isinstance(encoder, SpectralEncoder) and encoder.num_nodes is not None
-    embeds &= not isinstance(x, Tensor) or x.is_floating_point()  # ids of the user's own go first
-    model = LinkModel({"embedding" if embeds else "own": encoder}, predictor, None)
-    if not list(model.parameters()):
+    kind = kind_of(split)
+    if isinstance(predictor, TwoHopPredictor) and predictor.kind != kind:
+        raise ValueError(f"the split is {kind}, so give the predictor kind={kind!r}")
+    if isinstance(encoder, LinkModel):  # from a config or a file
+        return encoder
+    has_ids = isinstance(x, Tensor) and not x.is_floating_point()
+    name = "embedding" if is_embedding(encoder) and not has_ids else "own"
+    model = LinkModel({name: encoder}, predictor, None, transposes=kind == "directed")
+    if (parameter := next(model.parameters(), None)) is None:
         raise ValueError("neither the encoder nor the predictor has a parameter to train")
+    model.feature_scale = model.feature_scale.to(parameter.device, parameter.dtype)
     return model
-
-
-def _ranks_of(model: nn.Module) -> Ranks:
-    device = next(model.parameters()).device
-    if distributed.is_available() and distributed.is_initialized():
-        return Ranks(device, distributed.get_rank(), distributed.get_world_size())
-    return Ranks(device)
-
-
-def _as_task(split: Any, x: Any, device: torch.device) -> Task:
-    if not isinstance(split, gs.LinkSplit):
-        raise TypeError(f"split must be a LinkSplit, got {type(split).__name__}")
-    check_split(split)
-    task = Task(split, x, device)
-    if x is not None and (not isinstance(x, Tensor) or x.shape[:1] != task.adj.shape[:1]):
-        found = list(x.shape) if isinstance(x, Tensor) else type(x).__name__
-        raise ValueError(
-            f"x must be a tensor with a row for each of {len(task.adj)} nodes, got {found}"
-        )
-    if x is not None and x.layout == torch.strided and len(bad := (~x.isfinite()).nonzero()):
-        raise ValueError(f"x must be finite, but x{bad[0].tolist()} is {x[tuple(bad[0])]}")
-    return task

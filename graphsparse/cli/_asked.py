@@ -13,7 +13,7 @@ import graphsparse as gs
 
 from .._graph.containers import Kind
 from .._predictors.names import Names
-from ._config import PairsOptions
+from ..runs._config import PairsOptions
 from ._data import relaying
 from ._terminal import Terminal, counted
 

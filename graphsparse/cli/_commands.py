@@ -17,6 +17,7 @@ from ._options import (
     Model,
     OptionalEdges,
     given,
+    parse_assignments,
     with_reading_options,
 )
 from ._requests import EvaluateRequest, PredictRequest
@@ -195,10 +196,6 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Train a model, select it on validation edges, and compare it with the heuristics."""
-    from ._config import VERSION
-    from ._config_file import load_config, parse_assignments
-    from ._run_folder import RunFolder
-
     if is_unnamed := config is None and edges is None and resume:
         if output is None:
             raise ValueError("pass the run folder to resume as --output DIR")
@@ -213,18 +210,14 @@ def train(
         overrides["data.dataset"] = None
     overrides |= given({"runs": runs, "seed": seed, "epochs": epochs})
     output = output or Path("runs", named_after.stem)
-    version = RunFolder(output).config_version() if resume else VERSION
-    settings = load_config(config, overrides | parse_assignments(assignments or ()), version)
+
+    from ..runs import load_config
+    from ._train import run_train
+
+    settings = load_config(config, overrides | parse_assignments(assignments or ()))
     if is_unnamed and (named := [*settings.imports, *filter(None, [settings.negatives.module])]):
         raise ValueError(
             f"{config} names {' and '.join(named)}, and importing runs code; if you trust that, "
             "pass this config by name"
         )
-
-    from . import _train
-    from ._launch import join_ranks
-
-    with join_ranks(device) as ranks:
-        terminal = Terminal(quiet=not ranks.is_leader)
-        _train.train(settings, output, ranks, terminal, resume=resume, overwrite=overwrite)
-        terminal.say(f"Wrote {output}")
+    run_train(settings, output, device, resume=resume, overwrite=overwrite)

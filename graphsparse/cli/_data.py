@@ -14,8 +14,8 @@ import graphsparse as gs
 from .._training.data import LinkData
 from ..io._errors import ReadError, ReadWarning
 from ..io._features import read_named_features
-from ._config import DataConfig
-from ._datasets import load_ogb, load_planetoid
+from ..runs._config import DataConfig
+from ..runs._datasets import load_ogb, load_planetoid
 from ._sides import doubt_about_sides
 from ._terminal import Terminal, counted
 
@@ -41,9 +41,7 @@ def load_data(
     if config.edges is not None:
         data = _from_file(config.edges, config, weighted, terminal)
         data = replace(data, across=data.num_sources is not None if across is None else across)
-        if config.bipartite and not data.across:
-            terminal.warn(f"{config.name}: a config of version 1 trains without regard to sides")
-        elif doubt := doubt_about_sides(data):
+        if doubt := doubt_about_sides(data):
             terminal.warn(f"{config.name}: {doubt}")
         if config.by_time and data.time is not None and data.time.min() == data.time.max():
             terminal.warn(f"{config.name}: all times are equal, so no link is newer than another")
@@ -63,7 +61,7 @@ def load_data(
 def split_data(data: LinkData, config: DataConfig, seed: int) -> gs.LinkSplit:
     if config.by_time and data.time is None:
         raise ValueError(f"{config.name} has no time column to split by; set --time")
-    return data.split(seed, valid=config.valid, test=config.test, by_time=config.by_time)
+    return data.split(seed, valid=config.valid, test=config.test, by_time=bool(config.by_time))
 
 
 def _from_file(path: Path, config: DataConfig, weighted: bool, terminal: Terminal) -> LinkData:

@@ -18,17 +18,17 @@ from .._training.scoring import (
     reported_metrics,
     usual_method,
 )
+from ..runs import Run
+from ..runs._split_file import read_split
 from ._auto import SavedPredictor
 from ._data import load_data, split_data
 from ._inputs import Saved, data_config, load_saved
 from ._launch import choose_device
 from ._link_files import check_outputs, open_output
 from ._methods import compared_methods
-from ._models import SavedModel
 from ._plots import draw_precision
 from ._requests import EvaluateRequest
 from ._rivals import Trial
-from ._split_file import read_split
 from ._terminal import Terminal
 
 
@@ -36,16 +36,14 @@ def run_evaluate(request: EvaluateRequest, terminal: Terminal) -> None:
     """Uses the test links and the training graph that `train` has."""
     compared_methods(request.method or (), request.reading.get("bipartite", False))  # or refuses
     saved = load_saved(request)
-    own_seed = saved.seed if isinstance(saved, SavedModel) else 0
+    own_seed = saved.seed if isinstance(saved, Run) else 0
     seed = own_seed if request.seed is None else request.seed
     trial = _prepare(request, saved, seed, terminal)
     scorers = compared_methods(request.method or (), trial.data.across)
 
     rivals = []
     if saved is not None:
-        rivals.append(
-            trial.model(saved) if isinstance(saved, SavedModel) else trial.predictor(saved)
-        )
+        rivals.append(trial.model(saved) if isinstance(saved, Run) else trial.predictor(saved))
     if request.has_auto:
         rivals.append(trial.auto(seed))
     listers = dict(rivals) | {
@@ -66,13 +64,13 @@ def _prepare(request: EvaluateRequest, saved: Saved, seed: int, terminal: Termin
     assert request.edges is not None
     device, is_predictor = choose_device(request.device), isinstance(saved, SavedPredictor)
     held_out: dict[str, Any] = {"by_time": False}
-    if isinstance(saved, SavedModel):
+    if isinstance(saved, Run):
         held_out = saved.config.data.model_dump(include={"valid", "test", "by_time"})
     elif saved is not None:
         held_out["by_time"] = saved.is_timed
         if not request.has_auto:
             request.refuse("does not apply to a saved predictor, which holds its own", "features")
-    held_out["by_time"] |= request.by_time
+    held_out["by_time"] = held_out["by_time"] or request.by_time
     config = data_config(request, saved, request.edges, **held_out)
     held = () if saved is None else saved.files
     check_outputs({"--plot": request.plot}, config.edges, config.features, *held)
@@ -81,15 +79,15 @@ def _prepare(request: EvaluateRequest, saved: Saved, seed: int, terminal: Termin
     data = load_data(
         config,
         terminal,
-        saved.features if isinstance(saved, SavedModel) else (),
+        saved.features if isinstance(saved, Run) else (),
         weighted=is_predictor or "weight" in request.reading,
         across=None if is_predictor or request.has_auto else bool(config.bipartite),
     )
-    fixed = saved.fixed_split(request.edges) if isinstance(saved, SavedModel) else None
+    fixed = saved._fixed_split(request.edges) if isinstance(saved, Run) else None
     if fixed is not None and request.seed is None and not config.by_time:
-        data = replace(data, official_split=read_split(fixed, data, terminal))
+        data = replace(data, official_split=read_split(fixed, data, repeats=True))
     split = split_data(data, config, seed)
-    rows = data.training_rows(split, config.by_time)
+    rows = data.training_rows(split, bool(config.by_time))
     graph = data.graph(device, rows)
     sources = tried_sources(split, graph.shape[0], seed)
     return Trial(data, config, split, rows, graph, sources, terminal)

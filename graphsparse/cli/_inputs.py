@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from .._predictors.predictor_file import holds_predictor
+from ..runs import Run
+from ..runs._config import DataConfig
+from ..runs._config_file import validate
 from ._auto import SavedPredictor
-from ._config import DataConfig
-from ._config_file import parse_assignments, validate
-from ._models import SavedModel
+from ._options import parse_assignments
 from ._requests import Request
 
-Saved = SavedPredictor | SavedModel | None
+Saved = SavedPredictor | Run | None
 
 
 def load_saved(request: Request) -> Saved:
@@ -21,14 +22,14 @@ def load_saved(request: Request) -> Saved:
     # A damaged file is taken for what its name suggests, so that the message fits.
     if path.is_file() and (path.suffix != ".pt" or holds_predictor(path)):
         return SavedPredictor(path)
-    return SavedModel(path, request.allow_import)
+    return Run(path, request.allow_import)
 
 
 def data_config(request: Request, saved: Saved, edges: Path, **more: Any) -> DataConfig:
     """Flags override what carries over from `saved`."""
     settings: dict[str, Any] = {"features": request.features, **request.reading}
-    if isinstance(saved, SavedModel):
-        settings = saved.data_settings(edges, request.features) | request.reading
+    if isinstance(saved, Run):
+        settings = saved._data_settings(edges, request.features) | request.reading
     elif saved is not None:
         settings |= saved.reading(request.reading, more.get("by_time", False))
     options = settings.get("feature_options", {}) | parse_assignments(request.feature_option or ())

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -87,3 +87,14 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, str | None]:
+    """`KEY=VALUE` words from the command line."""
+    settings = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise ValueError(f"expected KEY=VALUE, got {assignment!r}")
+        settings[key.strip()] = None if value == "null" else value
+    return settings

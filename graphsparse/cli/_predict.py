@@ -14,17 +14,18 @@ from .._predictors.overall import best_overall
 from .._training.data import LinkData
 from .._training.ranks import Ranks
 from .._training.scoring import usual_method
+from ..runs import Run
+from ..runs._config import DataConfig, PairsOptions
+from ..runs._config_file import validate
 from ._asked import find_nodes, read_pairs
 from ._auto import SavedPredictor, fit_auto, save_predictor
-from ._config import DataConfig, PairsOptions
-from ._config_file import parse_assignments, validate
 from ._data import load_data
 from ._delivery import Answer, deliver
 from ._inputs import Saved, data_config, load_saved
 from ._launch import join_ranks
 from ._link_files import check_outputs
 from ._methods import checked_method
-from ._models import SavedModel
+from ._options import parse_assignments
 from ._requests import AUTO, PredictRequest
 from ._terminal import Terminal
 
@@ -106,7 +107,7 @@ class _Prediction:
             data = load_data(
                 self.config,
                 self.terminal,
-                saved.features if isinstance(saved, SavedModel) else (),
+                saved.features if isinstance(saved, Run) else (),
                 weighted=self.is_learned or "weight" in request.reading,
                 across=None if self.is_learned else bool(self.config.bipartite),
             )
@@ -152,9 +153,9 @@ class _Prediction:
     def _recommender(self, data: LinkData, sources: Tensor | None) -> tuple[Lister, str]:
         request, saved, graph = self.request, self.saved, data.graph(self.ranks.device)
         k, cap = request.top_k or _TOP_K, request.max_neighbors
-        if isinstance(saved, SavedModel):
+        if isinstance(saved, Run):
             name = saved.config.predictor.name
-            recommender: Recommender = saved.lister(
+            recommender: Recommender = saved._lister(
                 data, graph, k, sources=sources, candidates=request.candidates, max_neighbors=cap
             )
         else:

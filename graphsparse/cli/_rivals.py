@@ -11,12 +11,12 @@ from .._predictors.learned_lists import LearnedLister
 from .._predictors.list_trial import K
 from .._predictors.lists import Lister
 from .._training.data import LinkData
+from ..runs import Run
+from ..runs._config import DataConfig
+from ..runs._run_folder import RunFolder
 from ._auto import SavedPredictor, fit_auto, fitting
-from ._config import DataConfig
 from ._data import split_data
-from ._models import SavedModel
 from ._requests import AUTO
-from ._run_folder import RunFolder
 from ._terminal import Terminal
 
 
@@ -35,7 +35,7 @@ class Trial:
     def auto(self, seed: int) -> tuple[str, Lister]:
         if self.data.time is not None and not self.config.by_time:
             self.terminal.warn("auto goes without the times, unless --by-time holds out the newest")
-        edges = self.data.edge_list(self.rows, timed=self.config.by_time)
+        edges = self.data.edge_list(self.rows, timed=bool(self.config.by_time))
         return AUTO, LearnedLister(
             fit_auto(self.data, edges, seed, self.terminal)._fitted, K, self.sources
         )
@@ -56,7 +56,7 @@ class Trial:
                 transfer.refitted(progress)._fitted, K, self.sources
             )
 
-    def model(self, saved: SavedModel) -> tuple[str, Lister]:
+    def model(self, saved: Run) -> tuple[str, Lister]:
         """Too slow to train again, so its row says what it may have seen."""
         name, seen = saved.config.predictor.name, self._seen_by(saved)
         if seen is None:
@@ -74,9 +74,9 @@ class Trial:
             )
         else:
             self.terminal.say(f"The held-out links are test links of {saved.folder}, new to it")
-        return name, saved.lister(self.data, self.graph, K, self.rows, sources=self.sources)
+        return name, saved._lister(self.data, self.graph, K, self.rows, sources=self.sources)
 
-    def _seen_by(self, saved: SavedModel) -> int | None:
+    def _seen_by(self, saved: Run) -> int | None:
         """How many test links its run trained or validated on, if that run had this data."""
         trained = saved.config.data
         had_times = trained.edge_options()["time"] != "none"

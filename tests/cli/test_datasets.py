@@ -14,9 +14,9 @@ import torch
 from torch_geometric.data import Data
 
 from graphsparse._training.scoring import measure_heuristics
-from graphsparse.cli._config import DataConfig
 from graphsparse.cli._data import load_data
 from graphsparse.cli._terminal import Terminal
+from graphsparse.runs._config import DataConfig
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ogb"), reason="needs ogb")
 

@@ -244,8 +244,8 @@ def test_a_checkpoint_that_cannot_be_read_is_refused(cli, edges, tmp_path):
     assert "damaged" in complaint()
     torch.save({"format": "graphsparse.model", "version": 1, "code": Path()}, "best.pt")
     assert "not a graphsparse checkpoint" in complaint()
-    torch.save({"format": "graphsparse.model", "version": 2}, "best.pt")
-    assert "format version 2" in complaint()
+    torch.save({"format": "graphsparse.model", "version": 3}, "best.pt")
+    assert "format version 3" in complaint()
 
 
 @pytest.mark.parametrize(

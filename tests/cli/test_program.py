@@ -11,8 +11,8 @@ import typer
 
 import graphsparse as gs
 from graphsparse.cli._commands import app
-from graphsparse.cli._config import EdgeOptions, FeatureFileOptions
 from graphsparse.cli._launch import choose_device
+from graphsparse.runs._config import EdgeOptions, FeatureFileOptions
 
 
 @pytest.mark.parametrize(

@@ -107,9 +107,10 @@ def test_a_file_that_is_no_archive_is_named(cli, job):
     assert "not a zip file" in cli(*job, "--split", "split.npz", fails=True).error
 
 
-def test_a_leaky_split_gets_a_warning(cli, job, arrays):
+def test_a_leaky_split_is_refused_unless_pairs_repeat(cli, job, arrays):
     np.savez("split.npz", **arrays | {"train": np.hstack([arrays["train"], arrays["valid"]])})
-    assert "8 are in both train and valid" in cli(*job, "--split", "split.npz").err
+    assert "8 are in both train and valid" in cli(*job, "--split", "split.npz", fails=True).error
+    assert "68 training" in cli(*job, "--split", "split.npz", "--set", "data.repeats=true").err
 
 
 def test_evaluate_holds_out_the_fixed_split_of_the_run(cli, job, arrays):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import graphsparse as gs
-from graphsparse._training import neighborhoods
+from graphsparse._training import mini_batches
 from graphsparse._training.model import LinkModel
 from graphsparse._training.negatives import Negatives
 from graphsparse._training.task import Task
@@ -29,36 +29,65 @@ def test_mixed_negatives_are_harder_but_weigh_as_uniform_ones(undirected):
     assert float((drawn * weights).sum() / weights.sum()) == pytest.approx(float(usual), rel=0.02)
 
 
+class Wedges(torch.nn.Module):
+    """A user's predictor, which follows the edges out of both ends."""
+
+    def __init__(self, width):
+        super().__init__()
+
+    def forward(self, h, adj, pairs):
+        return gs.spmm(adj, h)[pairs].prod(0).sum(1)
+
+
 @pytest.mark.parametrize("kind", ["undirected", "directed"])
-@pytest.mark.parametrize("predictor", ["NCNPredictor", "TwoHopPredictor", "ProductPredictor"])
-def test_an_unsampled_neighborhood_gives_the_whole_graphs_logits(monkeypatch, kind, predictor):
-    monkeypatch.setattr(neighborhoods, "_MOST_SHARED", 1000)
+@pytest.mark.parametrize(
+    "predictor", [gs.nn.NCNPredictor, gs.nn.TwoHopPredictor, gs.nn.ProductPredictor, Wedges]
+)
+def test_an_unsampled_mini_batch_gives_the_whole_graphs_logits(monkeypatch, kind, predictor):
+    monkeypatch.setattr(mini_batches, "_MOST_SHARED", 1000)
     task = task_of(2000, kind == "undirected")
     encoders = {
         "features": gs.nn.NCNEncoder(5, 8),
         "embedding": gs.nn.NCNEncoder(None, 8, num_nodes=2000),
     }
-    options = {"kind": kind} if predictor == "TwoHopPredictor" else {}
-    model = LinkModel(encoders, getattr(gs.nn, predictor)(8, **options), 5).eval()
-    x, hidden = (
-        model.prepare(torch.rand(2000, 5) * (torch.rand(2000, 5) < 0.15)),
-        task.links[:, :30],
-    )
+    options = {"kind": kind} if predictor is gs.nn.TwoHopPredictor else {}
+    model = LinkModel(encoders, predictor(8, **options), 5, transposes=kind == "directed").eval()
+    x = model.prepare(torch.rand(2000, 5) * (torch.rand(2000, 5) < 0.15))
+    hidden, sizes = task.links[:, :30], []
     pairs = torch.cat([hidden, task.split.test[:, :10]], dim=1)
-    near = neighborhoods.neighborhood(task.adj, pairs, hidden, task.mutual, [-1], model.predictor)
-    assert len(near.n_id) < 2000
-    visible = gs.remove_edges(task.adj, hidden, undirected=task.mutual)
-    torch.testing.assert_close(
-        model(x, near, near.pairs), model(x, visible, pairs), atol=1e-4, rtol=1e-4
-    )
+    expected = model(x, gs.remove_edges(task.adj, hidden, undirected=task.mutual), pairs)
+    encoders["features"].register_forward_hook(lambda _, inputs, h: sizes.append(len(h)))
+    hops = [-1, -1] if predictor is Wedges and kind == "undirected" else [-1]
+    found = mini_batches.MiniBatchModel(model, task, hops)(x, hidden, pairs)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+    assert sizes[0] < 2000
 
 
-def test_a_sampled_neighborhood_hides_the_batch_and_keeps_every_degree():
-    task = task_of(2000)
-    hidden = task.links[:, :30]
-    near = neighborhoods.neighborhood(task.adj, hidden, hidden, True, [2, 2], gs.nn.NCNPredictor(4))
-    visible = gs.remove_edges(task.adj, hidden)
-    edges = near.n_id[gs.to_edge_index(near.adj)[0]]
+def test_a_sampled_mini_batch_hides_its_links_and_keeps_every_degree():
+    task, encoder, calls = task_of(2000), gs.nn.NCNEncoder(None, 4, num_nodes=2000), []
+    encoder.register_forward_pre_hook(lambda _, inputs: calls.append(inputs))
+    model, hidden = LinkModel({"embedding": encoder}, gs.nn.NCNPredictor(4)), task.links[:, :30]
+    mini_batches.MiniBatchModel(model, task, [2, 2])(None, hidden, hidden)
+    ((n_id, adj),), visible = calls, gs.remove_edges(task.adj, hidden)
+    edges = n_id[gs.to_edge_index(adj)[0]]
     assert gs.has_edges(visible, edges[:, edges[0] != edges[1]]).all()
-    assert near.adj.crow_indices().diff().max() == 2
-    torch.testing.assert_close(near.adj.to_dense().sum(1), visible.to_dense().sum(1)[near.n_id])
+    assert adj.crow_indices().diff().max() == 2
+    torch.testing.assert_close(adj.to_dense().sum(1), visible.to_dense().sum(1)[n_id])
+
+
+@pytest.mark.parametrize("base", [gs.nn.NCNPredictor, gs.nn.TwoHopPredictor])
+def test_edge_dropout_thins_a_mini_batchs_common_neighbors(monkeypatch, base):
+    """A common neighbour stays only if both of its edges do."""
+    monkeypatch.setattr(mini_batches, "_MOST_SHARED", 1000)
+    task, counts, ncn = task_of(2000), [], gs.nn.NCNPredictor._ncn
+
+    def counting(self, h, adj, pairs, common, *more):
+        counts.append(len(common.values()))
+        return ncn(self, h, adj, pairs, common, *more)
+
+    monkeypatch.setattr(gs.nn.NCNPredictor, "_ncn", counting)
+    model = LinkModel({"degrees": gs.nn.DegreeEncoder(4)}, base(4, edge_dropout=0.3))
+    step = mini_batches.MiniBatchModel(model, task, [2])
+    for training in True, False:
+        step.train(training)(None, task.links[:, :1], task.links)
+    assert counts[0] / counts[1] == pytest.approx(0.7**2, abs=0.05)

@@ -139,10 +139,11 @@ def test_divergence_is_named(split):
         gs.Trainer(gs.nn.DegreeEncoder(4), predictor, split).fit(1)
 
 
-def test_a_leaky_split_gets_a_warning(split):
+def test_a_leaky_split_is_refused_unless_pairs_repeat(split):
     leaky = replace(split, train=torch.cat([split.train, split.test[:, :3].flip(0)], dim=1))
-    with pytest.warns(UserWarning, match="of its links, 3 are in both train and test$"):
+    with pytest.raises(ValueError, match="of its links, 3 are in both train and test;"):
         gs.Trainer(gs.nn.DegreeEncoder(4), Dot(), leaky)
+    assert gs.Trainer(gs.nn.DegreeEncoder(4), Dot(), leaky, repeats=True).split is leaky
 
 
 @pytest.mark.parametrize("base", [gs.nn.NCNPredictor, gs.nn.TwoHopPredictor])
@@ -156,12 +157,6 @@ def test_mini_batches_go_through_a_subclasss_forward(split, base):
 
     gs.Trainer(gs.nn.DegreeEncoder(4), Own(4), split, batch_size=14, neighbors=[3]).fit(1)
     assert sum(modes) == split.train.size(1) // 14
-
-
-def test_mini_batches_warn_that_they_drop_no_edges(split):
-    predictor = gs.nn.NCNPredictor(4, edge_dropout=0.5)
-    with pytest.warns(UserWarning, match="edge_dropout does not apply"):
-        gs.Trainer(gs.nn.DegreeEncoder(4), predictor, split, neighbors=[3])
 
 
 @pytest.mark.parametrize("neighbors", [None, [3]])
@@ -192,7 +187,7 @@ class Wide(Dot):
         ({"encoder": len}, "encoder must be a torch module"),
         ({"split": KARATE}, "split must be a LinkSplit"),
         ({"x": torch.eye(3)}, "a row for each of 34 nodes"),
-        ({"negatives": "hard"}, "negatives must be 'mixed', 'uniform' or a function"),
+        ({"negatives": "hard"}, "negatives must be 'mixed', 'uniform', two counts or a function"),
         ({"negatives": lambda graph, links: links + 34}, r"negatives\[0, 0\]"),
         ({"negatives": lambda graph, links: (links, torch.ones(1))}, "weights of shape"),
         ({"negatives": lambda graph, links: (links, links[0].numpy())}, "must be a tensor"),

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from graphsparse.cli._config_file import MAX_BYTES, dump_config, load_config
+from graphsparse.runs._config_file import MAX_BYTES, dump_config, load_config
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 CLEAN = (
@@ -77,7 +77,7 @@ def test_a_column_name_stays_text(load, name):
             "metric should be recall@10, ndcg@10, auc, ap, mrr or hits@K, got 'f1'",
         ),
         (CLEAN + "encoder: gcn", "encoder must hold indented lines"),
-        (CLEAN + "version: 3", "version should be less than or equal to 2"),
+        (CLEAN + "version: 4", "version should be less than or equal to 3"),
         (CLEAN + "  module: my model", "predictor.module should be an import path"),
         (CLEAN + "  options: {a: 1}", "predictor: has options but no module"),
         (CLEAN + "neighbors: [5, -2]", "neighbors.1 should be greater than or equal to -1"),
@@ -121,14 +121,26 @@ def test_a_shipped_config_is_what_its_name_says(path):
     assert path.stem == f"{config.data.dataset.removeprefix('ogbl-')}_{config.predictor.kind}"
 
 
-def test_only_an_edge_file_from_version_two_on_gets_the_defaults_for_lists(load):
-    def habits(config):
-        return config.predictor.kind, config.negatives.hard, config.select, config.lr_decay
+def test_an_earlier_config_becomes_the_settings_that_it_meant(load):
+    ncn = "lr_decay: false\npredictor: {kind: ncn, lr: 0.003}\nnegatives: {hard: 0}\n"
+    file = "data: {edges: a, keep: all, by_time: false}\nencoder: {flow: target_to_source}\n"
+    first = file + ncn + "select: auc\ncandidates: scorer"
+    assert load("version: 1\ndata: {edges: a}") == load(first)
+    assert load("version: 2\ndata: {edges: a}") == load(file)
+    assert load("version: 2\ndata: {edges: a}\nselect: null") == load(file + "select: auc")
+    assert load("data: {dataset: cora}") == load("version: 3\ndata: {dataset: cora}\n" + ncn)
 
-    assert habits(load("data: {edges: a}")) == ("two_hop", 3, "recall@10", True)
-    assert habits(load("data: {edges: a}\nmetric: ap"))[2] is None
-    for text in "data: {edges: a}\nversion: 1", "data: {dataset: cora}":
-        assert habits(load(text)) == ("ncn", 0, None, False)
+
+def test_there_is_one_set_of_defaults(load):
+    configs = load("data: {edges: a}"), load("version: 3\ndata: {dataset: cora}")
+    first, second = (config.model_dump(exclude={"data"}) for config in configs)
+    assert first == second
+
+
+@pytest.mark.parametrize("key", ["epochs.many", "neighbors.first"])
+def test_an_override_below_a_value_is_refused(load, key):
+    with pytest.raises(ValueError, match=f"cannot set {key}"):
+        load(CLEAN + "neighbors: [1]", **{key: 1})
 
 
 def test_a_modules_options_are_typed_and_read_back(load):

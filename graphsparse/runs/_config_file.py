@@ -1,18 +1,21 @@
-"""Reads and writes configs as YAML, and words what is wrong with one."""
+"""Reads and writes configs as YAML, and says what is wrong with one."""
 
+import copy
 import difflib
 import os
 import re
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+import dpath
 import yaml
 from pydantic import ValidationError
 
 from .._training.scoring import METRIC_NAMES, METRIC_PATTERN
-from ._config import VERSION, Config, Section
+from ._config import Config, Section
+from ._upgrade import upgrade
 
 MAX_BYTES = 1 << 16
 _PATH_KEYS = ("root", "edges", "features", "split")
@@ -47,40 +50,39 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
-def load_config(path: Path | None, overrides: Mapping[str, Any], version: int = VERSION) -> Config:
-    """The file's settings, if any, under `overrides` with dotted keys. Paths become absolute.
+def load_config(
+    path: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None
+) -> Config:
+    """Reads and checks the settings of a training job.
 
-    `version` holds unless they state one.
+    Args:
+        path: a YAML file, whose paths are relative to it; or None for the defaults.
+        overrides: values by dotted key, such as `{"data.edges": "a.csv", "encoder.lr": 1e-3}`.
+
+    Returns:
+        A frozen pydantic model with every key as an attribute. Its paths are absolute.
+
+    >>> load_config(overrides={"data.edges": "a.csv", "encoder.lr": "1e-3"}).encoder.lr
+    0.001
     """
-    settings: dict[str, Any] = {"version": version} | ({} if path is None else _read(path))
+    settings: dict[str, Any] = {"data": {}}
     if path is not None:
-        _anchor_paths(settings, path.parent)
-    settings.setdefault("data", {})
-    for key, value in overrides.items():
-        *parents, name = key.split(".")
-        section = settings
-        for parent in parents:
-            if not isinstance(section.get(parent), dict):
-                section[parent] = {}
-            section = section[parent]
-        section[name] = value
+        settings |= read_settings(Path(path))
+        _anchor_paths(settings, Path(path).parent)
+    for key, value in (overrides or {}).items():
+        try:
+            dpath.new(settings, key, copy.deepcopy(value), separator=".")
+        except (dpath.exceptions.PathNotFound, TypeError):
+            raise ValueError(f"cannot set {key}: a key before its last holds no keys") from None
     _anchor_paths(settings, Path())
-    return validate(Config, settings, "" if path is None else f"{path}: ")
+    # Files that named a data set came before versions were stated, and must train as they did.
+    if path is not None and dpath.get(settings, "data/dataset", default=None):
+        settings.setdefault("version", 2)
+    return validate(Config, upgrade(settings), "" if path is None else f"{path}: ")
 
 
 def dump_config(config: Config) -> str:
     return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
-
-
-def parse_assignments(assignments: Iterable[str]) -> dict[str, str | None]:
-    """`KEY=VALUE` words from the command line."""
-    settings = {}
-    for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals:
-            raise ValueError(f"expected KEY=VALUE, got {assignment!r}")
-        settings[key.strip()] = None if value == "null" else value
-    return settings
 
 
 def validate(schema: type[_S], settings: Any, prefix: str = "") -> _S:
@@ -91,7 +93,7 @@ def validate(schema: type[_S], settings: Any, prefix: str = "") -> _S:
         raise ValueError(prefix + "; ".join(problems)) from None
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_settings(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:

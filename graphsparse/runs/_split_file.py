@@ -14,13 +14,11 @@ import graphsparse as gs
 
 from .._training.data import LinkData
 from .._training.task import check_split
-from ._data import relaying
-from ._terminal import Terminal
 
 _PARTS = "train", "valid", "test", "valid_neg", "test_neg"
 
 
-def read_split(path: Path, data: LinkData, terminal: Terminal) -> gs.LinkSplit:
+def read_split(path: Path, data: LinkData, repeats: bool) -> gs.LinkSplit:
     """Arrays name a data set's nodes by id, and an edge file's by name."""
     first = int(data.shift[1])
     size = (first, data.num_nodes - first) if data.across else data.num_nodes
@@ -37,8 +35,7 @@ def read_split(path: Path, data: LinkData, terminal: Terminal) -> gs.LinkSplit:
             f"{data.title} is {data.kind} and of size {size}"
         )
     try:
-        with relaying(terminal):
-            check_split(split)
+        check_split(split, repeats)
     except (ValueError, IndexError) as error:
         raise ValueError(f"{path}: {error}") from None
     if data.names and not is_arrays:

@@ -11,8 +11,10 @@ import filelock
 
 from .._storage.atomic import atomic_write
 from .._storage.versioned import Format
-from ._config import VERSION, Config
-from ._config_file import dump_config, load_config
+from .._training.model_file import MODEL_FORMAT
+from ._config import Config
+from ._config_file import dump_config, load_config, read_settings, validate
+from ._upgrade import upgrade, upgrade_model, upgrade_progress
 
 CONFIG, BEST, LAST, RESULTS, CURVES = FILES = (
     "config.yaml",
@@ -22,7 +24,7 @@ CONFIG, BEST, LAST, RESULTS, CURVES = FILES = (
     "curves.png",
 )
 _FORMATS = {
-    BEST: Format("graphsparse.model", 1, "a graphsparse checkpoint"),
+    BEST: MODEL_FORMAT,
     LAST: Format("graphsparse.progress", 2, "a graphsparse checkpoint"),
     RESULTS: Format("graphsparse.results", 1, "the results of a training job"),
 }
@@ -36,18 +38,21 @@ _MOVABLE = {"data.root", "data.edges", "data.features", "data.split"}
 class RunFolder:
     path: Path
 
-    def check(self, config: Config, resume: bool, overwrite: bool) -> None:
-        """Refuses a job that would spoil what is here. Changes nothing."""
+    def check(self, config: Config, resume: bool, overwrite: bool) -> Config:
+        """Refuses a job that would spoil what is here, and changes nothing.
+
+        It gives the config to run: a resumed job keeps the defaults of the version that began it.
+        """
         if resume and overwrite:
-            raise ValueError("pass either --resume or --overwrite, not both")
+            raise ValueError("a job can resume or overwrite, but not both")
         held = set(self.path.iterdir()) if self.path.exists() else set()
         held -= {self.path / _LOCK, *self._drafts()}
         if overwrite or not held:
-            return
+            return config
         if not resume:
             raise ValueError(
-                f"{self.path} is not empty; pass --resume to continue its job, --overwrite to "
-                "replace it, or another --output"
+                f"{self.path} is not empty; continue its job with resume (--resume), replace it "
+                "with overwrite (--overwrite), or choose another folder"
             )
         finished_and_pruned = self.path / RESULTS in held and self.path / LAST not in held
         if self.path / CONFIG not in held or finished_and_pruned:
@@ -55,16 +60,18 @@ class RunFolder:
             raise ValueError(f"{self.path} has no {missing}, so there is nothing to resume")
         if self.path / LAST in held and self.path / BEST not in held:
             raise ValueError(
-                f"cannot resume {self.path}: its {BEST} is gone; put it back, or pass --overwrite "
-                "to train again"
+                f"cannot resume {self.path}: its {BEST} is gone; put it back, or overwrite the job"
             )
-        before = dict(_settings(load_config(self.path / CONFIG, {}).model_dump()))
+        version = {"version": read_settings(self.path / CONFIG).get("version", config.version)}
+        config = validate(Config, upgrade(config.model_dump(exclude_unset=True) | version))
+        before = dict(_settings(load_config(self.path / CONFIG).model_dump()))
         for key, value in _settings(config.model_dump()):
             if key not in _MOVABLE and value != before[key]:
                 raise ValueError(
                     f"cannot resume {self.path}: it was started with {key}={before[key]}, "
                     f"not {value}"
                 )
+        return config
 
     @contextmanager
     def claim(
@@ -77,7 +84,7 @@ class RunFolder:
             lock.acquire(timeout=0)
         except filelock.Timeout:
             raise ValueError(
-                f"another job is writing to {self.path}; wait for it, or pass another --output"
+                f"another job is writing to {self.path}; wait for it, or choose another folder"
             ) from None
         try:
             self.check(config, resume, overwrite)  # another job may have come and gone by now
@@ -102,12 +109,7 @@ class RunFolder:
         path = self.path / name
         if not path.is_file():
             raise ValueError(f"{self.path} is not a folder that holds the {name} of a training job")
-        return _FORMATS[name].load(path)
-
-    def config_version(self) -> int:
-        """That of the job here, whose defaults a resumption keeps; else the current one."""
-        path = self.path / CONFIG
-        return load_config(path, {}).version if path.is_file() else VERSION
+        return load_best(path) if name == BEST else upgrade_progress(_FORMATS[LAST].load(path))
 
     def fingerprint(self) -> str | None:
         """That of the data which the job trained on, if the folder still tells."""
@@ -130,7 +132,7 @@ class RunFolder:
     def _record_paths(self, config: Config) -> None:
         """If the data has moved, the next resumption and `predict --model` look where it is now."""
         best = self.load(BEST)
-        if config != load_config(self.path / CONFIG, {}):
+        if config != load_config(self.path / CONFIG):
             self.save(BEST, best | {"config": config.model_dump(mode="json")})
             self.write(CONFIG, dump_config(config).encode())
 
@@ -141,7 +143,7 @@ class RunFolder:
 
 def load_best(path: Path) -> dict[str, Any]:
     """From a run folder, or from that one file of it."""
-    return _FORMATS[BEST].load(path) if path.is_file() else RunFolder(path).load(BEST)
+    return upgrade_model(MODEL_FORMAT.load(path)) if path.is_file() else RunFolder(path).load(BEST)
 
 
 def _settings(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

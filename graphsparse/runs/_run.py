@@ -1,10 +1,10 @@
-"""The model that a config describes, new or with the weights that a run folder holds."""
+"""A run folder's best model."""
 
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 import graphsparse as gs
 
@@ -12,108 +12,50 @@ from .._graph.containers import Kind
 from .._predictors.proposals import Proposals
 from .._predictors.reranking import RerankedLister, Reranker
 from .._training.data import LinkData
-from .._training.model import LinkModel
 from ._config import Config, EdgeOptions
 from ._config_file import validate
-from ._imports import build_module, parameters
+from ._models import build_model
 from ._run_folder import BEST, FILES, load_best
 
 #: A name, and whether it is on the target side of a bipartite graph.
 _Node = tuple[str, bool]
-_NCN_OPTIONS = {"propagation", "feature_dropout", "dropout", "last_dropout"}
 
 
-def build_model(
-    config: Config, num_nodes: int, num_features: int, kind: Kind = "undirected"
-) -> LinkModel:
-    """Imports what the config names."""
-    wanted = parameters("encoder", config.encoder)
-    if not num_features and "in_channels" in wanted and "num_nodes" not in wanted:
-        raise ValueError(
-            f"{config.encoder.module} takes features, but {config.data.name} has none; "
-            "pass --features"
-        )
-    own_nodes = num_nodes if "num_nodes" in wanted else None
-    if own_nodes and config.neighbors is not None:
-        raise ValueError(
-            f"{config.encoder.module} takes num_nodes, so it cannot encode the subgraphs that "
-            "neighbors asks for; for a vector of each node, set encoder.embedding"
-        )
-    encoders = _build_encoders(config, num_nodes, num_features)
-    return LinkModel(encoders, _build_predictor(config, kind), num_features, own_nodes)
+class Run:
+    """The best model of a run folder.
 
-
-def _build_encoders(config: Config, num_nodes: int, num_features: int) -> dict[str, nn.Module]:
-    width, settings = config.hidden_channels, config.encoder
-    ours = gs.nn.SpectralEncoder if settings.spectral else gs.nn.NCNEncoder
-    options = settings.model_dump(include={"dropout"} if settings.spectral else _NCN_OPTIONS)
-    encoders: dict[str, nn.Module] = {}
-    if settings.module is not None:
-        sizes = {"in_channels": num_features, "hidden_channels": width, "num_nodes": num_nodes}
-        encoders["own"] = build_module("encoder", settings, sizes)
-    elif num_features:
-        encoders["features"] = ours(num_features, width, **options)
-    if settings.embedding:
-        encoders["embedding"] = ours(None, width, num_nodes=num_nodes, **options)
-    if settings.spectral and not encoders:
-        raise ValueError(
-            f"{config.data.name} has no features, so encoder.spectral needs encoder.embedding"
-        )
-    if settings.degrees or (settings.degrees is None and not encoders):
-        encoders["degrees"] = gs.nn.DegreeEncoder(width)
-    if not encoders:
-        raise ValueError(
-            f"{config.data.name} has no features, so set encoder.degrees or encoder.embedding"
-        )
-    return encoders
-
-
-def _build_predictor(config: Config, kind: Kind) -> nn.Module:
-    width, settings = config.hidden_channels, config.predictor
-    options = settings.model_dump(include={"dropout", "edge_dropout", "deep_head", "linear_tail"})
-    if settings.module is not None:
-        return build_module("predictor", settings, {"hidden_channels": width})
-    if settings.kind == "product":
-        return gs.nn.ProductPredictor(width, dropout=settings.dropout, deep_head=settings.deep_head)
-    if settings.kind == "ncn":
-        return gs.nn.NCNPredictor(width, **options)
-    if settings.kind == "ncnc":
-        return gs.nn.NCNCPredictor(width, **options, **settings.completion.model_dump())
-    if settings.kind == "two_hop":
-        return gs.nn.TwoHopPredictor(width, kind=kind, **options, **settings.two_hop.model_dump())
-    raise ValueError(f"predictor.kind must be two_hop, ncn, ncnc or product, got {settings.kind!r}")
-
-
-class SavedModel:
-    """The best model of a run folder. It imports the code that it names only if `trusted`."""
+    Args:
+        path: the folder, or its `best.pt`.
+        trusted: import the code that it names.
+    """
 
     def __init__(self, path: Path, trusted: bool = False) -> None:
         saved = load_best(path)
         self.folder, best = (path.parent, path) if path.is_file() else (path, path / BEST)
         self.files = [best, *(self.folder / name for name in FILES)]
+        if "config" not in saved:
+            raise ValueError(f"{best} is not of a run folder; open it with Trainer.load")
         self.config = validate(Config, saved["config"], f"{best}: ")
         if self.config.imports and not trusted:
             raise ValueError(
                 f"{best} is made of {' and '.join(self.config.imports)}, and importing runs code; "
                 "if you trust that, pass --allow-import"
             )
-        #: Whether it ranks `LinkPredictor`'s candidates, and keeps to the sides of a graph.
-        self.is_current = self.config.version > 1
-        self.kind: Kind = saved.get("kind", "undirected")
+        self.kind: Kind = saved["kind"]
         #: That of the best run, which chose its split.
         self.seed: int = saved["seed"]
         num_features = len(saved["model"]["feature_scale"])
         self.model = build_model(self.config, saved["num_nodes"], num_features, self.kind)
         self.model.load_state_dict(saved["model"])
         #: Empty for a data set and for a model saved without names: features then go by position.
-        self.features: list[str] = saved.get("features", [])
+        self.features: list[str] = saved["features"]
         #: Who owns each row of the embedding. A data set's nodes are named by their ids.
         self.nodes: list[_Node] | None = None
         if self.config.encoder.embedding or self.model.own_nodes:
             names = saved["names"] or list(map(str, range(saved["num_nodes"])))
-            self.nodes = _nodes(names, saved.get("num_sources"))
+            self.nodes = _nodes(names, saved["num_sources"])
 
-    def data_settings(self, edges: Path, features: Path | None) -> dict[str, Any]:
+    def _data_settings(self, edges: Path, features: Path | None) -> dict[str, Any]:
         """What carries over from training: the kind of graph, and how to read the same files."""
         trained, keys = self.config.data, {"directed", "bipartite"}
         if _same_file(edges, trained.edges):
@@ -123,13 +65,13 @@ class SavedModel:
         settings = {**trained.model_dump(include=keys), "features": features or trained.features}
         return settings | ({"bipartite": True} if self.kind == "bipartite" else {})
 
-    def fixed_split(self, edges: Path) -> Path | None:
+    def _fixed_split(self, edges: Path) -> Path | None:
         """The one that it was trained on, if that was of this file and is still there."""
         trained = self.config.data
         is_there = trained.split is not None and trained.split.exists()
         return trained.split if is_there and _same_file(edges, trained.edges) else None
 
-    def lister(
+    def _lister(
         self,
         data: LinkData,
         graph: gs.Graph,
@@ -144,7 +86,7 @@ class SavedModel:
                 f"as {data.kind}"
             )
         reranker, proposals = self._reranker(data, graph.device, rows), None
-        if self.is_current:
+        if self.config.candidates == "auto":
             proposals = Proposals(graph, data.x, options.get("max_neighbors"))
         return RerankedLister(graph, k, reranker, proposals=proposals, **options)
 

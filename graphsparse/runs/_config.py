@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from .._training.negatives import HARD
 from .._training.scoring import METRIC_PATTERN
 
 
@@ -37,15 +36,8 @@ def _as_list(value: Any) -> Any:
     return value.strip("[]").split(",") if isinstance(value, str) else value
 
 
-VERSION = 2
+VERSION = 3
 _IMPORT_PATTERN = r"^\w+(\.\w+)*[.:]\w+(\.\w+)*$"
-#: What an edge file gets from version 2 on. Data sets and version 1 have the fields' defaults.
-_FOR_OWN_GRAPHS: dict[str, Any] = {
-    "select": "recall@10",
-    "lr_decay": True,
-    "predictor": {"kind": "two_hop", "lr": 0.01},
-    "negatives": {"hard": HARD},
-}
 _AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 _Probability = Annotated[float, Field(ge=0, lt=1)]
 _Share = Annotated[float, Field(gt=0, lt=1)]
@@ -113,7 +105,8 @@ class DataConfig(EdgeOptions):
     split: Path | None = None
     valid: _Share = 0.1
     test: _Share = 0.2
-    by_time: bool = False
+    by_time: bool | None = None
+    repeats: bool = False
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -124,15 +117,14 @@ class DataConfig(EdgeOptions):
             raise ValueError(f"valid={self.valid} and test={self.test} leave no edges to train on")
         if self.features is None and self.feature_options != FeatureFileOptions():
             raise ValueError("has feature_options (--feature-option) but no features (--features)")
-        if self.split is not None and (
-            idle := self.model_dump(exclude_defaults=True, include={"valid", "test", "by_time"})
-        ):
-            raise ValueError(f"{next(iter(idle))} does not apply to the fixed split {self.split}")
-        if self.dataset is not None:
-            applicable = {"dataset", "root", "split"}
-            applicable |= set() if self.is_ogb else {"valid", "test"}
-            if idle := self.model_dump(exclude_defaults=True, exclude=applicable):
-                raise ValueError(f"{next(iter(idle))} does not apply to the dataset {self.dataset}")
+        given = set(self.model_dump(exclude_defaults=True)) - {"repeats"}
+        if not self.by_time:
+            given.discard("by_time")
+        if self.split is not None and (idle := given & {"valid", "test", "by_time"}):
+            raise ValueError(f"{min(idle)} does not apply to the fixed split {self.split}")
+        applicable = {"dataset", "root", "split"} | (set() if self.is_ogb else {"valid", "test"})
+        if self.dataset is not None and (idle := given - applicable):
+            raise ValueError(f"{min(idle)} does not apply to the dataset {self.dataset}")
         return self
 
     @property
@@ -168,6 +160,7 @@ class EncoderConfig(Importable):
     degrees: bool | None = None
     embedding: bool = False
     propagation: Annotated[Literal["gcn", "sum"], _AnyCase] = "gcn"
+    flow: Literal["source_to_target", "target_to_source"] = "source_to_target"
     feature_dropout: _Probability = 0.3
     dropout: _Probability = 0.1
     last_dropout: _Probability = 0.0
@@ -190,12 +183,12 @@ class TwoHopConfig(Section):
 
 
 class PredictorConfig(Importable):
-    kind: Annotated[Literal["two_hop", "ncn", "ncnc", "product"], _AnyCase] = "ncn"
+    kind: Annotated[Literal["two_hop", "ncn", "ncnc", "product"], _AnyCase] = "two_hop"
     dropout: _Probability = 0.05
     edge_dropout: _Probability = 0.0
     deep_head: bool = False
     linear_tail: bool = False
-    lr: _Rate = 0.003
+    lr: _Rate = 0.01
     completion: CompletionConfig = CompletionConfig()
     two_hop: TwoHopConfig = TwoHopConfig()
 
@@ -206,7 +199,7 @@ class PredictorConfig(Importable):
 
 class NegativesConfig(Importable):
     uniform: Annotated[_Amount, Field(ge=1)] = 1
-    hard: _Amount = 0
+    hard: _Amount = 3
     missing: _Probability = 0.0
 
 
@@ -217,7 +210,10 @@ class Config(Section):
     encoder: EncoderConfig = EncoderConfig()
     predictor: PredictorConfig = PredictorConfig()
     negatives: NegativesConfig = NegativesConfig()
+    candidates: Literal["auto", "scorer"] = "auto"
+    loss: Annotated[Literal["bce", "bpr", "softmax"], _AnyCase] = "bce"
     epochs: _Count = 30
+    patience: _Count | None = None
     batch_size: _Count | None = None
     neighbors: (
         Annotated[
@@ -227,31 +223,12 @@ class Config(Section):
         ]
         | None
     ) = None
-    lr_decay: bool = False
+    lr_decay: bool = True
     bfloat16: bool = False
     metric: _Metric | None = None
     select: _Metric | None = None
     runs: _Count = 1
     seed: Annotated[int, Field(ge=0, lt=2**62)] = 0
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_defaults_for_own_graphs(cls, settings: Any) -> Any:
-        data = settings.get("data") if isinstance(settings, dict) else None
-        if (
-            not isinstance(data, dict)
-            or not data.get("edges")
-            or str(settings.get("version")) == "1"
-        ):
-            return settings
-        filled = dict(settings)
-        for key, usual in _FOR_OWN_GRAPHS.items():
-            own = filled.setdefault(key, usual)
-            if isinstance(usual, dict) and isinstance(own, dict):
-                filled[key] = usual | own
-        if settings.get("metric") is not None:  # which then selects, as it does for a data set
-            filled["select"] = settings.get("select")
-        return filled
 
     @property
     def imports(self) -> list[str]:

@@ -1,0 +1,48 @@
+"""Converts the configs and checkpoints of earlier versions, once, as they are loaded."""
+
+from typing import Any
+
+from ._config import VERSION
+
+#: The defaults of version 1, which version 2 kept for data sets.
+_NCN = {"lr_decay": False, "predictor": {"kind": "ncn", "lr": 0.003}, "negatives": {"hard": 0}}
+
+
+def upgrade(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings of today that mean the same. The schema refuses what is malformed."""
+    version, data = str(settings.get("version")), settings.get("data")
+    if version not in ("1", "2") or not isinstance(data, dict):
+        return settings
+    settings = settings | {"version": VERSION}
+    if version == "1" or not data.get("edges"):
+        settings = _with_defaults(settings, _NCN)
+    if version == "1":
+        settings = {"candidates": "scorer"} | settings
+    if data.get("split"):  # which could hold a link in two parts
+        data = {"repeats": True} | data
+    if data.get("edges"):
+        # Labels and times were not read unasked, and messages ran against the edges.
+        data = data | {"keep": data.get("keep") or "all", "by_time": data.get("by_time") or False}
+        settings = _with_defaults(settings, {"encoder": {"flow": "target_to_source"}})
+        if not settings.get("select") and (version == "1" or "select" in settings):
+            settings["select"] = settings.get("metric") or "auc"
+    return settings | {"data": data}
+
+
+def upgrade_model(saved: dict[str, Any]) -> dict[str, Any]:
+    if "config" not in saved:
+        return saved
+    lacking: dict[str, Any] = {"kind": "undirected", "features": [], "num_sources": None}
+    return lacking | saved | {"config": upgrade(saved["config"])}
+
+
+def upgrade_progress(saved: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 selected by the metric that it reported, and kept no weights of the best epoch."""
+    runs = [{"select_by_epoch": [*run["valid_by_epoch"]]} | run for run in saved["runs"]]
+    return {"run_weights": None} | saved | {"runs": runs}
+
+
+def _with_defaults(settings: Any, defaults: Any) -> Any:
+    if not (isinstance(settings, dict) and isinstance(defaults, dict)):
+        return settings
+    return defaults | {key: _with_defaults(own, defaults.get(key)) for key, own in settings.items()}
