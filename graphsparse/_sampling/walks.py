@@ -32,8 +32,9 @@ def random_walks(
 ) -> Tensor:
     """A walk from each start, each step to an entry of the current node's row.
 
-    A walk that finds no way on stays where it is. Time follows the result; a weighted call also
-    reads all the values once. It runs on the CPU for every device.
+    A walk that finds no way on stays where it is. Time follows the result, whatever the degrees: at
+    worst a step takes about `max(q, 1 / q)` draws. A weighted call also reads all the values once.
+    It runs on the CPU for every device.
 
     Args:
         adj: `[N, N]`.

@@ -27,7 +27,7 @@ def chances(weights, length, p, q):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("p", "q"), [(1, 1), (0.25, 2), (3, 0.5), (1, 0.03)])
+@pytest.mark.parametrize(("p", "q"), [(1, 1), (0.25, 2), (3, 0.5), (1, 0.03), (0.1, 9), (20, 9)])
 def test_walks_follow_node2vecs_distribution(weighted, p, q):
     dense, starts = torch.tensor(WEIGHTS).float(), torch.zeros(40_000, dtype=torch.long)
     walks = gs.random_walks(from_dense("csr", dense), starts, 3, weighted=weighted, p=p, q=q)
@@ -35,6 +35,17 @@ def test_walks_follow_node2vecs_distribution(weighted, p, q):
     weights = (dense if weighted else dense.sign()).tolist()
     assert follows(walks, chances(weights, 3, p, q))
     assert not follows(walks, chances(weights, 3, 2 * p, q))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("p", "q"), [(0.02, 1), (1, 40), (0.1, 20)])
+def test_a_step_from_a_hub_follows_it_too(weighted, p, q):
+    dense = torch.zeros(40, 40)
+    dense[1, 2:], dense[0, 1:4] = torch.arange(38) % 3 + 1, torch.tensor([5.0, 1, 1])
+    dense, starts = dense + dense.T, torch.zeros(40_000, dtype=torch.long)
+    walks = gs.random_walks(from_dense("csr", dense), starts, 2, weighted=weighted, p=p, q=q)
+    weights = (dense if weighted else dense.sign()).tolist()
+    assert follows(list(map(tuple, walks.tolist())), chances(weights, 2, p, q))
 
 
 @pytest.mark.parametrize("options", [{}, {"q": 1e-300}, {"weighted": True}])
