@@ -1,15 +1,17 @@
 """Whole loaders over an epoch, against PyG's on pyg-lib: sampling, negatives and features."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import torch
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader import LinkNeighborLoader, NeighborLoader
-from torch_geometric.sampler import NeighborSampler
 from torch_geometric.typing import WITH_PYG_LIB
 
 import graphsparse as gs
-from graphsparse.pyg import LinkLoader, NodeLoader, Sampler
+from graphsparse.pyg import LinkLoader, NodeLoader
 
 from .measure import Result, timed
 from .operators import require
@@ -31,32 +33,51 @@ def compare(workload: Workload) -> Iterator[Result]:
     nodes, chosen = torch.randperm(n)[:count], torch.randperm(edges.size(1))[:count]
     on_pairs = options | {"edge_label_index": edges[:, chosen], "neg_sampling_ratio": 1.0}
 
-    def race(name: str, data, sampling: dict, *runs: dict) -> Iterator[Result]:
-        ours, theirs = (kind(data, FANOUT, **sampling) for kind in (Sampler, NeighborSampler))
-        for run in runs:
-            kinds = (
-                (NodeLoader, NeighborLoader)
-                if "input_nodes" in run
-                else (LinkLoader, LinkNeighborLoader)
-            )
-            mine = kinds[0](data, FANOUT, neighbor_sampler=ours, **run)
-            peer = kinds[1](data, FANOUT, neighbor_sampler=theirs, **run, **sampling)
-            # The samples are random, and ours lack the targets; the tests compare exact ones.
-            require(abs(epoch(mine) / epoch(peer) - 1) < 0.15, kinds[0].__name__ + name)
-            times = [timed(epoch, lambda loader=loader: (loader,)) for loader in (mine, peer)]
-            label = f"{kinds[0].__name__}{name}, an epoch"
-            yield Result(label, workload.label, times[0], "PyG", times[1], target)
-
-    yield from race("", data, {}, on_pairs, options | {"input_nodes": nodes})
+    for run in on_pairs, options | {"input_nodes": nodes}:
+        yield race("", workload.label, target, data, **run)
     if workload.name != "collab-like":
         return
     data.time, data.weight = torch.randint(10**6, (edges.size(1),)), torch.rand(edges.size(1))
-    in_time = on_pairs | {"edge_label_time": data.time[chosen]}
-    yield from race(", timed", data, {"time_attr": "time"}, in_time)
-    yield from race(", weighted", data, {"weight_attr": "weight"}, on_pairs)
-    typed = as_bipartite(data)
-    pairs = TO_ITEMS, on_pairs["edge_label_index"]
-    yield from race(", HeteroData", typed, {}, on_pairs | {"edge_label_index": pairs})
+    in_time = {"time_attr": "time", "edge_label_time": data.time[chosen]}
+    yield race(", timed", workload.label, 2, data, **on_pairs, **in_time)
+    yield race(", weighted", workload.label, 2, data, **on_pairs, weight_attr="weight")
+    on_pairs["edge_label_index"] = TO_ITEMS, on_pairs["edge_label_index"]
+    yield race(", HeteroData", workload.label, 2, as_bipartite(data), **on_pairs)
+
+
+def compare_times_and_types(data_dir: Path) -> Iterator[Result]:
+    """On real events, and on a knowledge graph with two edge types for each relation."""
+    options = {"batch_size": 1024, "shuffle": True, "neg_sampling_ratio": 1.0}
+    wiki = np.load(data_dir / "benchmarks/wiki.npz")
+    edges, times = (torch.from_numpy(wiki[key]).long() for key in ("edges", "time"))
+    edges[1] += edges[0].max() + 1
+    x, chosen = torch.randn(edges.max() + 1, FEATURES), torch.randperm(len(times))[: BATCHES * 1024]
+    data = Data(x, torch.cat([edges, edges.flip(0)], dim=1), time=times.repeat(2))
+    events = options | {"edge_label_index": edges[:, chosen], "edge_label_time": times[chosen] - 1}
+    yield race(", timed", "Wikipedia edits", 2, data, **events, time_attr="time")
+    events |= {"batch_size": 200, "temporal_strategy": "last"}
+    yield race(", latest, in 200s", "Wikipedia edits", 2, data, **events, time_attr="time")
+
+    table = pd.read_csv(data_dir / "typed/FB15k-237/train.tsv.gz", sep="\t", header=None)
+    ids, names = pd.factorize(pd.concat([table[0], table[2]]))
+    edges, data = torch.from_numpy(ids).view(2, -1), HeteroData()
+    data["entity"].x = torch.randn(len(names), FEATURES)
+    for r, rows in enumerate(sorted(table.groupby(1).indices.values(), key=len, reverse=True)):
+        data["entity", f"r{r}", "entity"].edge_index = edges[:, rows]
+        data["entity", f"rev_r{r}", "entity"].edge_index = edges[:, rows].flip(0)
+    largest = data.edge_types[0]
+    pairs = largest, data[largest].edge_index[:, : BATCHES * 1024]
+    yield race(", 474 edge types", "FB15k-237", 2.5, data, **options, edge_label_index=pairs)
+
+
+def race(name: str, graph: str, target: float | None, data, **options) -> Result:
+    is_of_nodes = "input_nodes" in options
+    kinds = (NodeLoader, NeighborLoader) if is_of_nodes else (LinkLoader, LinkNeighborLoader)
+    mine, peer = (kind(data, FANOUT, **options) for kind in kinds)
+    # The samples are random, and ours lack the targets; the tests compare exact ones.
+    require(abs(epoch(mine) / epoch(peer) - 1) < 0.15, kinds[0].__name__ + name)
+    ours, theirs = (timed(epoch, lambda loader=loader: (loader,)) for loader in (mine, peer))
+    return Result(f"{kinds[0].__name__}{name}, an epoch", graph, ours, "PyG", theirs, target)
 
 
 def as_bipartite(data: Data) -> HeteroData:

@@ -35,8 +35,7 @@ def logits(model, batch):
 
 def loader_of(graph, part, **options):
     pairs, times = part.edge_label_index, part.edge_label_time
-    # Just before its own time a pair sees none of itself, so nothing has to be hidden.
-    options |= {"edge_label_time": times - 1, "hide_targets": False, "neg_sampling": "binary"}
+    options |= {"edge_label_time": times, "neg_sampling": "binary"}
     return LinkLoader(graph, edge_label_index=pairs, **RECENT, **options)
 
 

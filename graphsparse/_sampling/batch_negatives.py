@@ -1,19 +1,24 @@
-"""Negatives for a loader's batch: off a transposed graph, by node weights, or by node times."""
+"""Negatives for a loader's batch: off a transposed graph, by node weights, relations or times."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from .._graph.arguments import UNLIMITED
 from .._kernels import Pattern, backend_for
 from .._kernels.interface.sampling import Linked
 from .negatives import Rules
 
 #: A round of redraws holds at most this many candidates, unless more negatives are missing.
 _ROUND = 1 << 20
-#: Each round draws twice as many for a missing negative; after `_PATIENT`, younger nodes too.
+#: Each round draws twice as many for a missing negative. After `_PATIENT` rounds it also draws
+#: nodes that are younger, or outside the relation.
 _PATIENT, _ROUNDS = 8, 48
+#: More than the rank of any time.
+_NEVER = 2**31
 
 
 @dataclass(frozen=True)
@@ -59,84 +64,138 @@ class TransposedRules(Rules):
         return super().num_free() - len(keys[super().allow(col, row)].unique())
 
 
-class Urn(NamedTuple):
-    """The nodes of one side, oldest first, to be drawn by weight."""
+class KnownLinks(NamedTuple):
+    """Distinct keys, sorted and closed by one that no link has; and perhaps their first times."""
 
-    size: int
-    totals: Tensor | None = None  # float64 running sums of the weights; None if those are equal
-    nodes: Tensor | None = None  # None if they have no times
-    times: Tensor | None = None  # int64
+    keys: Tensor
+    since: Tensor | None
 
     @staticmethod
-    def of(size: int, weights: Tensor | None, times: Tensor | None) -> "Urn":
-        nodes = None
+    def of(keys: Tensor, times: Tensor | None = None) -> "KnownLinks":
+        distinct, link = torch.cat([keys, keys.new_full((1,), UNLIMITED)]).unique(
+            return_inverse=True
+        )
         if times is not None:
-            times, nodes = times.sort(stable=True)
-        if weights is None:
-            return Urn(size, None, nodes, times)
-        weights = weights / weights.max()  # lest their sum overflow
-        return Urn(size, (weights if nodes is None else weights[nodes]).cumsum(0), nodes, times)
+            since = times.new_zeros(len(distinct))
+            times = since.scatter_reduce_(0, link[:-1], times, "amin", include_self=False)
+        return KnownLinks(distinct, times)
+
+    def find(self, keys: Tensor) -> tuple[Tensor, Tensor]:
+        """Where each key is or would be, and whether it is."""
+        at = torch.searchsorted(self.keys, keys)
+        return at, self.keys.take(at) == keys
+
+    def holds(self, keys: Tensor, times: Tensor | None = None, compare: Any = None) -> Tensor:
+        """Which keys are links. With times, only if `compare(their first time, times)`."""
+        at, found = self.find(keys)
+        return found if self.since is None else found & compare(self.since.take(at), times)
+
+
+class Urn:
+    """The nodes of one side, to be drawn by weight, among those that exist by a time.
+
+    Pool 0 has all nodes. With `seen`, some relations and a node for each, pool r + 1 has those that
+    were seen with r. The pools lie one after another, each oldest first.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        device: torch.device,
+        weights: Tensor | None = None,
+        times: Tensor | None = None,
+        seen: tuple[Tensor, Tensor] | None = None,
+    ) -> None:
+        self.size, self.device, self.is_even = size, device, weights is None and times is None
+        self.has_times, self._keys, self._totals = times is not None, None, None
+        if seen is None and self.is_even:
+            return
+        members = torch.arange(size, device=device)
+        if seen is not None:
+            members = torch.cat([members, ((seen[0] + 1) * size + seen[1]).unique()])
+        nodes = members % max(size, 1)
+        keys = members // max(size, 1) * _NEVER + (0 if times is None else times[nodes])
+        self._keys, order = keys.sort(stable=True)
+        self._nodes = nodes[order]
+        if weights is not None:  # scaled, lest their sum overflow
+            self._totals = torch.nn.functional.pad(
+                weights[self._nodes] / weights.max(), (1, 0)
+            ).cumsum(0)
 
     def draw(
-        self, fractions: Tensor, deadlines: Tensor | None, at_least: int
-    ) -> tuple[Tensor, Tensor]:
+        self, fractions: Tensor, relations: Tensor | None, deadlines: Tensor | None, at_least: int
+    ) -> tuple[Tensor, Tensor | None]:
         """A node for each of `[K, W]` fractions, and which rows had any node to choose from.
 
         A row draws among the nodes older than its deadline, or the `at_least` oldest.
         """
-        if self.times is None or deadlines is None:
-            count = fractions.new_full((len(fractions), 1), self.size, dtype=torch.long)
-        else:
-            count = torch.searchsorted(self.times, deadlines)[:, None]
-            count.clamp_(min=min(at_least, self.size))
-        last = (count - 1).clamp_(min=0)
-        if self.totals is None:
-            total, picks = count, (fractions * count).long()
-        else:
-            total = self.totals[last] * (count > 0)
-            picks = torch.searchsorted(self.totals, fractions * total, right=True)
-        picks = torch.minimum(picks, last)
-        return picks if self.nodes is None else self.nodes[picks], total > 0
+        if self._keys is None:
+            return (fractions * self.size).long(), None
+        pool = self._keys.new_zeros(1, 1) if relations is None else (relations + 1) * _NEVER
+        ends = pool + (deadlines if self.has_times and deadlines is not None else _NEVER)
+        start, stop = torch.searchsorted(self._keys, pool), torch.searchsorted(self._keys, ends)
+        stop.clamp_(min=min(at_least, self.size))
+        low, high = (
+            (start, stop) if self._totals is None else (self._totals[start], self._totals[stop])
+        )
+        points = fractions * (high - low) + low
+        if self._totals is not None:
+            points = torch.searchsorted(self._totals, points, right=True) - 1
+        return self._nodes[torch.minimum(points.long(), stop - 1)], high > low
 
 
-def independent_negatives(
-    rules: Rules,
-    sources: Urn | Tensor,
-    targets: Urn,
+def redraw(
+    sides: tuple[Urn | Tensor, Urn],
     count: int,
+    allow: Callable[[Tensor, Tensor, Any], Tensor],
+    identify: Callable[[Tensor, Tensor, Tensor], Tensor] | None,
+    relations: Tensor | None,
     deadlines: Tensor | None,
     generator: torch.Generator | None,
 ) -> Tensor:
     """`[2, count]`: each pair is drawn from the urns, or for its given source, until it is allowed.
 
-    A pair whose deadline leaves nothing to be found is drawn among the oldest nodes.
+    `allow` and `identify` take `[K, W]` sources and targets, and which K results they are for. No
+    two results have one identity. `relations` and `deadlines` are `[count, 1]`.
     """
-    device = rules.pattern.device
-    pairs = torch.empty(2, count, dtype=torch.long, device=device)
-    missing = torch.arange(count, device=device)
-    is_timed = targets.times is not None or (isinstance(sources, Urn) and sources.times is not None)
-    for attempt in range(_ROUNDS if is_timed else 3 * _PATIENT):
-        if len(missing) == 0 or 0 in rules.shape():
-            break
-        width = max(1, min(2 << attempt, _ROUND // len(missing), 1 << 12 if is_timed else _ROUND))
-        limits = None if deadlines is None else deadlines[missing]
-        at_least = 0 if attempt < _PATIENT else 2 << (attempt - _PATIENT)
-        fractions = torch.rand(
-            2, len(missing), width, dtype=torch.float64, generator=generator, device=device
+    sources, targets = sides
+    pairs = torch.empty(2, count, dtype=torch.long, device=targets.device)
+    missing = torch.arange(count, device=targets.device)
+    taken = KnownLinks.of(missing[:0]) if identify else None
+    for attempt in range(_ROUNDS if count and targets.size else 0):
+        at = missing if attempt else slice(None)
+        width = max(1, min(2 << attempt, _ROUND // len(missing), 1 << 16))
+        wanted = (
+            None if relations is None or attempt >= _PATIENT else relations[at],
+            None if deadlines is None else deadlines[at],
+            0 if attempt < _PATIENT else 2 << (attempt - _PATIENT),
         )
-        target, usable = targets.draw(fractions[1], limits, at_least)
+        shape = 2, len(missing), width
+        fractions = torch.rand(shape, dtype=torch.float64, generator=generator, device=pairs.device)
+        target, has_target = targets.draw(fractions[1], *wanted)
         if isinstance(sources, Urn):
-            source, has_source = sources.draw(fractions[0], limits, at_least)
-            usable = usable & has_source
+            source, has_source = sources.draw(fractions[0], *wanted)
         else:
-            source = sources[missing, None].repeat(1, width)
-        allowed = rules.allow(source.view(-1), target.view(-1)).view_as(target) & usable
+            source, has_source = sources[at, None].expand_as(target), None
+        allowed = allow(source, target, at)
+        for usable in has_source, has_target:
+            allowed = allowed if usable is None else allowed & usable
+        if identify and taken:
+            identities = identify(source, target, missing)
+            allowed &= ~taken.holds(identities)
         found, first = allowed.max(dim=1, keepdim=True)
-        pairs[0, missing], pairs[1, missing] = (x.gather(1, first)[:, 0] for x in (source, target))
+        pairs[:, at] = torch.cat([source.gather(1, first), target.gather(1, first)], dim=1).t()
+        if identify and taken:
+            chosen = identities.gather(1, first).where(found, -1)[:, 0]
+            ordered, order = chosen.sort(stable=True)
+            found[order[1:][ordered.diff() == 0]] = False
+            taken = KnownLinks.of(torch.cat([taken.keys[:-1], chosen]))
+        if found.all():
+            return pairs
         missing = missing[~found[:, 0]]
-    if len(missing):
+    if count:
         whose = "" if isinstance(sources, Urn) else f" for node {int(sources[missing[0]])}"
         raise ValueError(
-            f"found no negative{whose}: nearly every pair that neg_sampling can draw is an edge"
+            f"found no negative{whose}: nearly every pair that can be drawn is an edge, or taken"
         )
     return pairs

@@ -19,7 +19,7 @@ __all__ = ["Enclosing", "enclosing_subgraphs"]
 
 @dataclass(frozen=True, eq=False)
 class Enclosing:
-    """The subgraphs of B pairs, as one graph of n nodes.
+    """The subgraphs of B pairs, as one graph of n nodes. `pyg.to_batch` converts them.
 
     Attributes:
         adj: `[n, n]`, block-diagonal, with the whole graph's values.

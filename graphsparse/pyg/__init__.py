@@ -5,6 +5,7 @@ lists the nodes that send to `v`. The stored copies of an edge are sampled, hidd
 unless their times part them.
 """
 
+from ._enclosing import to_batch
 from ._link_loader import LinkLoader
 from ._node_loader import NodeLoader
 from ._sample import SampleNeighbors
@@ -12,4 +13,12 @@ from ._sampler import Sampler
 from ._scores import AddLinkScores
 from ._split import SplitLinks
 
-__all__ = ["AddLinkScores", "LinkLoader", "NodeLoader", "SampleNeighbors", "Sampler", "SplitLinks"]
+__all__ = [
+    "AddLinkScores",
+    "LinkLoader",
+    "NodeLoader",
+    "SampleNeighbors",
+    "Sampler",
+    "SplitLinks",
+    "to_batch",
+]

@@ -4,6 +4,7 @@ PyG's own test goes by length alone. It takes `edge_label` for an edge attribute
 as many labelled pairs as edges, which is the rule in a training split.
 """
 
+from collections.abc import Sequence
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -29,8 +30,8 @@ class Attributes(NamedTuple):
 class Store:
     """One node or edge type of a `HeteroData`, or, with the key None, all of a `Data`."""
 
-    #: An attribute that the caller named as one of the edges, even if there are as many nodes.
-    edge_key: str | None = None
+    #: Attributes that the caller named as the edges', even if there are as many nodes.
+    edge_keys: Sequence[str | None] = ()
 
     def __init__(self, data: Any, key: Any, num_nodes: int = -1, num_edges: int = -1) -> None:
         self.data, self.key, self.name = data, key, store_name(key)
@@ -82,7 +83,7 @@ class Store:
         if self.num_edges < 0:  # in a node store, `[n, 2]` is never a list of pairs
             return Attributes([k for k in lengths if lengths[k] == self.num_nodes], [], [])
         found, num_nodes, num_edges = Attributes([], [], []), self.num_nodes, self.num_edges
-        named = {*E_KEYS, self.edge_key}
+        named = {*E_KEYS, *self.edge_keys}
         for key, n in lengths.items():
             if any(f"{key}_".startswith(f"{s}_") and n == lengths[f"{s}_index"] for s in stems):
                 found.pair.append(key)
@@ -118,7 +119,9 @@ def put(store: dict[str, Any], **values: Any) -> None:
 
 
 def storage(data: Any, key: Any) -> BaseStorage:
-    return data.stores[0] if key is None else data[key]
+    if key is None:
+        return data._store
+    return (data._edge_store_dict if type(key) is tuple else data._node_store_dict)[key]
 
 
 def store_name(key: Any) -> str:

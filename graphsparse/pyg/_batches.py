@@ -1,6 +1,7 @@
 """Builds the `Data` or `HeteroData` of a sample."""
 
 import copy
+import weakref
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def check_features(store: Store) -> None:
 
 def assemble(index: Index, sample: Sample) -> Any:
     """The data on the sample's nodes and edges, without its labelled pairs."""
-    out = copy.copy(index.links[0].data)
+    out = _shallow_copy(index.links[0].data)
     for t, (nodes, n_id) in enumerate(zip(index.nodes, sample.nodes, strict=True)):
         store, keys = nodes.of(out), nodes.attributes().node
         for key in keys:
@@ -36,9 +37,24 @@ def assemble(index: Index, sample: Sample) -> Any:
         if sample.batch is not None:
             store["batch"] = sample.batch[t]
         put(store, num_sampled_nodes=sample.counts and sample.counts[t])
+    sizes = [n_id.size(0) for n_id in sample.nodes]
     for links, (source, target), edges in zip(index.links, index.ends, sample.edges, strict=True):
-        shape = sample.nodes[source].size(0), sample.nodes[target].size(0)
-        _write_edges(links, links.of(out), edges, shape)
+        _write_edges(links, links.of(out), edges, (sizes[source], sizes[target]))
+    return out
+
+
+def _shallow_copy(data: Any) -> Any:
+    """`copy.copy`, whose way through each edge type costs more than sampling one does."""
+    if not (stores := vars(data).get("_edge_store_dict")):
+        return copy.copy(data)
+    shell = object.__new__(type(data))
+    vars(shell).update(vars(data), _edge_store_dict={})
+    out = copy.copy(shell)
+    parent, copies = weakref.ref(out), out._edge_store_dict
+    for key, store in stores.items():
+        copies[key] = fresh = object.__new__(type(store))
+        vars(fresh).update(vars(store), _mapping=store._mapping.copy(), _parent=parent)
+        vars(fresh).pop("_cached_attr", None)
     return out
 
 

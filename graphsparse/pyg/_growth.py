@@ -1,6 +1,6 @@
 """Grows a sample from its seeds, by a sampler's checked options."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,14 +12,6 @@ from ._attributes import gather
 from ._index import Index
 from ._samples import Sample, SampledEdges, from_output, stored_edges, to_output
 from ._stores import Stores
-
-
-class Hiding(NamedTuple):
-    """A sampler's options that only pairs need."""
-
-    is_on: bool
-    undirected: bool
-    rev_edge_types: Any
 
 
 class Growth:
@@ -72,14 +64,15 @@ class Growth:
         self,
         seeds: list[Tensor],
         generator: torch.Generator | None,
-        hidden: Tensor | None = None,
         groups: Tensor | None = None,
-        deadlines: Tensor | None = None,
+        hidden: Tensor | None = None,
+        limits: Tensor | None = None,
+        dropped: Tensor | None = None,
     ) -> Sample:
-        """`seeds` go by node type. `hidden` are sorted positions, all in the rows of seeds.
+        """`seeds` go by node type. `hidden` are positions, all in the rows of seeds.
 
-        `groups` and `deadlines` have an entry for each seed: its `batch`, and the first time
-        that it does not see.
+        `groups` has each seed's `batch`, and `limits` a row for each of those, as in `Seeds`.
+        `dropped` are stored edges to leave out, where their link has other copies that stay.
         """
         index, plan = self.index, self.plan
         start = Seeds(
@@ -87,12 +80,12 @@ class Growth:
             draw_streams(plan, generator),
             self.nothing if hidden is None else hidden,
             not (plan.disjoint or plan.induced),  # or else a seed's row is read again
-            deadlines,
+            limits if limits is None or groups is None else limits.index_select(0, groups),
         )
         nodes, trees, counts, edges = index.backend.expand(index.relations(), plan, start)
         if trees is not None and groups is not None:
             trees = [gather(groups, tree) for tree in trees]
-        stored = [stored_edges(index, r, part, plan) for r, part in enumerate(edges)]
+        stored = [stored_edges(index, r, part, plan, dropped) for r, part in enumerate(edges)]
         sample = Sample(nodes, trees, None if plan.induced else counts, stored)
         if self.is_mirrored:
             return from_output(to_output(sample, index, None).to_bidirectional(), index)
@@ -116,7 +109,8 @@ def _fanouts(stores: Stores, given: Any, replace: bool) -> list[Fanouts]:
     ]
     if len(hops := {len(row) for row in fanouts}) > 1:
         raise ValueError(
-            f"num_neighbors must give every edge type equally many hops, got {sorted(hops)}"
+            "in num_neighbors, the number of hops must be the same across all edge types, "
+            f"got {sorted(hops)}"
         )
     return fanouts
 

@@ -5,7 +5,7 @@ order of time.
 """
 
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,18 +15,9 @@ from .._graph import patterns
 from .._kernels import Pattern, backend_for, borrowed, column_dtype
 from .._kernels.interface.sampling import Relations
 from ._links import Links
-from ._listing import spans, without_caches
+from ._listing import without_caches
 from ._stores import Stores, ends
 from ._times import Clock
-
-
-class _Timeline(NamedTuple):
-    """One timed type."""
-
-    stored: Tensor  # the edge at each position
-    events: Tensor  # sorted: each edge's link * `period` + its own time
-    positions: Tensor  # of the events
-    period: int  # 1 if the times are the nodes', so that a link's copies are one event
 
 
 class Index:
@@ -40,30 +31,36 @@ class Index:
                 f"the edges of {elsewhere[0].name} are on {elsewhere[0].device}, but those of "
                 f"{self.links[0].name} are on {self.device}"
             )
-        self.backend = backend_for(self.device)
+        self.backend, self.weight_attr = backend_for(self.device), weight_attr
         self.clock = None if time_attr is None else Clock(stores, time_attr)
-        self.timelines: list[_Timeline | None] = []
-        parts, times = zip(*map(self._rows, self.links), strict=True)
+        # For a timed type, `_stored` has the edge at each position.
+        parts, times, self._stored = zip(*map(self._rows, self.links), strict=True)
+        self.is_timed = [stored is not None for stored in self._stored]
         self._firsts = [0, *accumulate(len(part.col) for part in parts)]
-        self._times = None if self.clock is None else torch.cat(times)
+        self._times = None if self.clock is None else torch.cat(times).int()
         self._weights = None if weight_attr is None else self._read_weights(weight_attr)
         # None where the only type's own pattern serves, so that a mapped Graph is never copied.
         self._pattern = None if len(parts) == 1 and self.clock is None else self._joined(parts)
         # The kernel gives stored edges, or else links, which must then bring their copies.
-        kinds = list(zip(self.links, self.timelines, strict=True))
-        self.has_copies = [line is None and links.edges.has_copies for links, line in kinds]
-        self._names = [
-            links.edges.only_copies() if line is None else line.stored for links, line in kinds
-        ]
+        kinds = list(zip(self.links, self._stored, strict=True))
+        self.has_copies = [stored is None and links.edges.has_copies for links, stored in kinds]
+        names = [links.edges.only_copies() if stored is None else stored for links, stored in kinds]
+        self._names, self._incident = names[0], None
         first_rows = [0, *accumulate(part.shape[0] for part in parts)]
         self._table = np.array(
             [
-                (first_rows[r], target, source, self.timelines[r] is not None)
+                (first_rows[r], target, source, self.is_timed[r])
                 for r, (source, target) in enumerate(self.ends)
             ],
             np.int64,
         )
         self._node_ptr = np.cumsum([0, *(store.num_nodes for store in self.nodes)], dtype=np.int64)
+        if len(parts) > 1:
+            numbers = (torch.arange(len(part.col), device=self.device) for part in parts)
+            self._names = torch.cat(
+                [y if x is None else x for x, y in zip(names, numbers, strict=True)]
+            )
+            self._incident = self._relations_of_nodes(parts)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_pattern": self._pattern and without_caches(self._pattern)}
@@ -71,47 +68,54 @@ class Index:
     def relations(self) -> Relations:
         pattern = self._pattern or self.links[0].edges.pattern
         weights = None if self._weights is None else borrowed(self._weights)
-        return Relations(pattern, self._table, self._node_ptr, self._times, weights, self._names)
+        rest = self._times, weights, self._names, self._incident
+        return Relations(pattern, self._table, self._node_ptr, *rest)
 
-    def locate(
-        self, r: int, pairs: Tensor, forwards: bool, backwards: bool, since: Tensor | None
-    ) -> Tensor:
-        """The sorted positions of `[2, B]` pairs, or of their reverses, or of both.
+    def has_edge_times(self, key: Any) -> bool:
+        return self.clock is not None and not self.clock.is_of_nodes and key in self.clock.ranks
 
-        Of a link whose edges have times, only those at its first time of the rank `since` or more.
+    def locate(self, r: int, pairs: Tensor, forwards: bool, backwards: bool) -> Tensor:
+        """Without times: the sorted positions of `[2, B]` pairs, of their reverses, or of both."""
+        found = self.backend.locate(self.links[r].edges.pattern, pairs, forwards, backwards)
+        return found + self._firsts[r] if r else found
+
+    def entries(self, r: int) -> tuple[Tensor, Tensor | None, Tensor, Tensor]:
+        """The ends, relations, edge times (or 0) and ids of all that can be hidden in a type.
+
+        In a graph with times those are its positions, and in another its stored edges.
         """
-        edges, timeline, backend = self.links[r].edges, self.timelines[r], self.backend
-        if timeline is None or since is None or edges.num_edges == 0:
-            found = backend.locate(edges.pattern, pairs, forwards, backwards)
-            return found + self._firsts[r] if r else found
-        ways = [pairs] * forwards + [pairs.flip(0)] * backwards
-        events, wanted = timeline.events, edges.find(*torch.cat(ways, dim=1)) * timeline.period
-        beyond = wanted + timeline.period
-        if timeline.period > 1:
-            wanted += since.repeat(len(ways))
-        start = torch.searchsorted(events, wanted)
-        event = events[start.clamp(max=len(events) - 1)]
-        stop = torch.searchsorted(events, event, right=True).where(event < beyond, start)
-        return backend.distinct(timeline.positions[spans(start, stop)[0]] + self._firsts[r])
+        links, stored, first = self.links[r], self._stored[r], self._firsts[r]
+        ends, relations = links.edges.edge_index(stored), links.relations
+        if stored is None and self.clock is not None:
+            ends = links.edges.links()
+        elif stored is not None and relations is not None:
+            relations = relations[stored]
+        ids = torch.arange(first, first + ends.size(1), device=self.device)
+        if self._times is None or not self.has_edge_times(links.key):
+            return ends, relations, torch.zeros_like(ids), ids
+        return ends, relations, self._times[ids].long(), ids
 
-    def _rows(self, links: Links) -> tuple[Pattern, Tensor | None]:
-        """A type's rows and, if the graph has any, their times."""
+    def _rows(self, links: Links) -> tuple[Pattern, Tensor | None, Tensor | None]:
+        """A type's rows; if the graph has times, theirs; if the type has, their stored edges."""
         pattern, clock = links.edges.pattern, self.clock
         key = ends(links.key)[0] if clock is not None and clock.is_of_nodes else links.key
         if clock is None or key not in clock.ranks:
-            self.timelines.append(None)
-            return pattern, None if clock is None else pattern.rowptr.new_zeros(len(pattern.col))
+            return pattern, None if clock is None else torch.zeros_like(pattern.col), None
         links.check_copies_match("sampling in time")
         source, target = links.edges.edge_index()
         times = clock.ranks[key][source] if clock.is_of_nodes else clock.ranks[key]
         period = len(clock.distinct) + 1
         keys, stored = (target * period + times).sort(stable=True)
         rowptr = patterns.split_keys(keys, (pattern.shape[0], period))[0]
-        times, events = times[stored], links.edges.link_ids()[stored]
-        if not clock.is_of_nodes:
-            events = events * period + times
-        self.timelines.append(_Timeline(stored, *events.sort(), 1 if clock.is_of_nodes else period))
-        return Pattern(rowptr, source[stored].to(pattern.col.dtype), pattern.shape), times
+        col = source[stored].to(pattern.col.dtype)
+        return Pattern(rowptr, col, pattern.shape), times[stored], stored
+
+    def _relations_of_nodes(self, parts: tuple[Pattern, ...]) -> Pattern:
+        nodes = [part.rowptr.diff().nonzero()[:, 0] for part in parts]
+        firsts = self._node_ptr[self._table[:, 1]].tolist()
+        keys = [(ids + firsts[r]) * len(parts) + r for r, ids in enumerate(nodes)]
+        shape = int(self._node_ptr[-1]), len(parts)
+        return patterns.from_keys(self.backend.distinct(torch.cat(keys)), shape)
 
     def _joined(self, parts: tuple[Pattern, ...]) -> Pattern:
         width = max(part.shape[1] for part in parts)
@@ -124,13 +128,13 @@ class Index:
         if not any(key in links.values for links in self.links):
             raise ValueError(f"weight_attr must name an edge attribute or 'adj_t', got {key!r}")
         parts = []
-        for r, (links, timeline) in enumerate(zip(self.links, self.timelines, strict=True)):
+        for r, (links, stored) in enumerate(zip(self.links, self._stored, strict=True)):
             weights = None
-            if key in links.values and timeline is None:
+            if key in links.values and stored is None:
                 weights = links.link_weights(key)
-            elif key in links.values and timeline is not None:
+            elif key in links.values:
                 weights = links.edge_weights(key)
-                weights = None if weights is None else weights[timeline.stored]
+                weights = None if weights is None else weights[stored]
             size = self._firsts[r + 1] - self._firsts[r]
             ones = torch.ones(1, dtype=torch.float32, device=self.device).expand(size)
             parts.append(ones if weights is None else weights.to(self.device))

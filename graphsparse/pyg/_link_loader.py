@@ -1,18 +1,20 @@
 """Mini-batches of links, each with a sampled subgraph that hides them."""
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch_geometric.data import HeteroData
 from torch_geometric.sampler import NegativeSampling
 
 from .._graph.eager import eager
 from ..scorers._named import Method
-from ._attributes import gather, put
 from ._counts import as_ratio
-from ._loader import Batches, Loader
-from ._pair_task import PairTask
+from ._link_batches import LinkBatches
+from ._loader import Loader
+from ._negatives import NegativeSampler
 from ._structure import PairStructure
 
 
@@ -25,13 +27,20 @@ class LinkLoader(Loader):
 
     Args:
         data, num_neighbors, replace, is_undirected: as for `Sampler`.
-        edge_label_index: `[2, P]` pairs to go through; by default, the edges of `data`. For a
-            `HeteroData`, an edge type, alone or in a pair with its `[2, P]` pairs.
-        edge_label: `[P, ...]`. With binary negatives, labels that start at 0 are raised by 1.
-        edge_label_time: `[P]`, for `time_attr`: the latest time that each pair sees.
+        edge_label_index: `[2, P]` pairs to go through; by default, the edges of `data`. With
+            `data.edge_type`, also `[3, P]` links: source, relation, target. For a `HeteroData`, an
+            edge type, alone or in a pair with its `[2, P]` pairs. A list of those, or a dict,
+            mixes several edge types in each batch; the next arguments can then be dicts too.
+        edge_label: `[P, ...]`. With binary negatives, classes that start at 0 are raised by 1.
+        edge_label_time: `[P]`, for `time_attr`: the latest time that each pair sees. The edges of
+            `data` have their own times by default.
+        edge_label_type: `[P]` relations, for a `Data` with `edge_type`. Only that link of a pair is
+            hidden, and its negatives are of the same relation.
         neg_sampling: a `NegativeSampling`, or its mode or arguments. "binary" appends pairs with
-            label 0. "triplet" gives `src_index`, `dst_pos_index` and `dst_neg_index`.
-            A negative is never a self-loop, an edge of `data` or a pair of `edge_label_index`.
+            label 0. "triplet" gives `src_index`, `dst_pos_index` and `dst_neg_index`. A negative is
+            no self-loop, and as of its time no edge of `data` or pair of `edge_label_index`.
+            For negatives of your own, override its `sample`; or pass a function from a batch's
+            pairs or links, and their times if any, to `[2, K]` binary negatives.
         neg_sampling_ratio: binary negatives for each pair; the count is rounded up.
         max_common: makes seeds of up to this many of each pair's common neighbours in the whole
             graph; -1 takes all. The batch's `common_neighbors` is then a CSR matrix with a row
@@ -57,11 +66,12 @@ class LinkLoader(Loader):
         data: Any,
         num_neighbors: Sequence[int | float] | dict[Any, Sequence[int | float]],
         edge_label_index: Any = None,
-        edge_label: Tensor | None = None,
-        edge_label_time: Tensor | None = None,
+        edge_label: Tensor | dict[Any, Tensor] | None = None,
+        edge_label_time: Tensor | dict[Any, Tensor] | None = None,
         *,
+        edge_label_type: Tensor | None = None,
         replace: bool = False,
-        neg_sampling: NegativeSampling | str | dict[str, Any] | None = None,
+        neg_sampling: NegativeSampler | str | dict[Any, Any] | None = None,
         neg_sampling_ratio: float | None = None,
         is_undirected: bool = True,
         max_common: int | None = None,
@@ -73,83 +83,67 @@ class LinkLoader(Loader):
         # Only what differs from the default is passed on, since a ready sampler takes no options.
         kwargs |= {"replace": replace} if replace else {}
         kwargs |= {} if is_undirected else {"is_undirected": is_undirected}
-        batches = _LinkBatches(data, num_neighbors, transform, generator, kwargs)
-        negatives = _as_negative_sampling(neg_sampling, neg_sampling_ratio)
-        batches.go_through(edge_label_index, edge_label, edge_label_time, negatives)
-        if max_common is not None or scores is not None:
-            batches.structure = PairStructure(batches.task, max_common, scores)
+        listed, is_several = _by_type(data, edge_label_index)
+        graph = data if "neighbor_sampler" in kwargs else _with_types(data, listed)
+        batches = LinkBatches(graph, num_neighbors, transform, generator, kwargs)
+        stores, wanted = batches.growth.stores, {}
+
+        def of_type(key: Any, given: Any, name: str) -> Any:
+            if not isinstance(given, dict) or (name == "neg_sampling" and "mode" in given):
+                return given
+            return {stores.edge_type(other, name): x for other, x in given.items()}.get(key)
+
+        for key, pairs in listed:
+            key = stores.edge_type(key, "edge_label_index") if stores.is_typed else None
+            if key in wanted:
+                raise ValueError(f"edge_label_index names {key} twice")
+            wanted[key] = (
+                pairs,
+                of_type(key, edge_label, "edge_label"),
+                edge_label_type,
+                of_type(key, edge_label_time, "edge_label_time"),
+                _as_sampler(of_type(key, neg_sampling, "neg_sampling"), neg_sampling_ratio),
+            )
+        batches.go_through(data, wanted, is_several)
+        for task in batches.tasks if max_common is not None or scores is not None else ():
+            batches.structures[task.links.key] = PairStructure(task, max_common, scores)
         # An empty batch checks the arguments now, and compiles before any worker is forked.
         batches.make(batches.growth.nothing, torch.Generator())
         super().__init__(data, batches, kwargs)
 
 
-class _LinkBatches(Batches):
-    structure: PairStructure | None = None
+def _by_type(data: Any, given: Any) -> tuple[list[tuple[Any, Any]], bool]:
+    """Each edge type as it was named, with its pairs or None; and whether several were listed."""
 
-    def go_through(
-        self, pairs: Any, labels: Any, times: Any, negatives: NegativeSampling | None
-    ) -> None:
-        stores, edge_type = self.growth.stores, None
-        if stores.is_typed:
-            is_pair = isinstance(pairs, tuple | list) and len(pairs) == 2
-            is_pair = is_pair and (pairs[1] is None or not isinstance(pairs[1], str))
-            edge_type, pairs = pairs if is_pair else (pairs, None)
-            edge_type = stores.edge_type(edge_type, "edge_label_index")
-        self.task = task = PairTask(self.growth, self.hiding, edge_type, negatives)
-        # None for the graph's own edges, which are then read where they lie.
-        self.pairs = None if pairs is None else task.links.pairs(pairs, "edge_label_index")
-        self.size = task.links.num_edges if self.pairs is None else self.pairs.size(1)
-        self.unstored = None if self.pairs is None else task.unstored(self.pairs)
-        self.times, labels = task.times(times, self.size), task.labels(labels, self.size)
-        has_zero = negatives is not None and labels is not None and labels.numel()
-        self.labels = labels + 1 if has_zero and labels.min() == 0 else labels
+    def has_pairs(x: Any) -> bool:
+        return isinstance(x, tuple | list) and len(x) == 2 and isinstance(x[1], Tensor | None)
 
-    def make(self, positions: Tensor, generator: torch.Generator | None) -> Any:
-        task, structure = self.task, self.structure
-        targets = task.targets(
-            task.links.edges.edge_index(positions)
-            if self.pairs is None
-            else gather(self.pairs, positions, 1),
-            None if self.labels is None else gather(self.labels, positions),
-            None if self.times is None else gather(self.times, positions),
-            self.unstored,
-            generator,
-        )
-        common = None if structure is None else structure.common(targets.pairs, generator)
-        sample, described = task.sample(
-            targets, generator, None if common is None else common.seeds
-        )
-        if common is not None:
-            described, numbers = described[:-1], described[-1]
-        batch, metadata = self.assemble(sample, (positions, *described))
-        input_id, described = metadata[0], metadata[1:]
-
-        store = task.links.of(batch)
-        store["input_id"] = input_id
-        if task.is_triplet:
-            source, target = (self.index.nodes[t].of(batch) for t in (task.source, task.target))
-            put(source, src_index=described[0], seed_time=described[3])
-            put(
-                target,
-                dst_pos_index=described[1],
-                dst_neg_index=described[2],
-                seed_time=described[3],
-            )
-            put(store, edge_label=None)
-        else:
-            put(store, edge_label_index=described[0], edge_label=described[1])
-            if described[2] is not None:
-                store["edge_label_time"] = described[2]
-        if common is not None:
-            store["common_neighbors"] = common.among(numbers, sample.nodes[task.target].size(0))
-        if structure is not None and structure.method is not None:
-            store["edge_label_score"] = structure.scores(targets.pairs)
-        return batch
+    if not isinstance(data, HeteroData):
+        return [(None, given)], False
+    if isinstance(given, dict) and given:
+        return list(given.items()), True
+    is_several = isinstance(given, list) and bool(given) and not has_pairs(given)
+    if is_several and all(isinstance(name, str) for name in given):  # perhaps one type's triple
+        is_several = given[0] not in data.node_types
+    return [
+        tuple(x) if has_pairs(x) else (x, None) for x in (given if is_several else [given])
+    ], is_several
 
 
-def _as_negative_sampling(given: Any, ratio: float | None) -> NegativeSampling | None:
+def _with_types(data: Any, listed: list[tuple[Any, Any]]) -> Any:
+    """Pairs may be of a new edge type, unless its name could be a slip for one that has edges."""
+    for key, pairs in listed:
+        if isinstance(key, tuple) and pairs is not None:
+            ends = key[0], key[-1]
+            if {*ends} <= {*data.node_types} and all(x[::2] != ends for x in data.edge_types):
+                data = copy.copy(data)
+                data[key].edge_index = torch.empty(2, 0, dtype=torch.long, device=pairs.device)
+    return data
+
+
+def _as_sampler(given: Any, ratio: float | None) -> NegativeSampler | None:
     if ratio is not None and as_ratio(ratio, "neg_sampling_ratio"):
         if given is not None:
             raise ValueError("pass neg_sampling or neg_sampling_ratio, not both")
         return NegativeSampling("binary", ratio)
-    return NegativeSampling.cast(given)
+    return given if callable(given) else NegativeSampling.cast(given)

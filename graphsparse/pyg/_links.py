@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._graph.arguments import as_pairs
+from .._graph.arguments import as_pairs, check_range
 from .._graph.containers import Adjacency, Declared, stored_values, unwrap, wrap
 from ._attributes import Store, storage, store_name
 from ._collated import reslice
@@ -22,8 +22,8 @@ class Links(Store):
     `shape` counts the sources and the targets.
     """
 
-    def __init__(self, data: Any, key: Any, shape: tuple[int, int], edge_key: str | None) -> None:
-        self.edge_key = edge_key
+    def __init__(self, data: Any, key: Any, shape: tuple[int, int], edge_keys: Any) -> None:
+        self.edge_keys = edge_keys
         self.key, self.shape, values, name = key, shape, storage(data, key), store_name(key)
         self.is_bipartite = key is not None and key[0] != key[-1]
         self.in_adj_t = None
@@ -51,6 +51,18 @@ class Links(Store):
             )
         self.device = ours.device
         super().__init__(data, key, shape[0] if key is None else -1, self.edges.num_edges)
+
+    @cached_property
+    def relations(self) -> Tensor | None:
+        """Each stored edge's `edge_type`, if this is a `Data` that has whole numbers there."""
+        ids = self.values.get("edge_type")
+        if self.key is not None or not isinstance(ids, Tensor) or ids.is_floating_point():
+            return None
+        if ids.dim() != 1 or "edge_type" not in self.attributes().edge:
+            return None
+        ids = ids.to(self.device, torch.long, copy=True)
+        check_range(ids, 2**31, "data.edge_type[{}]", "relations are numbered from 0 without gaps")
+        return ids
 
     def pairs(self, pairs: Any, name: str) -> Tensor:
         """Checked int64 `[2, B]` node ids, on the graph's device."""

@@ -95,10 +95,12 @@ class Listing:
         positions, owner = self.copies(links)
         return positions, links if owner is None else owner
 
-    def link_ids(self) -> Tensor:
-        """The link of each stored edge."""
-        positions, link = self.by_link()
-        return torch.empty_like(link).scatter_(0, positions, link)
+    def emptied_by(self, positions: Tensor) -> Tensor:
+        """The sorted links all of whose copies are among these distinct stored positions."""
+        links, counts = self.find(*self.edge_index(positions)).unique(return_counts=True)
+        if self._starts is None:
+            return links
+        return links[self._starts[links + 1] - self._starts[links] == counts]
 
     def totals(self, values: Tensor) -> Tensor:
         """For each link, the sum of its copies' values."""

@@ -51,4 +51,5 @@ class NodeTask:
             deadlines = clock.ranks[self.store.key][nodes] + 1
         seeds = [growth.nothing] * len(growth.index.nodes)
         seeds[self.type] = nodes
-        return growth.grow(seeds, generator, deadlines=deadlines)
+        limits = None if deadlines is None else torch.nn.functional.pad(deadlines[:, None], (0, 2))
+        return growth.grow(seeds, generator, limits=limits)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Data, TemporalData
 from torch_geometric.sampler import (
     BaseSampler,
     EdgeSamplerInput,
@@ -18,9 +17,10 @@ from torch_geometric.sampler import (
 from .._graph.arguments import generator_on
 from .._graph.containers import Declared
 from .._graph.eager import eager
-from ._growth import Growth, Hiding
+from ._growth import Growth
+from ._hiding import Hiding
 from ._node_task import NodeTask
-from ._pair_task import PairTask
+from ._pair_task import PairTask, sample_around
 from ._random import HoldsGenerator, for_this_worker
 from ._samples import to_output
 from ._stores import Stores
@@ -35,7 +35,8 @@ class Sampler(HoldsGenerator, BaseSampler):
     whole rows of the nodes that they expand.
 
     Args:
-        data: a `Data`, a `HeteroData` or an undirected `Graph`. `adj_t` may be a `Graph`.
+        data: a `Data`, a `HeteroData` or an undirected `Graph`. `adj_t` may be a `Graph`. The
+            events of a `TemporalData` are timed edges, which run both ways if `is_undirected`.
         num_neighbors: how many incoming neighbours each node draws in each hop; -1 takes all, and a
             float takes that fraction, rounded up. A dict gives such a list for each edge type.
         subgraph_type: "directional" keeps the drawn edges, "bidirectional" adds their reverses, and
@@ -48,8 +49,8 @@ class Sampler(HoldsGenerator, BaseSampler):
         weight_attr: an edge attribute to draw by, or "adj_t" for its values. 0 is never drawn.
         method: "neighbor", or "labor" as in `graphsparse.sample_subgraph`. In a directional batch
             of graphsparse's loaders, LABOR divides each edge's weight by its chance.
-        hide_targets: keep a batch's pairs out of its subgraph. Where edges have times, those before
-            a pair's own time stay.
+        hide_targets: keep a batch's pairs out of its subgraph. With `time_attr`, each pair
+            lacks only its own event: it sees its history and the other pairs' earlier events.
         is_undirected: (u, v) and (v, u) are one pair, in hiding and among negatives. It has no
             effect between two types of node.
         rev_edge_types: the types that hold the pairs backwards, and so must hide them too. By
@@ -82,8 +83,10 @@ class Sampler(HoldsGenerator, BaseSampler):
     ) -> None:
         self.data = data
         self.generator = generator_on(generator, torch.device("cpu"))
+        graph, edge_keys = _as_data(data, is_undirected)
+        time_attr = time_attr or ("t" if isinstance(data, TemporalData) else None)
         self._growth = Growth(
-            Stores(_as_data(data), "the loaders", weight_attr),
+            Stores(graph, "the loaders", weight_attr, *edge_keys, may_be_empty=True),
             num_neighbors,
             getattr(subgraph_type, "value", subgraph_type),  # PyG takes an enum or its string
             temporal_strategy,
@@ -130,28 +133,43 @@ class Sampler(HoldsGenerator, BaseSampler):
             The sampled nodes and edges, with the pairs and labels in `metadata`.
         """
         task = self._pair_task
-        if task is None or task.links.key != index.input_type or task.negatives is not neg_sampling:
+        if task is None or task.links.key != index.input_type or task.sampler is not neg_sampling:
             task = PairTask(self._growth, self._hiding, index.input_type, neg_sampling)
             self._pair_task = task
         pairs = torch.stack([index.row, index.col]).to(task.links.device)
         pairs = task.links.pairs(pairs, "edge_label_index")
-        times = task.times(index.time, pairs.size(1))
-        labels: Tensor | None = task.labels(index.label, pairs.size(1))
+        inputs = task.read(pairs, pairs.size(1), index.label, None, index.time)
         generator = for_this_worker(self.generator)
-        targets = task.targets(pairs, labels, times, task.unstored(pairs), generator)
-        sample, described = task.sample(targets, generator)
+        sample, (described,), _ = sample_around([task.targets(inputs, generator)], generator)
         return to_output(sample, self._growth.index, (index.input_id, *described))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
 
-def _as_data(data: Any) -> Any:
+def _as_data(data: Any, undirected: bool) -> tuple[Any, list[str]]:
+    """A `Data` or `HeteroData`, and the attributes that are known to be its edges'."""
+    if isinstance(data, TemporalData):
+        return _events_as_data(data, undirected)
     if not isinstance(data, Declared):
-        return data
+        return data, []
     if data.kind != "undirected":
         raise ValueError(
             f"a Graph can stand for data only if it is undirected, got a {data.kind} one; make "
             "a Graph whose rows list the nodes that send to them, and store it as data.adj_t"
         )
-    return Data(adj_t=data)
+    return Data(adj_t=data), []
+
+
+def _events_as_data(events: TemporalData, undirected: bool) -> tuple[Data, list[str]]:
+    """The events come first, and then their reverses. `e_id` has each edge's event."""
+    pairs = torch.stack([events.src, events.dst])
+    ids = torch.arange(pairs.size(1), device=pairs.device)
+    reversed_ids = ids[pairs[0] != pairs[1]] if undirected else ids[:0]
+    values = {key: x for key, x in events.to_dict().items() if key not in ("src", "dst")}
+    keys = [k for k, x in values.items() if k != "x" and getattr(x, "shape", ())[:1] == ids.shape]
+    values |= {key: torch.cat([values[key], values[key][reversed_ids]]) for key in keys}
+    values["edge_index"] = torch.cat([pairs, pairs[:, reversed_ids].flip(0)], dim=1)
+    values.setdefault("e_id", torch.cat([ids, reversed_ids]))
+    values.setdefault("num_nodes", len(values["x"]) if "x" in values else events.num_nodes)
+    return Data(**values), keys

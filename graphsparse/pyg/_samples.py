@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch_geometric.sampler import HeteroSamplerOutput, SamplerOutput
 
-from .._kernels.interface.sampling import Edges, Plan
+from .._kernels.interface.sampling import Edges, Plan, check_sample_size
 from ._attributes import gather
 from ._index import Index
 
@@ -29,22 +29,26 @@ class Sample(NamedTuple):
     edges: list[SampledEdges]
 
 
-def stored_edges(index: Index, r: int, edges: Edges, plan: Plan) -> SampledEdges:
-    """One edge for each draw and each copy."""
+def stored_edges(
+    index: Index, r: int, edges: Edges, plan: Plan, dropped: Tensor | None
+) -> SampledEdges:
+    """One edge for each draw and each copy that is not `dropped`."""
     drawn = SampledEdges(
         edges.ends,
         edges.positions,
         None if plan.induced else edges.counts,
         edges.factors if plan.labor else None,
-        index.timelines[r] is None,
+        not index.is_timed[r],
     )
     positions = edges.positions
     if plan.replace and edges.factors is not None:
+        check_sample_size(int(edges.factors.sum()))
         owner = torch.repeat_interleave(edges.factors.long())
         drawn = _repeated(drawn, owner, positions := gather(positions, owner))
     if index.has_copies[r]:
         ids, copies = index.links[r].edges.copies(positions)
-        drawn = _repeated(drawn, cast(Tensor, copies), ids)
+        kept = slice(None) if dropped is None else ~torch.isin(ids, dropped)
+        drawn = _repeated(drawn, cast(Tensor, copies)[kept], ids[kept])
     return drawn
 
 

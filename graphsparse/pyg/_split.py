@@ -6,11 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._evaluation.split import split_links
 from .._graph.arguments import generator_on
+from ._attributes import storage
 from ._collated import num_graphs
 from ._counts import as_ratio, as_share, count_of, round_down
 from ._links import Links
+from ._negatives import cycled
 from ._pairs import MESSAGE, TEST, TRAIN, VALID, Pairs
 from ._random import for_this_worker
 from ._stores import Stores
@@ -27,12 +28,16 @@ class SplitLinks(Transform):
     distinct across the parts. Held-out ones avoid every edge; training ones avoid only training
     edges, since avoiding the others would reveal them. A call costs a few sorts of the edges.
 
+    In a `Data` with `edge_type`, each relation between two nodes counts as a pair of its own.
+    `{key}_type` then holds the targets' relations, and each negative takes a positive's, joining
+    nodes that have it. Two relations that hold exactly each other's reverses are cut alike.
+
     Args:
         num_val, num_test: a float is a fraction of the distinct pairs; an int is their number.
         is_undirected: (u, v) and (v, u) are one pair. Unlike in PyG, this is the default.
         key: the targets go into `{key}_index` `[2, B]` and `key` `[B]`: positives as 1.0, then
-            negatives as 0.0. If `key` is an edge attribute, each positive takes the class of its
-            first copy, plus 1 in a part that has negatives.
+            negatives as 0.0. If `key` is an edge attribute, a pair is a target once for each of
+            its classes, which are raised by 1 in a part that has negatives.
         split_labels: write `pos_{key}`, `neg_{key}` and their `_index` instead.
         add_negative_train_samples: whether the training data gets negatives too.
         neg_sampling_ratio: negatives for each positive; the count is rounded down.
@@ -120,14 +125,17 @@ class SplitLinks(Transform):
                 parts[key] = torch.maximum(parts.get(key, mirrored), mirrored)
         outs = copy.copy(data), copy.copy(data), copy.copy(data)
         limits = TRAIN if self.disjoint_train_ratio else VALID, VALID, TEST
+        cuts = {limit: _first_time(split, limit) for limit in (TRAIN, VALID, TEST)}
         for out, limit in zip(outs, limits, strict=True):
-            self._cut(stores, out, parts, limit, split)
+            self._cut(stores, out, parts, limit, cuts[limit])
         for pairs in split:
-            counts = [round_down(self.neg_sampling_ratio * len(ids)) for ids in pairs.targets]
-            counts[0] *= bool(self.add_negative_train_samples)
-            negatives = pairs.negatives(counts, generator)
-            for out, ids, negative in zip(outs, pairs.targets, negatives, strict=True):
-                self._label(pairs, out, ids, negative)
+            targets = [pairs.targets(part, cuts.get(part + 1), generator) for part in cuts]
+            like = [cycled(ids, round_down(self.neg_sampling_ratio * len(ids))) for ids in targets]
+            if not self.add_negative_train_samples:
+                like[0] = like[0][:0]
+            negatives = pairs.negatives(like, self.key != "edge_type", generator)
+            for out, *labelled in zip(outs, targets, like, negatives, strict=True):
+                self._label(pairs, out, *labelled)
         return outs
 
     def _read(self, links: Links) -> Pairs:
@@ -138,10 +146,13 @@ class SplitLinks(Transform):
                 )
         if self.key in links.values:
             self._check_attribute(links, "key", self.key)
-        if self.time_attr is None:
-            return Pairs(links, bool(self.is_undirected), None)
-        self._check_attribute(links, "time_attr", self.time_attr)
-        return Pairs(links, bool(self.is_undirected), stored_times(links, self.time_attr))
+        if links.relations is not None:
+            links.check_copies_match("a split by relation")
+        times = None
+        if self.time_attr is not None:
+            self._check_attribute(links, "time_attr", self.time_attr)
+            times = stored_times(links, self.time_attr)
+        return Pairs(links, bool(self.is_undirected), times, links.values.get(self.key))
 
     @staticmethod
     def _check_attribute(links: Links, name: str, key: str) -> None:
@@ -153,36 +164,19 @@ class SplitLinks(Transform):
             )
 
     def _deal(self, together: list[Pairs], generator: torch.Generator | None) -> None:
-        """Sets the `part` and `targets` of some types, whose pairs it numbers as one list."""
-        sizes = [len(pairs.part) for pairs in together]
-        firsts = [sum(sizes[:i]) for i in range(len(sizes))]
+        """Sets the `part` of some types' pairs, which it takes as one list."""
         part = torch.cat([pairs.part for pairs in together])
-        pair = torch.cat([p.of_edge + first for p, first in zip(together, firsts, strict=True)])
-        times = [pairs.times for pairs in together if pairs.times is not None]
-
-        def split_training_pairs(valid: int, test: int) -> list[Tensor]:
-            # Pair ids stand in for the pairs, as edges (id, 0). Their negatives (id, 1), unlike
-            # those of a dense graph, cannot run out, and ours are drawn apart.
-            used = part[pair] == TRAIN
-            split = split_links(
-                torch.stack([pair, torch.zeros_like(pair)])[:, used],
-                (len(part), 2),
-                valid=valid,
-                test=test,
-                undirected=False,
-                time=torch.cat(times)[used] if times else None,
-                generator=generator,
-            )
-            return [split.train[0], split.valid[0], split.test[0]]
-
-        total = int((part == TRAIN).sum())
+        order = (part == TRAIN).nonzero()[:, 0]
+        order = order[torch.randperm(total := len(order), generator=generator, device=part.device)]
+        if times := [pairs.times[pairs.first] for pairs in together if pairs.times is not None]:
+            order = order[torch.cat(times)[order].argsort(stable=True)]
         counts = count_of(self.num_val, total), count_of(self.num_test, total)
         if sum(counts) >= total:
             raise ValueError(
                 f"num_val={self.num_val} and num_test={self.num_test} leave none of the "
                 f"{total} pairs for training"
             )
-        train, valid, test = split_training_pairs(*counts)
+        train, valid, test = order.split([total - sum(counts), *counts])
         part[valid], part[test] = VALID, TEST
         if self.disjoint_train_ratio:
             count = count_of(self.disjoint_train_ratio, len(train))
@@ -191,50 +185,45 @@ class SplitLinks(Transform):
                     f"disjoint_train_ratio={self.disjoint_train_ratio} takes {count} of the "
                     f"{len(train)} training pairs, but targets and messages each need one"
                 )
-            messages, _, train = split_training_pairs(0, count)
-            part[messages] = MESSAGE
-        for pairs, first, own in zip(together, firsts, part.split(sizes), strict=True):
-            shifted = [ids - first for ids in (train, valid, test)]
-            pairs.part, pairs.targets = own, [x[(x >= 0) & (x < len(own))] for x in shifted]
+            part[train[:-count]] = MESSAGE
+        for pairs, own in zip(together, part.split([len(p.part) for p in together]), strict=True):
+            pairs.part = own
 
     def _cut(
-        self, stores: Stores, out: Any, parts: dict[Any, Tensor], limit: int, split: list[Pairs]
+        self, stores: Stores, out: Any, parts: dict[Any, Tensor], limit: int, until: Tensor | None
     ) -> None:
-        """Leaves `out` the edges of the parts below `limit`, and none later than another part."""
-        held_out = [p.times[p.first[p.part >= limit]] for p in split if p.times is not None]
-        times = torch.cat(held_out) if held_out else None
+        """Leaves `out` the edges of the parts below `limit`, and none later than `until`."""
         for key in stores.edge_types:
-            is_timed = self.time_attr in stores.data[key] if stores.is_typed else bool(held_out)
+            is_timed = self.time_attr in storage(stores.data, key)
             if key not in parts and not is_timed:
                 continue
             links = stores.links(key)
             positions = links.edges.by_link()[0]
             if key in parts:
                 positions = positions[parts[key][positions] < limit]
-            if is_timed and self.time_attr and times is not None and len(times):
+            if is_timed and self.time_attr and until is not None:
                 self._check_attribute(links, "time_attr", self.time_attr)
-                in_time = stored_times(links, self.time_attr)[positions] <= times.min()
+                in_time = stored_times(links, self.time_attr)[positions] <= until
                 if not in_time.all():
                     links.check_copies_match("a cut in time")
                 positions = positions[in_time]
             links.keep(out, positions, None, sort=True)
 
-    def _label(self, pairs: Pairs, out: Any, ids: Tensor, negative: Tensor) -> None:
+    def _label(self, pairs: Pairs, out: Any, ids: Tensor, like: Tensor, negative: Tensor) -> None:
+        """Each negative takes the time and the relation of its target in `like`."""
         links, key, positive = pairs.links, self.key, pairs.ends[:, ids]
         label = torch.ones(len(ids), device=ids.device)
         if key in links.values:
-            label = links.take(key, pairs.first[ids])
+            label = links.take(key, pairs.target_first[ids])
             label = _raised(label, f"{links.name}.{key}") if negative.numel() else label
         columns = {
             "": (label, label.new_zeros(negative.size(1), *label.shape[1:])),
             "_index": (positive, negative),
         }
-        if pairs.times is not None and f"{key}_time" not in links.values:
-            times, count = pairs.times[pairs.first[ids]], negative.size(1)
-            columns["_time"] = (
-                times,
-                times[torch.arange(count, device=ids.device) % max(len(ids), 1)],
-            )
+        relations = None if key == "edge_type" else links.relations
+        for suffix, values in ("_time", pairs.times), ("_type", relations):
+            if values is not None and key + suffix not in links.values:
+                columns[suffix] = values[pairs.target_first[ids]], values[pairs.target_first[like]]
         store = links.of(out)
         store.pop(key, None)
         for suffix, (ours, others) in columns.items():
@@ -244,6 +233,12 @@ class SplitLinks(Transform):
             store[f"pos_{key}{suffix}"] = ours
             if negative.numel():
                 store[f"neg_{key}{suffix}"] = others
+
+
+def _first_time(split: list[Pairs], part: int) -> Tensor | None:
+    """Of the pairs in this part or a later one, if there are any and they have times."""
+    times = [p.times[p.first[p.part >= part]] for p in split if p.times is not None]
+    return torch.cat(times).min() if any(map(len, times)) else None
 
 
 def _raised(classes: Tensor, name: str) -> Tensor:

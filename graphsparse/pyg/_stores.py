@@ -15,7 +15,9 @@ from ._links import Links
 class Stores:
     """Each edge type is checked and sorted when it is first asked for."""
 
-    def __init__(self, data: Any, reader: str, edge_key: str | None = None) -> None:
+    def __init__(
+        self, data: Any, reader: str, *edge_keys: str | None, may_be_empty: bool = False
+    ) -> None:
         if not isinstance(data, Data | HeteroData):
             raise TypeError(
                 f"data must be a torch_geometric Data, got {type(data).__name__}; "
@@ -24,7 +26,7 @@ class Stores:
         self.data, self.is_typed = data, isinstance(data, HeteroData)
         self.node_types: list[Any] = data.node_types if self.is_typed else [None]
         self.edge_types: list[Any] = data.edge_types if self.is_typed else [None]
-        self._edge_key = edge_key
+        self._edge_keys = edge_keys
         self._links: dict[Any, Links] = {}
         self._nodes: dict[Any, Store] = {}
         stores = [storage(data, key) for key in self.edge_types]
@@ -34,7 +36,7 @@ class Stores:
                     f"{store_name(key)}.adj is not supported by {reader}; store the graph as "
                     "edge_index or adj_t alone"
                 )
-        if not any("edge_index" in store or "adj_t" in store for store in stores):
+        if not any(may_be_empty or "edge_index" in store or "adj_t" in store for store in stores):
             raise ValueError(f"data must have edge_index or adj_t, got {sorted(data.keys())}")
 
     def links(self, edge_type: Any) -> Links:
@@ -42,7 +44,7 @@ class Stores:
             source, target = ends(edge_type)
             size = self._size(source)
             shape = size, size if source == target else self._size(target)
-            self._links[edge_type] = Links(self.data, edge_type, shape, self._edge_key)
+            self._links[edge_type] = Links(self.data, edge_type, shape, self._edge_keys)
         return self._links[edge_type]
 
     def nodes(self, node_type: Any) -> Store:

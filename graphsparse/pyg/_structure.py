@@ -20,7 +20,7 @@ from ..scorers import Local
 from ..scorers._named import Method, as_scorers, is_list
 from ..scorers._operations import link_scores
 from ._links import Links
-from ._pair_task import PairTask
+from ._pair_task import PairTask, Targets
 
 
 class WholeGraph:
@@ -60,7 +60,7 @@ class WholeGraph:
 
 class Common(NamedTuple):
     rowptr: Tensor
-    seeds: Tensor  # [2, K]: the index of a pair, and a common neighbour of it
+    seeds: tuple[int, Tensor, Tensor]  # as `Targets.extra`
     weights: Tensor
 
     def among(self, numbers: Tensor, num_nodes: int) -> Tensor:
@@ -88,21 +88,21 @@ class PairStructure:
             raise ValueError("max_common must be at least 1, or -1 for all, got 0")
         self.graph, self.method = WholeGraph(task.links, task.undirected), method
 
-    def scores(self, pairs: Tensor) -> Tensor | None:
-        return None if self.method is None else self.graph.scores(pairs, self.method)
+    def scores(self, targets: Targets) -> Tensor | None:
+        return None if self.method is None else self.graph.scores(targets.pairs, self.method)
 
-    def common(self, pairs: Tensor, generator: torch.Generator | None) -> Common | None:
+    def common(self, targets: Targets, generator: torch.Generator | None) -> Common | None:
         if self.cap is None:
             return None
         # With a self-loop, an end would be a common neighbour exactly if the pair is an edge.
-        graph = view(self.graph.rows)
+        graph, pairs = view(self.graph.rows), targets.pairs
         pattern = patterns.loop_free(graph.pattern)
         caps = UNLIMITED if self.cap == -1 else self.cap, None, None
         ((rowptr, col, weights),) = graph.backend.overlap(
             pattern, pairs[0], pattern, pairs[1], caps, draw_seed(generator)
         )
         weights = torch.ones(len(col), device=col.device) if weights is None else weights
-        seeds = torch.stack([row_ids(rowptr, len(col)), col])
+        seeds = targets.task.target, col, row_ids(rowptr, len(col))
         return Common(rowptr, seeds, weights.to(torch.get_default_dtype()))
 
 

@@ -31,7 +31,7 @@ class Clock:
                 "time_attr must name an attribute of either the nodes or the edges, "
                 f"but {time_attr!r} is one of {'both' if of_nodes else 'neither'}"
             )
-        device, self.is_of_nodes = edges[0].device, bool(of_nodes)
+        device, self.name, self.is_of_nodes = edges[0].device, time_attr, bool(of_nodes)
         times = {
             store.key: stored_times(store, time_attr).to(device) for store in of_nodes + of_edges
         }

@@ -195,3 +195,11 @@ def test_bad_options(options, error, message):
         gs.sample_subgraph(
             adjacency("csr", [{0}]), torch.tensor([0]), **{"num_neighbors": [1], **options}
         )
+
+
+def test_too_many_edges_are_refused_before_any_is_stored():
+    leaves, hubs = torch.arange(1, 2**16), torch.zeros(2**15, dtype=torch.long)
+    star = gs.from_edge_index(torch.stack([0 * leaves, leaves]), 2**16)
+    for options in {}, {"disjoint": True}:
+        with pytest.raises(ValueError, match=r"at most 2\*\*30 edges"):
+            gs.sample_subgraph(star, hubs, [-1], **options)

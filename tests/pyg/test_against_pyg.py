@@ -60,33 +60,37 @@ def test_nodes(mode, typed):
         assert_alike(ours, reference)
 
 
+def without_targets(data, key, pairs, time=None):
+    """A pair can show forwards in its own type, and backwards there or in its reverse type."""
+    for shown, ways in ({RATES: [0], RATED: [1]} if key == RATES else {key: [0, 1]}).items():
+        edges = data[shown] if shown else data
+        wanted = torch.cat([pairs.flip(0) if way else pairs for way in ways], dim=1)
+        gone = is_among(edges.edge_index, wanted)
+        data = without_edges(data, shown, gone if time is None else gone & (edges.time == time))
+    return data
+
+
 @pytest.mark.parametrize("key", [None, RATES, KNOWS])
 @pytest.mark.parametrize("mode", MODES)
 def test_pairs(mode, key):
-    data = rest = graph(typed=key is not None)
+    data = graph(typed=key is not None)
     store = data[key] if key else data
     pairs, options = store.edge_index[:, :6], {"num_neighbors": [-1, -1], **MODES[mode]}
     options |= {"edge_label_index": (key, pairs) if key else pairs, "batch_size": 6}
     if "time_attr" in options:
         options["edge_label_time"] = store.time[:6]
-    # A pair can show forwards in its own type, and backwards there or in its reverse type.
-    for shown, ways in ({RATES: [0], RATED: [1]} if key == RATES else {key: [0, 1]}).items():
-        edges = data[shown] if shown else data
-        gone = torch.zeros(edges.num_edges, dtype=torch.bool)
-        for way in ways:
-            for pair, time in zip((pairs.flip(0) if way else pairs).t(), store.time, strict=False):
-                copies = is_among(edges.edge_index, pair[:, None])
-                if (
-                    options.get("time_attr") == "time"
-                    and (copies := copies & (edges.time >= time)).any()
-                ):
-                    copies &= edges.time == edges.time[copies].min()
-                gone |= copies
-        rest = without_edges(rest, shown, gone)
-    reference = next(iter(theirs.LinkNeighborLoader(rest, **options)))
-    assert_alike(next(iter(LinkLoader(data, **options))), reference)
     whole = next(iter(theirs.LinkNeighborLoader(data, **options)))
     assert_alike(next(iter(LinkLoader(data, hide_targets=False, **options))), whole)
+
+    def reference(*hidden):
+        return next(iter(theirs.LinkNeighborLoader(without_targets(data, key, *hidden), **options)))
+
+    ours = next(iter(LinkLoader(data, **options)))
+    if "time_attr" not in options:
+        assert_alike(ours, reference(pairs))
+    for i in range(6 if "time_attr" in options else 0):  # each pair lacks only its own event
+        time = store.time[i] if options["time_attr"] == "time" else None
+        assert content(ours, i) == content(reference(pairs[:, [i]], time), i)
 
 
 def test_fan_outs_by_type_and_a_mask():

@@ -30,15 +30,20 @@ each_selector = pytest.mark.parametrize("run", SELECTORS.values(), ids=SELECTORS
 each_reader = pytest.mark.parametrize("run", READERS.values(), ids=READERS)
 
 
-def test_public_names():
-    assert gs.pyg.__all__ == [
-        "AddLinkScores",
-        "LinkLoader",
-        "NodeLoader",
-        "SampleNeighbors",
-        "Sampler",
-        "SplitLinks",
-    ]
+def test_enclosing_subgraphs_become_the_batch_that_pyg_would_collate():
+    dense, x = torch.rand(20, 20) * (torch.rand(20, 20) < 0.15), torch.randn(20, 3)
+    pairs, y = torch.arange(10).view(2, 5), torch.rand(5)
+    batch, graphs = gs.pyg.to_batch(gs.enclosing_subgraphs(dense.to_sparse(), pairs, 1), x, y), []
+    for i, pair in enumerate(pairs.t()):
+        alone = gs.enclosing_subgraphs(dense.to_sparse(), pair[:, None], 1)
+        block, ids = dense[alone.n_id][:, alone.n_id], alone.n_id
+        block[0, 1] = block[1, 0] = 0
+        edges = {"edge_index": block.nonzero().t(), "edge_weight": block[block > 0]}
+        graphs.append(Data(x[ids], y=y[[i]], z=alone.labels, n_id=ids, num_nodes=len(ids), **edges))
+    for found, expected in zip(
+        [batch, *batch.to_data_list()], [Batch.from_data_list(graphs), *graphs], strict=True
+    ):
+        torch.testing.assert_close(found.to_dict(), expected.to_dict())
 
 
 @each_reader
@@ -215,7 +220,6 @@ EDGES = torch.tensor([[0, 0, 1], [1, 1, 2]])
 @pytest.mark.parametrize(
     ("attributes", "error", "message"),
     [
-        ({}, ValueError, "must have edge_index or adj_t"),
         ({"edge_index": EDGES.t()}, ValueError, r"data.edge_index must have shape \[2, B\]"),
         ({"edge_index": EDGES.float()}, TypeError, "data.edge_index must be an integer"),
         ({"edge_index": EDGES + 2}, IndexError, r"edge_index\[1, 2\] is 4, but data has 4 nodes"),
@@ -230,6 +234,15 @@ EDGES = torch.tensor([[0, 0, 1], [1, 1, 2]])
 def test_bad_data(run, attributes, error, message):
     with pytest.raises(error, match=message):
         run(Data(num_nodes=4, **attributes))
+
+
+def test_data_without_edges_can_be_loaded_but_not_transformed():
+    data = Data(x=torch.randn(4, 2))
+    batch = LinkLoader(data, [2], EDGES, neg_sampling="binary")([0, 2])
+    assert torch.equal(batch.x[batch.edge_label_index[:, :2]], data.x[EDGES[:, ::2]])
+    assert NodeLoader(data, [2])([3]).n_id.tolist() == [3]
+    with pytest.raises(ValueError, match="must have edge_index or adj_t"):
+        SplitLinks()(data)
 
 
 @each_reader

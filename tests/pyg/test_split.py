@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 import torch
 import torch_geometric.transforms as T
@@ -63,7 +65,8 @@ def test_the_parts(form, undirected, disjoint):
 @pytest.mark.parametrize("undirected", [True, False])
 def test_names_shapes_and_labels_are_those_of_random_link_split(options, undirected):
     edges = erdos_renyi_graph(60, 0.1)
-    data = Data(x=torch.randn(60, 3), edge_index=edges, edge_type=torch.full_like(edges[0], 4))
+    data = Data(x=torch.randn(60, 3), edge_index=edges)
+    data["edge_type" if "edge_type" in options.values() else "kind"] = torch.full_like(edges[0], 4)
     ours = SplitLinks(is_undirected=undirected, **options)(data)
     theirs = T.RandomLinkSplit(is_undirected=undirected, **options)(data)
     for part, reference in zip(ours, theirs, strict=True):
@@ -90,12 +93,18 @@ def test_negatives_point_as_the_positives_do():
             assert set(torch.lt(*part.edge_label_index).tolist()) == {rising}
 
 
-def test_classes_follow_their_pairs(form):
+def test_every_class_of_a_pair_is_a_target_in_its_part(form):
     data = make(form, awkward_edges())
-    data.edge_label = torch.arange(len(data.edge_attr))
+    edges, data.edge_label = read(data)[0], torch.randint(3, (len(data.edge_attr),))
+    found, pairs = [], []
     for part in SplitLinks()(data):
-        first = [copies_of(data, {(u, v), (v, u)})[0] for u, v in listed(positives(part))]
-        assert (part.edge_label[part.edge_label > 0] - 1).tolist() == first
+        found += listed(
+            torch.cat([positives(part), part.edge_label[None, part.edge_label > 0] - 1])
+        )
+        pairs.append(mirrored(positives(part)))
+    triples = set(listed(torch.cat([edges, data.edge_label[None]])))
+    assert sorted(found) == sorted((u, v, c) for u, v, c in triples if u != v)
+    assert len(set.union(*pairs)) == sum(map(len, pairs))
 
 
 def test_a_class_of_minus_one_does_not_become_a_negative():
@@ -136,11 +145,17 @@ def test_no_part_holds_an_edge_from_after_its_first_target(form):
     data.time = data.edge_label = torch.randperm(len(data.edge_attr))
     parts = SplitLinks(time_attr="time", split_labels=True, neg_sampling_ratio=0)(data)
     for part in parts:
+        earliest = {}
         for pair, time in zip(
             listed(part.pos_edge_label_index), part.pos_edge_label_time, strict=True
         ):
-            assert time == data.time[copies_of(data, {pair, pair[::-1]})].min()
+            assert (
+                earliest.setdefault(frozenset(pair), time)
+                == data.time[copies_of(data, {pair, pair[::-1]})].min()
+            )
         assert torch.equal(part.pos_edge_label, part.pos_edge_label_time)
+    for part, later in pairwise(parts):
+        assert part.pos_edge_label_time.max() < later.pos_edge_label_time.min()
     for part, later in zip(parts, [parts[1], parts[1], parts[2]], strict=True):
         cut = later.pos_edge_label_time.min()
         assert sorted(positions(part)) == (data.time < cut).nonzero()[:, 0].tolist()

@@ -30,14 +30,19 @@ def nodes_of(store):
     return list(zip(groups, store.n_id.tolist(), strict=True))
 
 
-def content(batch):
-    """A batch's nodes and edges by store, whatever their order."""
+def content(batch, pair=None):
+    """A batch's nodes and edges by store, whatever their order; or just those of one pair."""
     nodes = {store._key: nodes_of(store) for store in batch.node_stores}
-    found = {("nodes", key): Counter(listed) for key, listed in nodes.items()}
+    found = {
+        ("nodes", key): Counter(x for x in listed if pair in (None, x[0]))
+        for key, listed in nodes.items()
+    }
     for store in batch.edge_stores:
         sources, targets = (nodes[store._key and store._key[side]] for side in (0, 2))
         found["edges", store._key] = Counter(
-            (sources[u], targets[v]) for u, v in store.edge_index.t().tolist()
+            (sources[u], targets[v])
+            for u, v in store.edge_index.t().tolist()
+            if pair in (None, sources[u][0])
         )
     return found
 

@@ -10,6 +10,17 @@ from torch import Tensor
 from .arrays import Pattern, Rows
 from .fallback import operation
 
+#: The most edges of a sampled subgraph, whose nodes are numbered in 32 bits.
+MAX_EDGES = 2**30
+
+
+def check_sample_size(num_edges: int) -> None:
+    if num_edges > MAX_EDGES:
+        raise ValueError(
+            "a sampled subgraph holds at most 2**30 edges, and this one would have more; take "
+            "fewer seeds, neighbours or hops"
+        )
+
 
 class Draw(NamedTuple):
     """How `Backend.sample` draws from each row.
@@ -39,9 +50,10 @@ class Relations(NamedTuple):
     pattern: Pattern
     table: np.ndarray  # int64 [R, 4]: first row, type of the rows, type of the columns, is timed
     node_ptr: np.ndarray  # int64 [T + 1]: the running total of the types' nodes
-    times: Tensor | None = None  # int64, one for each position
+    times: Tensor | None = None  # int32, one for each position
     weights: Tensor | None = None  # float32 or float64, unchecked; 0 is never drawn
-    names: Sequence[Tensor | None] = ()  # for each relation, int64 to give in place of positions
+    names: Tensor | None = None  # int64, to give in place of each position
+    incident: Pattern | None = None  # if R > 1: the relations in which each node has entries
 
 
 class Plan(NamedTuple):
@@ -54,17 +66,21 @@ class Plan(NamedTuple):
     latest: bool = False  # timed rows give their last entries
     disjoint: bool = False  # each seed grows a tree that shares no node with another
     induced: bool = False  # the edges are all those among the nodes reached
-    compressed: bool = False  # whether to give row pointers in place of row ids
+    compressed: bool = False  # for one relation: give row pointers in place of row ids
 
 
 class Seeds(NamedTuple):
-    """Where one call of `Backend.expand` starts. Trees are numbered through all the types."""
+    """Where one call of `Backend.expand` starts. Trees are numbered through all the types.
+
+    A tree's `limits` are the first time that it does not see, and the start and the stop of the
+    part of `hidden` that holds for it. Only each such part need then be sorted.
+    """
 
     nodes: Sequence[Tensor]  # for each type
     streams: Tensor  # a random word for each hop
     hidden: Tensor  # sorted positions never to draw
     hidden_early: bool = False  # a promise that only the first hop can meet those
-    deadlines: Tensor | None = None  # int64: each tree sees the times that are less than its own
+    limits: Tensor | None = None  # int64 [trees, 3], in a graph with times
 
 
 class Edges(NamedTuple):
@@ -72,7 +88,7 @@ class Edges(NamedTuple):
 
     ends: Tensor  # [2, E]: columns, then rows; only the columns, [E], if compressed
     rowptr: Tensor | None
-    positions: Tensor  # counted from the relation's first; or their `names`
+    positions: Tensor  # or their `names`
     factors: Tensor | None  # float64
     counts: list[int]  # for each hop; one count if induced
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ...interface import Pattern, Rows
+from ...interface.sampling import MAX_EDGES, check_sample_size
 from ..primitives.arrays import NO_IDS, accumulate, lower_bound
 from ..primitives.draws import random_word
 from ..runtime.chunks import Chunks
@@ -40,6 +41,7 @@ class _Scratch(NamedTuple):
     dropped: Array  # met, but left out by the cap; later, a queue
     ranks: Array  # later, distances
     spare: Array
+    counted: Array  # the edges so far
 
 
 class _Blocks(NamedTuple):
@@ -67,9 +69,11 @@ def enclose(
         chunks.scratch(n, np.int32),
         chunks.scratch(n, np.int64),
         np.empty((chunks.threads, 3, max(n, 257)), np.int64),
+        chunks.scratch(1, np.int64, zeroed=True),
     )
     node_ptr, edge_ptr = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
     chunks.run(_enclose, job, scratch, _Blocks(node_ptr, edge_ptr, *[NO_IDS] * 5))
+    check_sample_size(scratch.counted[:, 0].sum())
 
     num_nodes, num_edges = accumulate(node_ptr), accumulate(edge_ptr)
     sizes = num_nodes, num_nodes, num_nodes + 1, num_edges, num_edges
@@ -88,6 +92,8 @@ def _enclose(
     marks, queue, ranks = scratch.marks[thread], scratch.dropped[thread], scratch.ranks[thread]
     bits = scratch.bits[thread]
     for b in range(start, stop):
+        if not len(out.nodes) and _total(scratch.counted) > MAX_EDGES:
+            return
         nodes = scratch.nodes[thread]
         nodes = nodes[: _reach(job, b, marks, nodes, queue)]
         # In order of id after the pair itself, so that rows come out sorted.
@@ -104,8 +110,17 @@ def _enclose(
             _label(out, b, queue, ranks)
         else:
             out.node_ptr[b + 1], out.edge_ptr[b + 1] = len(nodes), _count(job, nodes, bits)
+            scratch.counted[thread, 0] += out.edge_ptr[b + 1]
         for u in nodes:
             marks[u] = bits[u >> 6] = 0
+
+
+@primitive
+def _total(counted: Array) -> int:
+    total = 0
+    for thread in range(len(counted)):
+        total += counted[thread, 0]
+    return total
 
 
 @primitive

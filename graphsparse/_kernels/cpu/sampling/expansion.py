@@ -7,7 +7,17 @@ import torch
 from torch import Tensor
 
 from ...interface import Pattern
-from ...interface.sampling import AroundPairs, BadWeight, Edges, Plan, Reached, Relations, Seeds
+from ...interface.sampling import (
+    MAX_EDGES,
+    AroundPairs,
+    BadWeight,
+    Edges,
+    Plan,
+    Reached,
+    Relations,
+    Seeds,
+    check_sample_size,
+)
 from ..primitives.arrays import NO_IDS
 from ..primitives.draws import allocate_picks
 from ..primitives.rows import longest_row
@@ -16,19 +26,18 @@ from ..runtime.jit import Array
 from ..runtime.memory import allocate
 from ..vector.blocks import LANES
 from .batches import located, numbered
-from .frontier import BAD_WEIGHT, FULL, Drawn, Extras
+from .frontier import BAD_WEIGHT, Drawn, Extras
 from .hops import Sample, Space, Task, copy_edges, run_hops
 from .numbering import NODE, TREE
 
-#: Nodes are numbered in 32 bits. A space for more edges than `_KEPT` is not kept for later calls.
-_LARGEST, _KEPT = 2**30, 2**23
+#: A space for more edges than this is not kept for later calls.
+_KEPT = 2**23
+_NARROW, _NO_LIMITS = np.empty(0, np.int32), np.empty((0, 3), np.int64)
 _NO_WEIGHTS: tuple[Array, Array] = np.empty(0, np.float32), np.empty(0, np.float64)
 
 
 def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
-    rowptr, col = graph.pattern.rowptr.numpy(), graph.pattern.col.numpy()
-    draws = seeds.streams.numpy(), seeds.hidden.numpy(), seeds.hidden_early, plan.induced
-    task = Task(rowptr, col, graph.table, graph.node_ptr, plan.counts, plan.shares, *draws)
+    task = _task(graph, plan, seeds.streams, seeds.hidden.numpy(), seeds.hidden_early)
     starts = [nodes.numpy() for nodes in seeds.nodes]
     space, reached, spans = _run(graph, task, starts, _extras(graph, plan, seeds))
     result = _copy_out(space.sample, graph, plan, reached[:-1].T.tolist(), spans)
@@ -41,15 +50,16 @@ def expand_pairs(
 ) -> AroundPairs:
     rowptr, col, given = graph.pattern.rowptr.numpy(), graph.pattern.col.numpy(), pairs.numpy()
     seeds, numbers = numbered(given)
-    draws = streams.numpy(), located(rowptr, col, given[:, : hide[0]], True, hide[1]), True, False
-    task = Task(rowptr, col, graph.table, graph.node_ptr, plan.counts, plan.shares, *draws)
+    task = _task(
+        graph, plan, streams, located(rowptr, col, given[:, : hide[0]], True, hide[1]), True
+    )
     space, reached, spans = _run(graph, task, [seeds], None)
 
     totals, steps = reached[:-1, 0].tolist(), spans[:-1]
     counts = [stop - start for start, stop in steps[:, 0].tolist()]
     nodes = space.sample.nodes[0, : totals[-1]].copy()
     ends, positions = allocate((2, sum(counts)), np.int64), allocate(sum(counts), np.int64)
-    copy_edges(space.sample, steps, 0, _names(graph, 0), ends, positions, _NO_WEIGHTS[1])
+    copy_edges(space.sample, steps, 2, _names(graph), ends.reshape(-1), positions, _NO_WEIGHTS[1])
     _give_back(graph, space)
     return AroundPairs(
         torch.from_numpy(nodes),
@@ -61,6 +71,24 @@ def expand_pairs(
     )
 
 
+def _task(graph: Relations, plan: Plan, streams: Tensor, gaps: Array, gaps_early: bool) -> Task:
+    pattern, incident = graph.pattern, graph.incident
+    return Task(
+        pattern.rowptr.numpy(),
+        pattern.col.numpy(),
+        graph.table,
+        graph.node_ptr,
+        plan.counts,
+        plan.shares,
+        streams.numpy(),
+        gaps,
+        gaps_early,
+        plan.induced,
+        NO_IDS if incident is None else incident.rowptr.numpy(),
+        _NARROW if incident is None else incident.col.numpy(),
+    )
+
+
 def _run(
     graph: Relations, task: Task, starts: list[Array], extras: Extras | None
 ) -> tuple[Space, Array, Array]:
@@ -68,6 +96,7 @@ def _run(
     reached = np.zeros((len(task.counts) + 3, len(starts)), np.int64)
     spans = np.zeros((len(task.counts) + 1, len(graph.table), 2), np.int64)
     num_seeds = sum(map(len, starts))
+    check_sample_size(num_seeds)
     try:
         space = _idle(graph).pop()  # whoever pops a space owns it, so threads need no lock
     except IndexError:
@@ -82,18 +111,18 @@ def _run(
             if extras is not None and extras.disjoint:
                 nodes = nodes + (np.arange(tree, tree := tree + len(nodes)) << TREE)
             space.sample.nodes[t, : len(nodes)] = nodes
-        status = run_hops(task, space, reached, spans, extras)
-        if status <= BAD_WEIGHT:
-            raise BadWeight(BAD_WEIGHT - status)
-        if status != FULL:
+        size, capacity = run_hops(task, space, reached, spans, extras), len(space.sample.positions)
+        if size < 0:
+            raise BadWeight(BAD_WEIGHT - size)
+        if size <= capacity:
             return space, reached, spans
+        check_sample_size(size)
         # The streams are the same, so the next try draws what this one would have drawn.
-        space = _new_space(graph, 4 * len(space.sample.positions))
+        space = _new_space(graph, max(4 * capacity, size))
 
 
-def _names(graph: Relations, r: int) -> Array:
-    names = graph.names[r] if graph.names else None
-    return NO_IDS if names is None else names.numpy()
+def _names(graph: Relations) -> Array:
+    return NO_IDS if graph.names is None else graph.names.numpy()
 
 
 def _give_back(graph: Relations, space: Space) -> None:
@@ -113,27 +142,25 @@ def _idle_spaces(_: Pattern) -> dict[tuple[bytes, int], list[Space]]:
 
 def _new_space(graph: Relations, wanted: int) -> Space:
     """Pages that are never written cost nothing, so every array is as long as it could need."""
-    capacity, longest = 1 << max(wanted - 1, 1023).bit_length(), graph.pattern.cached(longest_row)
-    if capacity > _LARGEST:
-        raise ValueError(
-            "the sample is too large to number in 32 bits; take fewer seeds or neighbours"
-        )
+    capacity = min(1 << max(wanted - 1, 1023).bit_length(), MAX_EDGES)
+    longest = graph.pattern.cached(longest_row)
     num_types, room = len(graph.node_ptr) - 1, capacity + longest + LANES
     sample = Sample(
         np.empty((num_types, capacity + 1), np.int64),
-        np.empty((len(graph.table), capacity + 1), np.int64),
+        np.empty(capacity + 1, np.int64),
         np.empty((2, capacity), np.int32),
         np.empty(capacity, np.int64),
         np.empty(capacity),
     )
-    kinds = np.int64, np.int64, np.float64, np.int64, np.int32
+    kinds = np.int32, *[np.int64] * 4, np.float64, np.int64, np.int32
     return Space(
         sample,
         Drawn(*(np.empty(room, kind) for kind in kinds)),
         allocate_picks(Chunks(1, 0), longest, longest, np.int32),
         np.zeros(graph.node_ptr[-1], np.int32),
-        np.empty((num_types, 4 * capacity), np.int32),
+        np.empty((num_types, 6 * capacity + 1), np.int32),
         np.empty(num_types, np.int64),
+        np.zeros((len(graph.table), capacity // 64), np.int64),
         np.empty(longest, np.int64),
         np.empty((3, max(longest, 257)), np.int64),
     )
@@ -150,8 +177,8 @@ def _extras(graph: Relations, plan: Plan, seeds: Seeds) -> Extras | None:
         plan.labor,
         plan.latest,
         plan.disjoint,
-        NO_IDS if graph.times is None else graph.times.numpy(),
-        NO_IDS if seeds.deadlines is None else seeds.deadlines.numpy(),
+        _NARROW if graph.times is None else graph.times.numpy(),
+        _NO_LIMITS if seeds.limits is None else seeds.limits.numpy(),
         weights[0],
         weights[1],
         np.empty(longest),
@@ -163,29 +190,35 @@ def _extras(graph: Relations, plan: Plan, seeds: Seeds) -> Extras | None:
 def _copy_out(
     sample: Sample, graph: Relations, plan: Plan, reached: list[list[int]], spans: Array
 ) -> Reached:
-    nodes, trees, edges = [], [], []
+    nodes, trees = [], []
     for t, totals in enumerate(reached):
         keys = sample.nodes[t, : totals[-1]]
         nodes.append(torch.from_numpy(np.bitwise_and(keys, NODE, allocate(len(keys), np.int64))))
         if plan.disjoint:
-            trees.append(torch.from_numpy(keys >> TREE))
+            trees.append(
+                torch.from_numpy(np.right_shift(keys, TREE, allocate(len(keys), np.int64)))
+            )
     steps = spans[-1:] if plan.induced else spans[:-1]
     has_factors = (plan.replace or plan.labor) and not plan.induced
-    for r in range(len(graph.table)):
-        counts = [stop - start for start, stop in steps[:, r].tolist()]
-        size, rowptr = sum(counts), None
-        ends = allocate((2 - plan.compressed, size), np.int64)
-        positions = allocate(size, np.int64)
-        factors = allocate(size, np.float64) if has_factors else _NO_WEIGHTS[1]
-        copy_edges(sample, steps, r, _names(graph, r), ends, positions, factors)
-        if plan.compressed:
-            totals = reached[graph.table[r, 1]]
-            drew, pointers = totals[-1 if plan.induced else -2], allocate(totals[-1] + 1, np.int64)
-            pointers[:drew], pointers[drew:] = sample.rowptr[r, :drew], size
-            rowptr, ends = torch.from_numpy(pointers), ends[0]
-        scale = torch.from_numpy(factors) if has_factors else None
-        edges.append(
-            Edges(torch.from_numpy(ends), rowptr, torch.from_numpy(positions), scale, counts)
+    counts = (steps[:, :, 1] - steps[:, :, 0]).T
+    bounds, sides = [0, *counts.sum(1).cumsum().tolist()], 2 - plan.compressed
+    ends, positions = allocate(sides * bounds[-1], np.int64), allocate(bounds[-1], np.int64)
+    factors = allocate(bounds[-1], np.float64) if has_factors else _NO_WEIGHTS[1]
+    copy_edges(sample, steps, sides, _names(graph), ends, positions, factors)
+    rowptr, tensor = None, torch.from_numpy
+    if plan.compressed:
+        drew, pointers = totals[-1 if plan.induced else -2], allocate(totals[-1] + 1, np.int64)
+        pointers[:drew], pointers[drew:] = sample.rowptr[:drew], bounds[-1]
+        rowptr = tensor(pointers)
+    edges = [
+        Edges(
+            tensor(ends if plan.compressed else ends[2 * a : 2 * b].reshape(2, b - a)),
+            rowptr,
+            tensor(positions[a:b]),
+            tensor(factors[a:b]) if has_factors else None,
+            hops,
         )
+        for (a, b), hops in zip(pairwise(bounds), counts.tolist(), strict=True)
+    ]
     new = [[b - a for a, b in pairwise(totals)] for totals in reached]
     return Reached(nodes, trees if plan.disjoint else None, new, edges)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..primitives.arrays import lower_bound
+from ...interface.sampling import MAX_EDGES
+from ..primitives.arrays import GROUP, lower_bound, lower_bounds
 from ..primitives.draws import Picks, draw_distinct, random_fraction, random_word
 from ..runtime.jit import Array, primitive
 from ..vector.blocks import LANES
-from ..vector.words import between, prefetch
+from ..vector.words import between
 from .choices import (
     ZERO,
     add_up,
@@ -21,9 +22,8 @@ from .choices import (
 )
 from .numbering import NODE, TREE, slot_of
 
-#: What a kernel returns in place of a size: no room, or `BAD_WEIGHT - position`.
-FULL, BAD_WEIGHT = -1, -2
-_AHEAD = 16
+#: A kernel returns `BAD_WEIGHT - position` in place of a size.
+BAD_WEIGHT = -1
 
 
 class Step(NamedTuple):
@@ -43,7 +43,10 @@ class Step(NamedTuple):
 class Drawn(NamedTuple):
     """One step's entries. Beyond the space's capacity, each array has room for a row and LANES."""
 
-    ends: Array  # where each row's entries end
+    active: Array  # which nodes of the frontier draw; a *row* is an index into this
+    begins: Array  # the positions that each row can see
+    stops: Array
+    bounds: Array  # where each row's entries start
     positions: Array
     factors: Array
     keys: Array
@@ -58,7 +61,7 @@ class Extras(NamedTuple):
     latest: bool
     disjoint: bool
     times: Array
-    deadlines: Array
+    limits: Array
     narrow_weights: Array  # at most one of these two is not empty
     wide_weights: Array
     weights: Array  # from here on, space for one row
@@ -67,37 +70,74 @@ class Extras(NamedTuple):
 
 
 @primitive
+def open_rows(
+    step: Step, frontier: Array, active: Array, drawn: Drawn, extras: Extras | None
+) -> None:
+    """Fills `drawn.begins` and `stops`, in loops so plain that their cache misses overlap."""
+    for a in range(len(active)):
+        u = np.uint64(frontier[np.uint64(active[a])] & NODE)
+        drawn.begins[a], drawn.stops[a] = step.rowptr[u], step.rowptr[u + np.uint64(1)]
+    if extras is not None:
+        for first in range(0, len(active) if step.timed else 0, GROUP):
+            size = min(GROUP, len(active) - first)
+            at, deadlines = drawn.bounds[:size], drawn.keys
+            for j in range(size):
+                at[j] = drawn.begins[first + j]
+                deadlines[j] = extras.limits[frontier[active[first + j]] >> TREE, 0]
+            lower_bounds(extras.times, at, drawn.stops[first:], deadlines)
+            for j in range(size):
+                drawn.stops[first + j] = at[j]
+
+
+@primitive
 def draw_rows(
-    step: Step, rows: Array, drawn: Drawn, room: int, picks: Picks, extras: Extras | None
+    step: Step,
+    frontier: Array,
+    active: Array,
+    drawn: Drawn,
+    room: int,
+    picks: Picks,
+    extras: Extras | None,
 ) -> int:
-    """Fills `drawn.ends`, `positions` and `factors`, and returns the number of entries."""
-    size, last, gaps = ZERO, ZERO, step.gaps
-    for i in range(len(rows)):
-        prefetch(step.rowptr, rows[np.uint64(min(i + _AHEAD, len(rows) - 1))] & NODE)
-        u = rows[i] & NODE
-        begin, end, first = step.rowptr[np.uint64(u)], step.rowptr[np.uint64(u + 1)], last
+    """Fills `drawn.bounds`, `positions` and `factors`, and returns the number of entries.
+
+    Once they exceed `room` it only counts them, so that too large a sample takes no memory.
+    """
+    size, last, gaps, is_uniform = ZERO, ZERO, step.gaps, True
+    if extras is not None:
+        is_weighted = len(extras.narrow_weights) + len(extras.wide_weights) > 0
+        is_uniform = not (is_weighted or extras.replace or extras.labor or step.closing)
+    drawn.bounds[0] = 0
+    for a in range(len(active)):
+        i, begin, end, first = active[a], drawn.begins[a], drawn.stops[a], last
+        tree = frontier[np.uint64(i)] >> TREE
         if extras is not None:  # noqa: SIM102 (Numba prunes only a test that stands alone)
-            if step.timed:
-                end = lower_bound(extras.times, begin, end, extras.deadlines[rows[i] >> TREE])
+            if len(extras.limits):
+                gaps = between(step.gaps, extras.limits[tree, 1], extras.limits[tree, 2])
+                first = last = ZERO
         # When rows ascend, one row's gaps mostly start where the last one's ended.
         if (first < len(gaps) and gaps[first] < begin) or (first and gaps[first - 1] >= begin):
             first = last = lower_bound(gaps, ZERO, len(gaps), begin)
         while last < len(gaps) and gaps[last] < end:
             last += 1
         n, own_gaps = end - begin - (last - first), between(gaps, first, last)
-        positions = between(drawn.positions, size, size + n + LANES)
-        stream = random_word(step.row_streams, i)
-        if extras is None:
-            kept = _uniform(stream, begin, _quota(step, n), positions, own_gaps, picks)
-        else:
-            factors, tree = between(drawn.factors, size, size + n), rows[i] - u
-            kept = _choose(step, stream, tree, begin, positions, factors, own_gaps, picks, extras)
-            if kept < 0:
-                return kept
+        k, at, stream = _quota(step, n), min(size, room), random_word(step.row_streams, i)
+        if extras is not None:  # noqa: SIM102
+            if extras.latest and step.timed and n > k:
+                begin, n = begin + n - k, k
+        positions, kept = between(drawn.positions, at, at + n + LANES), min(n, k)
+        if is_uniform and size <= room:
+            _uniform(stream, begin, k, positions, own_gaps, picks)
+        if extras is not None:  # noqa: SIM102
+            if not is_uniform:
+                row = begin, between(positions, 0, n), between(drawn.factors, at, at + n), own_gaps
+                kept = _choose(step, stream, tree << TREE, k, row, picks, extras)
+                if kept < 0:
+                    return kept
         size += kept
-        drawn.ends[i] = size
-        if size > room:
-            return FULL
+        drawn.bounds[a + 1] = size
+        if size > MAX_EDGES:
+            break
     return size
 
 
@@ -107,7 +147,7 @@ def _quota(step: Step, n: int) -> int:
 
 
 @primitive
-def _uniform(stream: int, begin: int, k: int, positions: Array, gaps: Array, picks: Picks) -> int:
+def _uniform(stream: int, begin: int, k: int, positions: Array, gaps: Array, picks: Picks) -> None:
     """`positions` has room for the row and LANES more, so that a short one takes no branch."""
     n = len(positions) - LANES
     if n <= k:
@@ -121,7 +161,6 @@ def _uniform(stream: int, begin: int, k: int, positions: Array, gaps: Array, pic
         for j in range(k):
             positions[j] = begin + picks.ordered[0, j]
     step_over(gaps, between(positions, 0, n))
-    return n
 
 
 @primitive
@@ -129,32 +168,24 @@ def _choose(
     step: Step,
     stream: int,
     tree: int,
-    begin: int,
-    positions: Array,
-    factors: Array,
-    gaps: Array,
+    k: int,
+    row: tuple[int, Array, Array, Array],
     picks: Picks,
     extras: Extras,
 ) -> int:
-    n, thread = len(positions) - LANES, ZERO
-    k = _quota(step, n)
-    if extras.latest and step.timed and n > k:
-        begin, n = begin + n - k, k
+    """Every way to draw but `_uniform`."""
+    begin, positions, factors, gaps = row
+    n, thread = len(positions), ZERO
     weighted = len(extras.narrow_weights) + len(extras.wide_weights) > 0
     replace = extras.replace and k < 2**62
-    listed = weighted or extras.labor or step.closing
-    if not (listed or replace):
-        kept = _uniform(stream, begin, k, positions[: n + LANES], gaps, picks)
-        for j in range(kept):
-            factors[j] = 1
-        return kept
+    listed = weighted or extras.labor or step.closing or not replace
     if listed:
-        keep_whole(begin, positions[:n], factors[:n])
-        step_over(gaps, positions[:n])
+        keep_whole(begin, positions, factors)
+        step_over(gaps, positions)
     if step.closing:
-        return _keep_known(step, tree, positions[:n], extras.disjoint)
+        return _keep_known(step, tree, positions, extras.disjoint)
     if weighted:
-        n = _keep_positive(positions[:n], extras)
+        n = _keep_positive(positions, extras)
         k = _quota(step, n)
     if n <= 0 or k == 0:
         return min(n, 0)

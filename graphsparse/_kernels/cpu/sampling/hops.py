@@ -6,11 +6,11 @@ import numpy as np
 
 from ..primitives.draws import Picks, random_word
 from ..runtime.jit import Array, kernel, primitive
-from ..vector.blocks import LANES, lanes_below, load
+from ..vector.blocks import LANES, append_bits, lanes_below, load
 from ..vector.words import between, count_ones, prefetch
 from .choices import ZERO
-from .frontier import FULL, Drawn, Extras, Step, draw_rows
-from .numbering import TREE, number_by_hash, number_directly, rank, rehash
+from .frontier import Drawn, Extras, Step, draw_rows, open_rows
+from .numbering import NODE, TREE, number_by_hash, number_directly, rank, rehash
 
 _AHEAD = 32
 
@@ -26,13 +26,15 @@ class Task(NamedTuple):
     gaps: Array
     gaps_early: bool
     induced: bool
+    incident_ptr: Array  # these two are empty if there is one relation
+    incident: Array
 
 
 class Sample(NamedTuple):
     """The result. Edges lie step after step, a step being one relation in one hop."""
 
     nodes: Array  # [T, capacity + 1] keys
-    rowptr: Array  # [R, capacity + 1]
+    rowptr: Array  # [capacity + 1], if there is one relation
     ends: Array  # [2, capacity]: columns, then rows
     positions: Array
     factors: Array
@@ -45,15 +47,18 @@ class Space(NamedTuple):
     drawn: Drawn
     picks: Picks
     table: Array  # a slot for each node of the graph, all zero between calls
-    hashes: Array  # [T, 4 * capacity], for disjoint trees
+    hashes: Array  # [T, 6 * capacity + 1], for disjoint trees
     hash_sizes: Array
+    waiting: Array  # for each relation, a bit for each node of the frontier that has entries in it
     ranks: Array
     spare: Array
 
 
 @kernel
 def run_hops(task: Task, space: Space, reached: Array, spans: Array, extras: Extras | None) -> int:
-    """Grows a sample from the seeds in `space.sample.nodes`. Returns 0, or why it stopped.
+    """Grows a sample from the seeds in `space.sample.nodes`, and returns the room that it needs.
+
+    It stops at a step that needs more than the space has, or that meets a bad weight.
 
     `reached[h, t]` is the number of nodes of type t after h - 1 hops: row 0 is zero, and row 1
     counts the seeds. `spans[h, r]` is where a step's edges start and end.
@@ -67,39 +72,46 @@ def run_hops(task: Task, space: Space, reached: Array, spans: Array, extras: Ext
             slot = task.node_ptr[t] + nodes[t, i]
             space.table[slot] = space.table[slot] or i + 1
 
-    size = hop = ZERO
+    size, hop, capacity = ZERO, ZERO, len(space.sample.positions)
     for hop in range(len(task.counts) + task.induced):
+        closing = hop == len(task.counts)
         for t in range(len(nodes)):
             reached[hop + 2, t] = reached[hop + 1, t]
-        if hop == len(task.counts):
+            frontier = nodes[t][ZERO if closing else reached[hop, t] : reached[hop + 1, t]]
+            _mark_waiting(task, task.node_ptr[t], frontier, space.waiting)
+        if closing:
             size = ZERO
         for r in range(len(task.relations)):
-            if size >= 0:
+            if 0 <= size <= capacity:
                 spans[hop, r, 0] = size
                 size = spans[hop, r, 1] = _step(task, space, reached, hop, r, size, extras)
-        if size < 0:
+        if not 0 <= size <= capacity:
             break
 
     for t in range(0 if hashed else len(nodes)):
         for i in range(max(reached[1, t], reached[hop + 2, t])):
             space.table[np.uint64(task.node_ptr[t] + nodes[t, i])] = 0
-    return min(size, 0)
+    return size
 
 
 @kernel
 def copy_edges(
-    sample: Sample, spans: Array, r: int, names: Array, ends: Array, ids: Array, factors: Array
+    sample: Sample, spans: Array, sides: int, names: Array, ends: Array, ids: Array, factors: Array
 ) -> None:
-    """Joins a relation's steps, for as many rows of `ends` as are wanted."""
-    size = 0
-    for hop in range(len(spans)):
-        start, stop = spans[hop, r, 0], spans[hop, r, 1]
-        for side in range(len(ends)):
-            _copy(sample.ends[side][start:stop], ends[side][size:])
-        _copy(sample.positions[start:stop], ids[size:])
-        if len(factors):
-            _copy(sample.factors[start:stop], factors[size:])
-        size += stop - start
+    """Joins each relation's steps. `ends` gets a block of `[sides, its edges]` for each."""
+    size = block = 0
+    for r in range(spans.shape[1]):
+        for side in range(sides):
+            for hop in range(len(spans)):
+                start, stop = spans[hop, r, 0], spans[hop, r, 1]
+                _copy(sample.ends[side][start:stop], ends[block:])
+                block += stop - start
+        for hop in range(len(spans)):
+            start, stop = spans[hop, r, 0], spans[hop, r, 1]
+            _copy(sample.positions[start:stop], ids[size:])
+            if len(factors):
+                _copy(sample.factors[start:stop], factors[size:])
+            size += stop - start
     for j in range(size if len(names) else 0):
         prefetch(names, ids[np.uint64(min(j + _AHEAD, size - 1))])
         ids[j] = names[np.uint64(ids[j])]
@@ -112,6 +124,29 @@ def _copy(values: Array, out: Array) -> None:
 
 
 @primitive
+def _mark_waiting(task: Task, first_node: int, frontier: Array, waiting: Array) -> None:
+    """So that a hop's time does not grow with the relations that its nodes lack."""
+    for i in range(len(frontier) if len(task.incident_ptr) else 0):
+        u = first_node + (frontier[i] & NODE)
+        for r in between(task.incident, task.incident_ptr[u], task.incident_ptr[u + 1]):
+            waiting[np.uint64(r), i >> 6] |= 1 << (i & 63)
+
+
+@primitive
+def _list_active(task: Task, count: int, waiting: Array, active: Array) -> int:
+    if not len(task.incident_ptr):
+        for i in range(count):
+            active[i] = i
+        return count
+    size = ZERO
+    for word in range((count + 63) >> 6):
+        if waiting[word]:
+            size = append_bits(active, size, np.int32(64 * word), waiting[word])
+            waiting[word] = 0
+    return size
+
+
+@primitive
 def _step(
     task: Task, space: Space, reached: Array, hop: int, r: int, at: int, extras: Extras | None
 ) -> int:
@@ -119,7 +154,8 @@ def _step(
     sample, drawn, closing = space.sample, space.drawn, hop == len(task.counts)
     own, other = task.relations[r, 1], task.relations[r, 2]
     first = ZERO if closing else reached[hop, own]
-    rows = sample.nodes[own][first : reached[hop + 1, own]]
+    frontier = sample.nodes[own][first : reached[hop + 1, own]]
+    active = drawn.active[: _list_active(task, len(frontier), space.waiting[r], drawn.active)]
     nodes, count, hashed = sample.nodes[other], reached[hop + 2, other], False
     table = space.table[task.node_ptr[other] :]
     if extras is not None:
@@ -143,54 +179,60 @@ def _step(
         table,
         nodes,
     )
-    size = draw_rows(step, rows, drawn, len(sample.positions) - max(at, count), space.picks, extras)
-    if size < 0:
-        return size
-    if count + size > len(sample.positions):
-        return FULL
+    open_rows(step, frontier, active, drawn, extras)
+    room, bounds = len(sample.positions) - max(at, count), drawn.bounds
+    size = draw_rows(step, frontier, active, drawn, room, space.picks, extras)
+    if not 0 <= size <= room:
+        return size if size < 0 else size + max(at, count)
 
     # One flat loop, so that its cache misses overlap.
-    keys = drawn.keys[:size]
+    keys, numbers, owners = drawn.keys[:size], drawn.numbers, sample.ends[1][at : at + size]
     for j in range(size):
         keys[j] = task.col[np.uint64(drawn.positions[j])]
+    _find_owners(bounds[: len(active) + 1], owners)
     if extras is not None:  # noqa: SIM102 (Numba prunes only a test that stands alone)
         if hashed:
-            for i in range(len(rows)):
-                for j in range(drawn.ends[i - 1] if i else 0, drawn.ends[i]):
-                    keys[j] += rows[i] >> TREE << TREE
+            for j in range(size):
+                keys[j] += frontier[np.uint64(active[np.uint64(owners[j])])] >> TREE << TREE
             table = space.hashes[other][: _make_room(space, other, count, size)]
-            count = number_by_hash(keys, table, nodes, count, drawn.numbers)
+            count = number_by_hash(keys, table, nodes, count, numbers)
     if not hashed:
-        count = number_directly(keys, table, nodes, count, drawn.numbers)
+        count = number_directly(keys, table, nodes, count, numbers)
     reached[hop + 2, other] = count
 
-    # Flat again: a loop over each short row would mispredict its end.
-    rowptr, row_starts, numbers = sample.rowptr[r][first:], drawn.keys, drawn.numbers
-    sample.rowptr[r, 0] = 0
+    for i in range(0 if len(task.incident_ptr) else len(active)):
+        sample.rowptr[first + i] = at + bounds[i]
     for j in range(size):
-        row_starts[j] = 0
-    for i in range(len(rows)):
-        row_starts[np.uint64(drawn.ends[i])] += 1
-        rowptr[i + 1] = rowptr[0] + drawn.ends[i]
-    i, before, base, ends = ZERO, rowptr[0], step.rowptr[0], sample.ends
-    for j in range(size):
-        i += row_starts[j]
-        begin, end = rowptr[np.uint64(i)] - before, rowptr[np.uint64(i + 1)] - before
-        if step.timed:
-            place = j - begin
-        elif end - begin <= LANES:
-            smaller = lanes_below(load(numbers, begin, numbers[j]), numbers[j])
-            place = count_ones(smaller & ((1 << (end - begin)) - 1))
-        else:
-            if j == begin:
-                rank(between(numbers, begin, end), count, space.ranks, space.spare)
-            place = space.ranks[np.uint64(j - begin)]
-        to = np.uint64(at + begin + place)
-        ends[0, to], ends[1, to] = numbers[j], first + i
-        sample.positions[to] = drawn.positions[j] - base
-        if extras is not None:
-            sample.factors[to] = drawn.factors[j]
+        a, place = np.uint64(owners[j]), j
+        if not step.timed:
+            begin, end = bounds[a], bounds[a + np.uint64(1)]
+            if end - begin <= LANES:
+                smaller = lanes_below(load(numbers, begin, numbers[j]), numbers[j])
+                place = begin + count_ones(smaller & ((1 << (end - begin)) - 1))
+            else:
+                if j == begin:
+                    rank(between(numbers, begin, end), count, space.ranks, space.spare)
+                place = begin + space.ranks[np.uint64(j - begin)]
+        to = np.uint64(at + place)
+        sample.ends[0, to], sample.positions[to] = numbers[j], drawn.positions[j]
+        owners[j] = first + active[a]
+        if extras is not None:  # noqa: SIM102
+            if extras.replace or extras.labor:
+                sample.factors[to] = drawn.factors[j]
     return at + size
+
+
+@primitive
+def _find_owners(bounds: Array, owners: Array) -> None:
+    """Each entry's row. A loop over each short row would mispredict its end."""
+    for j in range(len(owners)):
+        owners[j] = 0
+    for a in range(1, len(bounds)):
+        if bounds[a] < len(owners):
+            owners[np.uint64(bounds[a])] = a
+    latest = 0
+    for j in range(len(owners)):
+        owners[j] = latest = max(latest, owners[j])
 
 
 @primitive

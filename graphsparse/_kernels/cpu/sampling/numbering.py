@@ -6,13 +6,14 @@ numbers plus one: at the key itself or, for trees, at the first free slot from i
 
 import numpy as np
 
-from ..primitives.draws import random_word
 from ..runtime.jit import Array, primitive
 from ..vector.blocks import LANES, lanes_below, load
-from ..vector.words import choose, count_ones, prefetch
+from ..vector.words import choose, count_ones, high_product, prefetch
 
 TREE, NODE = 32, 2**32 - 1
 _AHEAD = 16
+#: 2**64 over the golden ratio, for Fibonacci hashing.
+_GOLDEN = -0x61C8864680B583EB
 #: Counting each entry's smaller ones is quadratic, yet up to here quicker than a radix sort.
 _SHORT = 96
 
@@ -22,55 +23,57 @@ def number_directly(keys: Array, table: Array, nodes: Array, count: int, numbers
     """Appends the new keys to `nodes[:count]`, and returns the new count."""
     for j in range(len(keys)):
         prefetch(table, keys[np.uint64(min(j + _AHEAD, len(keys) - 1))])
-        key = keys[j]
-        held = np.int64(table[np.uint64(key)])
-        nodes[np.uint64(count)] = key
-        count += held == 0
-        held = choose(held == 0, count, held)
-        table[np.uint64(key)], numbers[j] = held, held - 1
+        count = _enter(keys[j], keys[j], table, nodes, count)
+        numbers[j] = table[np.uint64(keys[j])] - 1
+    return count
+
+
+@primitive
+def _enter(key: int, slot: int, table: Array, nodes: Array, count: int) -> int:
+    held = np.int64(table[np.uint64(slot)])
+    nodes[np.uint64(count)] = key
+    count += held == 0
+    table[np.uint64(slot)] = choose(held == 0, count, held)
     return count
 
 
 @primitive
 def _home(key: int, table: Array) -> int:
-    return random_word(key, np.int64(1)) & (len(table) - 1)
+    return high_product(key * _GOLDEN, len(table))
 
 
 @primitive
 def slot_of(key: int, table: Array, nodes: Array) -> int:
     slot = _home(key, table)
-    while table[slot] and nodes[table[slot] - 1] != key:
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
+    while True:
+        held = int(table[np.uint64(slot)])
+        # One test for a free slot and for the key's own, since which it is cannot be predicted.
+        if choose(held == 0, key, nodes[np.uint64(max(held - 1, 0))]) == key:
+            return slot
+        slot = slot + 1 if slot + 1 < len(table) else 0
 
 
 @primitive
 def number_by_hash(keys: Array, table: Array, nodes: Array, count: int, numbers: Array) -> int:
     for j in range(len(keys)):
-        prefetch(table, _home(keys[min(j + _AHEAD, len(keys) - 1)], table))
+        prefetch(table, _home(keys[np.uint64(min(j + _AHEAD, len(keys) - 1))], table))
         slot = slot_of(keys[j], table, nodes)
-        if table[slot] == 0:
-            nodes[count] = keys[j]
-            count += 1
-            table[slot] = count
-        numbers[j] = table[slot] - 1
+        count = _enter(keys[j], slot, table, nodes, count)
+        numbers[j] = table[np.uint64(slot)] - 1
     return count
 
 
 @primitive
 def rehash(space: Array, size: int, nodes: Array, more: int) -> int:
     """The size of a table in `space` that holds `nodes`, and has room for `more`."""
-    if size > 2 * (len(nodes) + more):
+    if size > 3 * (len(nodes) + more):
         return size
-    size = 1
-    while size <= 2 * (len(nodes) + more):
-        size *= 2
-    table = space[:size]
-    for slot in range(size):
+    table = space[: 6 * (len(nodes) + more) + 1]
+    for slot in range(len(table)):
         table[slot] = 0
     for i in range(len(nodes)):
         table[slot_of(nodes[i], table, nodes)] = i + 1
-    return size
+    return len(table)
 
 
 @primitive

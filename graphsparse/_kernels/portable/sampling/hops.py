@@ -2,7 +2,7 @@
 
 import torch
 
-from ...interface.sampling import Draw, Edges, Plan, Reached, Relations, Seeds
+from ...interface.sampling import Draw, Edges, Plan, Reached, Relations, Seeds, check_sample_size
 from ..lookup import relabel, sort_rows
 from .rows import sample
 
@@ -18,6 +18,8 @@ def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
     num_nodes, num_edges, hops = [len(nodes)], [], []
     counts = plan.counts[:, 0].tolist()
     for count, stream in zip(counts or [0], seeds.streams.tolist(), strict=True):
+        degrees = graph.pattern.rowptr[frontier + 1] - graph.pattern.rowptr[frontier]
+        check_sample_size(sum(num_edges) + int(degrees.clamp(max=count).sum()))
         draw = Draw(count, plan.replace and count < 2**62, hidden=seeds.hidden, factor_dtype=dtype)
         drawn, positions = sample(graph.pattern, frontier, draw, stream)
         labels, first = relabel(nodes, drawn.col, graph.pattern.shape[0])
@@ -30,8 +32,8 @@ def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
         hops.append((drawn.rowptr.diff(), labels, *per_entry))
 
     sizes, ends, positions, *factors = (torch.cat(arrays) for arrays in zip(*hops, strict=True))
-    if graph.names and graph.names[0] is not None:
-        positions = graph.names[0].index_select(0, positions)
+    if graph.names is not None:
+        positions = graph.names.index_select(0, positions)
     rowptr = None
     if plan.compressed:
         rowptr = torch.nn.functional.pad(sizes, (1, len(frontier))).cumsum(0)
