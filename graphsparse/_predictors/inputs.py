@@ -223,7 +223,13 @@ def _from_list(edges: EdgeList, all_names: list[Any], kind: Kind) -> Given:
     weight = None if edges.weight is None else _weights(pd.Series(edges.weight.numpy()))
     time = None if edges.time is None else edges.time.numpy()
     listed = (names,) * (kind != "bipartite") if split is None else (names[:split], names[split:])
-    return Given((names[u], names[v]), weight, time, listed, labels=Columns(**edges.columns))
+    return Given(
+        (names[u], names[v]),
+        weight,
+        time,
+        listed,
+        labels=Columns(*map(edges.columns.get, Columns._fields)),
+    )
 
 
 def _from_graph(graph: Graph) -> Given:

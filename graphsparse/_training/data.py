@@ -53,12 +53,8 @@ class LinkData:
         """These rows of a file, among all its nodes. The counts stay those of the whole file."""
         if self.file is None:
             raise ValueError(f"{self.title} has no names")
-        return replace(
-            self.file,
-            edge_index=self.edge_index[:, rows],
-            weight=None if self.weight is None else self.weight[rows],
-            time=self.time[rows] if timed and self.time is not None else None,
-        )
+        edges = self.file[self.file.links.can_link(self.file.links.pairs)][rows]
+        return edges.without(*["weight"] * (self.weight is None), *["time"] * (not timed))
 
     def adjacency(self, edges: Tensor) -> Tensor:
         return gs.from_edge_index(edges, self.num_nodes, undirected=self.undirected)

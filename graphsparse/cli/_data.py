@@ -13,7 +13,6 @@ import graphsparse as gs
 
 from .._training.data import LinkData
 from ..io._errors import ReadError, ReadWarning
-from ..io._features import read_named_features
 from ..runs._config import DataConfig
 from ..runs._datasets import load_ogb, load_planetoid
 from ._sides import doubt_about_sides
@@ -107,9 +106,14 @@ def _with_features(
     data: LinkData, path: Path, config: DataConfig, wanted: Sequence[str], terminal: Terminal
 ) -> LinkData:
     with relaying(terminal, "--feature-option"):
-        x, names = read_named_features(
-            path, data.names, wanted, **config.feature_options.model_dump()
-        )
+        found = gs.io.encode_features(
+            path,
+            data.file.nodes,
+            wanted=wanted,
+            extend=False,
+            **config.feature_options.model_dump(),
+        )  # type: ignore[union-attr]
+    x, names = found.filled(), found.names
     shown = ", ".join(map(repr, names[:5])) + ", ..." * (len(names) > 5)
     terminal.say(f"{path.name}: {counted(len(names), 'feature')} ({shown})")
     return replace(data, x=x, feature_names=names)

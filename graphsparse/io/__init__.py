@@ -1,6 +1,20 @@
-"""Read a graph, and its node features, from the files that users have."""
+"""Every way in: edges, pairs and node features, from the files and tables that users have."""
 
-from graphsparse.io._edges import EdgeList, read_edges
-from graphsparse.io._features import read_features
+from ._edge_list import EdgeList
+from ._edges import read_edges
+from ._errors import ReadError, ReadWarning
+from ._features import NodeFeatures, encode_features, read_features
+from ._node_names import NodeNames
+from ._pairs import read_pairs
 
-__all__ = ["EdgeList", "read_edges", "read_features"]
+__all__ = [
+    "EdgeList",
+    "NodeFeatures",
+    "NodeNames",
+    "ReadError",
+    "ReadWarning",
+    "encode_features",
+    "read_edges",
+    "read_features",
+    "read_pairs",
+]

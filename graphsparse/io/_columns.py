@@ -1,44 +1,49 @@
-"""Choose an edge table's source, target, weight and time columns."""
+"""Choose the columns of an edge table: source, target, weight, time and relation."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
 
-from graphsparse.io._errors import Complaint
-from graphsparse.io._header import (
-    ENDS,
-    ROW_NUMBER,
-    USUAL_NAMES,
-    EdgeHeader,
-    called,
-    margin,
-    matching,
-)
-from graphsparse.io._table import Table
-from graphsparse.io._values import is_date, is_number
+from ._dates import is_date
+from ._errors import Complaint
+from ._headings import ROW_NUMBER, USUAL_NAMES, EdgeHeader, called, margin, matching, opposites
+from ._node_names import ENDS
+from ._numbers import is_number
+from ._table import Table
 
-Column = str | int | None
+#: For each role, what the caller said: a column, "none" or False for no column, or None.
+Asked = Mapping[str, Any]
 
 
 class Choice(NamedTuple):
     roles: dict[str, int]  # The position of each role that the table has.
-    by_position: list[str]  # The ends that neither an option nor a name gave.
+    guessed: list[str]  # The ends that the caller did not name.
+    by_position: list[str]  # Those that no heading named either.
     spare: list[int]  # The columns that such ends were chosen from.
 
 
-def header_rules(asked: dict[str, Column]) -> EdgeHeader:
-    names = [column for column in asked.values() if isinstance(column, str)]
-    return EdgeHeader([name for name in names if not name.isdecimal() and name.lower() != "none"])
+def is_none(role: str, column: Any) -> bool:
+    return (
+        role not in ENDS
+        and (column is False or str(column).lower() == "none")
+        and column is not None
+    )
 
 
-def choose_columns(table: Table, asked: dict[str, Column]) -> Choice:
-    """Each role goes to the column asked for, else to one of its name, else by position."""
-    chosen = {
-        role: position(table, role, column)
-        for role, column in asked.items()
-        if column is not None and (role in ENDS or str(column).lower() != "none")
-    }
-    if len(set(chosen.values())) < len(chosen):
-        raise ValueError(f"{', '.join(chosen)} must be different columns, got {asked}")
+def header_rules(asked: Asked) -> EdgeHeader:
+    names = [x for role, x in asked.items() if isinstance(x, str) and not is_none(role, x)]
+    return EdgeHeader([name for name in names if not name.isdecimal()])
+
+
+def choose_columns(table: Table, asked: Asked, like: Asked | None) -> Choice:
+    """A role goes to the column asked for, else as in `like`, else by heading, else by position."""
+    chosen = _asked_for(table, asked)
+    wanted = [role for role in USUAL_NAMES if asked[role] is None]
+    if like is not None:
+        wanted = [role for role in wanted if role in ENDS or like.get(role) is not None]
+        for role, column in _as_before(table, {role: like.get(role) for role in wanted}).items():
+            chosen |= {} if column in chosen.values() else {role: column}
+    guessed = [end for end in ENDS if end not in chosen]
 
     def free(columns: Iterable[int]) -> list[int]:
         return [column for column in columns if column not in chosen.values()]
@@ -49,40 +54,58 @@ def choose_columns(table: Table, asked: dict[str, Column]) -> Choice:
     # On its own, a column called "source" may say where the data came from.
     paired = not table.is_graph and all(end in chosen or usual[end] for end in ENDS)
     for role in (*(ENDS if paired else ()), "weight", "time"):
-        found = free(usual[role]) if asked[role] is None else []
+        found = free(usual[role]) if role in wanted and role not in chosen else []
         found = [column for column in found if called([names[column]], role)] or found
+        if role in ENDS:  # Beside a sender and a recipient, the subject is that of a letter.
+            found = [c for c in found if c not in matching(names, "(sub|ob)ject.*")] or found
         if len(found) > 1:
             labels = " or ".join(repr(names[column]) for column in found)
             raise Complaint(f"the {role} could be {labels}", f"set {{{role}}}")
-        if found:
-            chosen[role] = found[0]
+        chosen.update((role, column) for column in found)
 
     missing = [end for end in ENDS if end not in chosen]
-    spare = free(range(margin(table), table.width))
-    spare = [column for column in spare if column not in usual["weight"] + usual["time"]]
-    unnumbered = sorted(set(spare) - set(matching(names, ROW_NUMBER)))
-    ends = unnumbered if len(unnumbered) >= len(missing) else spare
+    spare = [
+        c
+        for c in free(range(margin(table), table.width))
+        if c not in usual["weight"] + usual["time"]
+    ]
+    ends = spare
+    for passed_over in matching(names, ROW_NUMBER), usual["relation"]:
+        rest = [column for column in ends if column not in passed_over]
+        ends = rest if len(rest) >= len(missing) else ends
     if len(ends) < len(missing):
         raise Complaint(f"found no two columns of nodes among {list(names)}", "set {source target}")
-    chosen.update(zip(missing, ends, strict=False))
+    if len(missing) == 2 and (pair := opposites(names)) and set(pair) == set(ends[:2]):
+        ends, chosen = [], chosen | dict(zip(ENDS, pair, strict=True))
+    by_position = missing[: len(ends)]
+    chosen.update(zip(by_position, ends, strict=False))
+    if "relation" in wanted and (found := list(filter(table.has_text, free(usual["relation"])))):
+        chosen.setdefault("relation", found[0])
+
     # KONECT's order: a number after the ends is the weight, and a second one the time.
     after_ends = [] if names else free(range(max(chosen["source"], chosen["target"]), table.width))
     for place, column in enumerate(after_ends[:2]):
-        dated = any(map(is_date, cells := table.sample(column)))
-        if not dated and not any(map(is_number, cells)):
+        cells = table.sample(column) if table.has_text(column) else []
+        if not (dated := any(map(is_date, cells))) and not any(map(is_number, cells)):
             break
-        if asked[role := "time" if dated or place or "weight" in chosen else "weight"] is None:
+        role = "time" if dated or place or "weight" in chosen else "weight"
+        if role == "weight" and like is not None and role not in wanted:
+            role = "time" if len(after_ends) == 1 else role
+        if role in wanted:
             chosen.setdefault(role, column)
-    return Choice({role: chosen[role] for role in USUAL_NAMES if role in chosen}, missing, spare)
+    for role in wanted if like is not None else ():
+        if role not in chosen and len(table):
+            raise Complaint(f"the first edges had a {role} for each row, but these have none")
+    roles = {role: chosen[role] for role in USUAL_NAMES if role in chosen}
+    return Choice(roles, guessed, by_position, [c for c in spare if c != roles.get("relation")])
 
 
-def position(table: Table, option: str, column: str | int) -> int:
+def position(table: Table, option: str, column: Any) -> int:
     """The column that an option gives by name, or by position from 1."""
-    if isinstance(column, bool) or not isinstance(column, str | int):
+    if isinstance(column, bool) or not isinstance(column, str | Integral):
         raise TypeError(f"{option} must be a column's name or position, got {column!r}")
-    names = table.titles
-    found = called(names, column) if isinstance(column, str) else []
-    found = [place for place in found if names[place] == column] or found
+    names = table.titles or tuple(map(str, table.labels))
+    found = _named(names, column) if isinstance(column, str) else []
     if len(found) == 1:
         return found[0]
     if str(column).isdecimal() and 1 <= int(column) <= table.width:
@@ -90,3 +113,36 @@ def position(table: Table, option: str, column: str | int) -> int:
     choices = f"one of the names {list(names)[:20]} or " if names and not found else ""
     rule = f" must be {choices}a position from 1 to {table.width}, got {column!r}"
     raise Complaint([(option,), rule])
+
+
+def _named(names: tuple[str, ...], name: str) -> list[int]:
+    """By the exact name or, failing that, in any letter case."""
+    return [place for place, own in enumerate(names) if own == name] or called(names, name)
+
+
+def _asked_for(table: Table, asked: Asked) -> dict[str, int]:
+    given = {role: x for role, x in asked.items() if x is not None and not is_none(role, x)}
+    others = [x for x in given.values() if not isinstance(x, str)]
+    # Integers are a DataFrame's labels if it has them all, and otherwise positions.
+    are_labels = all(x is not True and x in table.labels for x in others)
+    chosen = {
+        role: position(table, role, str(column) if are_labels else column)
+        for role, column in given.items()
+    }
+    if len(set(chosen.values())) < len(chosen):
+        raise ValueError(f"{', '.join(chosen)} must be different columns, got {given}")
+    return chosen
+
+
+def _as_before(table: Table, like: Asked) -> dict[str, int]:
+    """The columns that have the first table's headings or, if neither has any, its positions."""
+    found = {}
+    for role, column in like.items():
+        if isinstance(column, str) and len(places := _named(table.titles, column)) == 1:
+            found[role] = places[0]
+        elif isinstance(column, int) and not table.header and column <= table.width:
+            found[role] = column - 1
+    has_usual_ends = all(matching(table.titles, USUAL_NAMES[end]) for end in ENDS)
+    if table.is_graph or (not found.keys() >= set(ENDS) and (has_usual_ends or not table.header)):
+        return {role: column for role, column in found.items() if role not in ENDS and table.header}
+    return found

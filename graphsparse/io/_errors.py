@@ -1,15 +1,19 @@
-"""What the readers say about a file, with the options that they mention kept apart."""
+"""What the readers say about their input, with the options that they mention kept apart."""
 
+import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from string import Formatter
+from traceback import walk_stack
 
 Part = str | tuple[str, ...]  # Words, or the names of options.
 
 
 def _in_words(names: Sequence[str]) -> str:
-    return f"the {' and '.join(names)} option{'s' * (len(names) > 1)}"
+    return f"the {' and '.join(names)} option{'s' if len(names) > 1 else ''}"
 
 
 class _Message(Exception):
@@ -23,18 +27,29 @@ class _Message(Exception):
 
 
 class ReadError(_Message, ValueError):
-    """A file cannot be read, or can mean two things."""
+    """The input cannot be read, or can mean two things.
+
+    A program with its own names for the options, such as flags, gets its message from
+    `error.spelled(spell)`, where `spell` turns a list of option names into text.
+
+    Args:
+        parts: text, and tuples of option names.
+    """
 
 
 class ReadWarning(_Message, UserWarning):
-    """A file was read, but perhaps not as its owner means it."""
+    """The input was read as it is written, which may be a slip. It has `spelled`, like `ReadError`.
+
+    Args:
+        parts: text, and tuples of option names.
+    """
 
 
 class Complaint(Exception):
-    """What is wrong with a file, and where: an error if raised, a warning if noted.
+    """What is wrong with the input, and where: an error if raised, a warning if noted.
 
     `advice` is a template in which ``{header}`` or ``{source target}`` mentions options, so text
-    from the file belongs in `cause`.
+    from the input belongs in `cause`.
     """
 
     def __init__(self, cause: str | list[Part], advice: str = "", place: str = "") -> None:
@@ -45,15 +60,24 @@ class Complaint(Exception):
 
 
 @contextmanager
-def reading(name: str, stacklevel: int) -> Iterator[list[Complaint]]:
-    """Put the file's name on complaints. Those added to the list are warnings, if all goes well."""
+def reading(data: object) -> Iterator[list[Complaint]]:
+    """Puts the input's name on complaints. Those in the list are warnings, if all goes well."""
+    name = str(data) if isinstance(data, str | os.PathLike) else type(data).__name__
     notes: list[Complaint] = []
     try:
         yield notes
     except Complaint as complaint:
         raise ReadError(name, *complaint.parts) from None
     for note in notes:
-        warnings.warn(ReadWarning(name, *note.parts), stacklevel=stacklevel + 2)
+        warn(ReadWarning(name, *note.parts))
+
+
+def warn(message: str | Warning) -> None:
+    """Points at the user's line, past the frames that torch and `with` put among ours."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    packages = (module.partition(".")[0] for module in modules)
+    inside = takewhile(lambda name: name in ("graphsparse", "torch", "contextlib"), packages)
+    warnings.warn(message, stacklevel=len(list(inside)) + 1)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Turn the columns of a feature table into numbers, each under a name."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,12 +10,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphsparse.io._errors import Complaint
-from graphsparse.io._names import check_lookalikes
-from graphsparse.io._table import Table, count
-from graphsparse.io._values import MISSING, is_date, is_number, read_numbers
+from ._dates import is_date
+from ._errors import Complaint
+from ._numbers import MISSING, is_number, is_numeric, read_numbers, read_times
+from ._odd_names import check_lookalikes
+from ._table import Table, count
 
-_MAX_VALUES = 100
+#: Each of up to this many values in a column of text gets a feature.
+_FEW_VALUES = 100
+#: Beyond that, the commonest values or words that nodes share do, up to this many.
+_MOST_VALUES = 2000
+#: In a large table there are fewer, so that a column's features hold about this many numbers.
+_MOST_CELLS = 25_000_000
 # With "12%" or "$5" the column is one of numbers, to be refused, and not one of categories.
 _NUMBER_LIKE = (
     r"(?i)^([-+\x{2212}(\p{Sc}] ?)*[\d.,'\pZ]*\d\.?(e[-+]?\d+)?\pZ?[%)\p{Sc}]?$|^[-+]?inf$"
@@ -23,7 +30,9 @@ _NUMBER_LIKE = (
 
 class _Feature(NamedTuple):
     column: int
-    value: str | None = None  # For a column of text, the value that this feature marks with a 1.
+    #: Nothing for a number. "=" marks the cells that equal `value`, and "~" those with that word.
+    sign: str = ""
+    value: str = ""
 
 
 def feature_values(
@@ -33,7 +42,7 @@ def feature_values(
     decimal: str | None,
     notes: list[Complaint],
 ) -> tuple[np.ndarray, list[str]]:
-    """float32 ``[len(table), F]``, and the names of the F features: `wanted`, if that is given."""
+    """float64 ``[len(table), F]`` with NaN for a blank, and the F names: `wanted`, if given."""
     titles = _titles(table, columns)
     features = _match(table, titles, wanted, notes) if wanted else []
     if not features:
@@ -43,15 +52,49 @@ def feature_values(
         if wanted:
             cause = f"no column has the name of a feature, such as {wanted[0]!r}"
             notes.append(Complaint(f"{cause}, so they are matched by position"))
-    values = np.empty((len(features), len(table)), np.float32)
-    numeric = [place for place, feature in enumerate(features) if feature.value is None]
-    if numeric:
-        values[numeric] = _numbers(table, [features[p].column for p in numeric], decimal, notes)
-    for place, (column, value) in enumerate(features):
-        if value is not None:
-            values[place] = pc.equal(table.text(column), value).to_numpy()
-    names = [titles[c] if value is None else f"{titles[c]}={value}" for c, value in features]
+    groups = defaultdict(list)
+    for place, (column, sign, _) in enumerate(features):
+        groups[(column, sign) if sign else None].append(place)
+    values = np.empty((len(features), len(table)))
+    for group, places in groups.items():
+        if group is None:
+            values[places] = _numbers(table, [features[p].column for p in places], decimal)
+        else:
+            values[places] = _flags(table, *group, [features[p].value for p in places]).T
+    names = [titles[column] + sign + value for column, sign, value in features]
     return values.T, list(wanted or names)
+
+
+def _flags(table: Table, column: int, sign: str, values: list[str]) -> np.ndarray:
+    # scikit-learn takes half a second to import, and most tables hold only numbers.
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.preprocessing import OneHotEncoder
+
+    text = table.text(column).to_numpy()
+    if sign == "~":
+        return CountVectorizer(vocabulary=values, binary=True).transform(text).toarray()
+    encoder = OneHotEncoder(categories=[values], handle_unknown="ignore", sparse_output=False)
+    return encoder.fit_transform(text[:, None])
+
+
+def _text_features(cells: pa.ChunkedArray) -> tuple[str, list[str]]:
+    """A column's values or, if it is free text, its words."""
+    counts = pc.value_counts(cells)
+    values, times = counts.field("values").to_pylist(), counts.field("counts").to_pylist()
+    # A value for each node, as a name or a remark has, says nothing about any other node.
+    if len(values) <= _FEW_VALUES and not len(values) == len(cells) > 20:
+        return "=", sorted(values)
+    sign, most = "=", min(_MOST_VALUES, max(_MOST_CELLS // len(cells), _FEW_VALUES))
+    if 2 * len(values) > len(cells) and pc.mean(pc.count_substring(cells, " ")).as_py() >= 2:
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        words = CountVectorizer(binary=True, stop_words="english").build_analyzer()
+        counted = Counter(word for cell in cells.to_pylist() for word in set(words(cell)))
+        sign, values, times = "~", list(counted), list(counted.values())
+    shared = sorted(
+        (-n, value) for value, n in zip(values, times, strict=True) if 1 < n < len(cells)
+    )
+    return sign, sorted(value for _, value in shared[:most])
 
 
 def _titles(table: Table, columns: list[int]) -> dict[int, str]:
@@ -64,27 +107,22 @@ def _titles(table: Table, columns: list[int]) -> dict[int, str]:
 
 
 def _choose(table: Table, columns: list[int], notes: list[Complaint]) -> list[_Feature]:
-    features, encoded, dropped = [], [], []
+    features, dropped = [], []
     for column in columns:
         cells = _cells(table, column).drop_null()
         if len(cells) and _holds_numbers(cells):
             features.append(_Feature(column))
             continue
-        values = pc.unique(cells)
-        # A value for each node, as a name or a remark has, says nothing about any other node.
-        if 0 < len(values) <= _MAX_VALUES and not len(values) == len(cells) > 20:
-            features += [_Feature(column, value) for value in sorted(values.to_pylist())]
-            encoded.append(column)
-            notes += check_lookalikes(values, f"values of {table.label(column)}")
+        sign, values = _text_features(cells) if len(cells) else ("", [])
+        if values:
+            features += [_Feature(column, sign, value) for value in values]
+            notes += check_lookalikes(pa.array(values), f"values of {table.label(column)}")
         else:
             dropped.append(column)
     if not features:
-        raise Complaint("expected columns of numbers beside the column of names, found none")
-    if encoded:
-        cause = f"each value of the text in {_some(table, encoded)} becomes a feature of 0 and 1"
-        notes.append(Complaint(cause))
+        raise Complaint("expected columns of numbers, or a value that two nodes share, found none")
     if dropped:
-        cause = f"left out {_some(table, dropped)}: no values, or text with too many different ones"
+        cause = f"left out {_some(table, dropped)}: it holds no value that two nodes share"
         notes.append(Complaint(cause))
     return features
 
@@ -97,10 +135,10 @@ def _match(
     columns |= {title: column for column, title in titles.items()}
     found = {}
     for name in wanted:
-        # A title may hold "=" too, so the longest that fits wins.
-        for cut in (len(name), *(i for i in reversed(range(len(name))) if name[i] == "=")):
+        # A title may hold a sign too, so the longest that fits wins.
+        for cut in (len(name), *(i for i in reversed(range(len(name))) if name[i] in "=~")):
             if (column := columns.get(name[:cut], columns.get(name[:cut].casefold()))) is not None:
-                found[name] = _Feature(column, name[cut + 1 :] or None)
+                found[name] = _Feature(column, name[cut : cut + 1], name[cut + 1 :])
                 break
     if not found:
         return []
@@ -110,15 +148,11 @@ def _match(
     unused = sorted(set(titles) - {feature.column for feature in features})
     if unused:
         notes.append(Complaint(f"left out {_some(table, unused)}: the model has no such features"))
-    for column in dict.fromkeys(column for column, value in features if value is not None):
-        known = {value for other, value in features if other == column}
-        values = pc.unique(table.text(column))
-        if (
-            new := set(
-                values.filter(pc.invert(pc.match_substring_regex(values, MISSING))).to_pylist()
-            )
-            - known
-        ):
+    for column in dict.fromkeys(column for column, sign, _ in features if sign == "="):
+        known = {value for other, _, value in features if other == column}
+        values = table.distinct(column)
+        values = values.filter(pc.invert(pc.match_substring_regex(values, MISSING))).to_pylist()
+        if len(values) <= _FEW_VALUES and (new := set(values) - known):
             cause = f"{table.label(column)} has values that are new to the model, such as"
             notes.append(Complaint(f"{cause} {min(new)[:80]!r}; they count as blank"))
     return features
@@ -126,17 +160,15 @@ def _match(
 
 def _lacking(names: Sequence[str], titles: dict[int, str]) -> Complaint:
     return Complaint(
-        f"the model needs the features {list(names[:5])}{' and more' * (len(names) > 5)}, "
+        f"the model needs the features {list(names[:5])}{' and more' if len(names) > 5 else ''}, "
         f"but the columns are {list(titles.values())[:20]}"
     )
 
 
 def _cells(table: Table, column: int) -> pa.ChunkedArray:
-    """Numbers as stored, or else text; null where a value is missing."""
+    """Numbers as stored, dates as seconds, or else text; null where a value is missing."""
     cells = table.cells.column(column)
-    if pa.types.is_floating(cells.type):
-        return pc.if_else(pc.is_nan(cells), None, cells)
-    if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
+    if is_numeric(cells):
         return cells.cast(pa.float64(), safe=False)
     text = table.text(column)
     with suppress(pa.ArrowInvalid):  # Most columns need no search.
@@ -145,6 +177,12 @@ def _cells(table: Table, column: int) -> pa.ChunkedArray:
     text = pc.if_else(pc.match_substring_regex(text, MISSING), None, text)
     if pc.all(pc.match_substring_regex(text, "(?i)^(true|false)$")).as_py():
         return pc.equal(pc.utf8_lower(text), "true").cast(pa.float64())
+    known = np.flatnonzero(text.is_valid())
+    if len(known) and (pa.types.is_duration(cells.type) or is_date(text[known[0]].as_py())):
+        with suppress(Complaint):  # Text that only starts like dates is text.
+            seconds = np.full(len(table), np.nan)
+            seconds[known] = read_times(table.take(known), column, None, None)[0]
+            return pa.chunked_array([pa.array(seconds, from_pandas=True)])
     return text
 
 
@@ -158,26 +196,17 @@ def _holds_numbers(cells: pa.ChunkedArray) -> bool:
     return 2 * numbers > len(cells) and not is_date(cells[0].as_py())
 
 
-def _numbers(
-    table: Table, columns: list[int], decimal: str | None, notes: list[Complaint]
-) -> np.ndarray:
-    """``[len(columns), len(table)]``, with a column's mean in its gaps."""
+def _numbers(table: Table, columns: list[int], decimal: str | None) -> np.ndarray:
+    """``[len(columns), len(table)]``, with NaN in the gaps."""
     stored, gaps = table.cells.columns, np.empty((len(columns), len(table)), bool)
     for place, column in enumerate(columns):
         cells = _cells(table, column)
         gaps[place] = cells.is_null().to_numpy()
         stored[column] = cells.fill_null(pa.scalar(0).cast(cells.type))
     filled = replace(table, cells=pa.table(stored, table.cells.column_names))
-    values = read_numbers(filled, columns, decimal)
-    if gaps.any():
-        means = values.sum(1, dtype=np.float64) / np.maximum((~gaps).sum(1), 1)
-        values = np.where(gaps, means.astype(np.float32)[:, None], values)
-        where = _some(table, [columns[place] for place in np.flatnonzero(gaps.any(1))])
-        cells = "1 blank cell" if gaps.sum() == 1 else f"{gaps.sum():,} blank cells"
-        notes.append(Complaint(f"filled {cells} in {where} with the column's mean"))
-    return values
+    return np.where(gaps, np.nan, read_numbers(filled, columns, decimal))
 
 
 def _some(table: Table, columns: list[int]) -> str:
-    more = f" and {len(columns) - 5:,} more" * (len(columns) > 5)
+    more = f" and {len(columns) - 5:,} more" if len(columns) > 5 else ""
     return ", ".join(map(table.label, columns[:5])) + more

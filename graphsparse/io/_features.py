@@ -1,32 +1,66 @@
-"""Read a table of node features."""
+"""The one encoder of node features, from tables and matrices."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from graphsparse.io._columns import position
-from graphsparse.io._errors import Complaint, reading
-from graphsparse.io._feature_values import feature_values
-from graphsparse.io._header import NODE_WORD, matching
-from graphsparse.io._names import plain_spelling
-from graphsparse.io._sources import Dialect, Source, name_of, node_table
-from graphsparse.io._table import Table, count, first
-from graphsparse.io._values import is_number
+from .._graph.convert import to_scipy
+from ._columns import position
+from ._errors import Complaint, reading
+from ._feature_rows import UNNAMED, FeatureHeader, find_names
+from ._feature_values import feature_values
+from ._headings import matching
+from ._links import Array
+from ._node_names import ENDS, NodeNames, by_side
+from ._numbering import names_in, typed_names
+from ._objects import is_table, table_of
+from ._odd_names import plain_spelling
+from ._options import Options
+from ._spelling import as_index, joined, spellings
+from ._table import Table, first
 
-_UNNAMED = r"(row)?index|indexlevel\d|unnamed\d|"
+
+@dataclass(frozen=True, eq=False)
+class NodeFeatures:
+    """Numbers for each node, as `encode_features` gives them.
+
+    Attributes:
+        nodes: the names, with those that only the features have.
+        values: `[N, F]`, with a row for each node, side after side. It is a float64 array with NaN
+            for what is unknown or, if the input was sparse, a `scipy.sparse.csr_array`.
+        names: the name of each column, such as "age", "city=Oslo" or, for a word, "title~graph".
+    """
+
+    nodes: NodeNames
+    values: Any
+    names: list[str]
+
+    def filled(self) -> Tensor:
+        """Gives what is unknown its column's mean.
+
+        Returns:
+            Dense float32 `[N, F]`.
+        """
+        x = self.values.toarray() if sp.issparse(self.values) else self.values
+        if (is_unknown := np.isnan(x)).any():
+            means = np.nansum(x, axis=0) / np.maximum((~is_unknown).sum(axis=0), 1)
+            x = np.where(is_unknown, means, x)
+        filled = torch.tensor(x, dtype=torch.float32).contiguous()
+        if len(large := filled.isinf().any(0).nonzero()):
+            raise ValueError(f"the feature {self.names[large[0]]!r} is too large for float32")
+        return filled
 
 
 def read_features(
-    path: Source,
-    names: Sequence[str],
+    path: Any,
+    names: Sequence[Any],
     *,
     separator: str | None = None,
     header: bool | None = None,
@@ -38,198 +72,235 @@ def read_features(
     part: str | None = None,
     node: str | int | None = None,
 ) -> Tensor:
-    """Read node features from a table with a row for each node.
+    """Reads node features for a neural model: `encode_features`, with the gaps filled.
 
-    A column of numbers is one feature, and a column of text one 0/1 feature for each of its values.
-    A blank cell, or a node without a row, gets the column's mean. A warning says when any of this
-    was done. Rows of other nodes are ignored. The cost and the size limit are those of
-    `read_edges`.
+    A blank cell, or a node without a row, gets the column's mean, and a warning says so. Rows of
+    other nodes are ignored. The cost and the size limit are those of `read_edges`.
 
     Args:
-        path: Delimited text, Parquet or a workbook, or a pandas DataFrame.
-        names: The nodes, all different.
-        separator, header, encoding, comment, skip, decimal, format, part: As in `read_edges`.
-        node: The column of names: its name, or its position from 1. By default the first, unless
-            another holds more of `names`.
+        path: delimited text, Parquet or a workbook, or a table of pandas, polars or Arrow.
+        names: the nodes, all different.
+        separator, header, encoding, comment, skip, decimal, format, part: as in `read_edges`.
+        node: the column of names: its name, or its position from 1. By default the first, which
+            is a DataFrame's index, unless another holds more of `names`.
 
     Returns:
-        float32 ``[len(names), F]``, row ``i`` belonging to ``names[i]``.
+        float32 `[len(names), F]`, row `i` belonging to `names[i]`.
 
-    Example:
-        >>> import pathlib, tempfile
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     path = pathlib.Path(folder, "people.csv")
-        ...     _ = path.write_text("name,age,height\\nbo,41,1.5\\nann,29,1.75\\n")
-        ...     read_features(path, ["ann", "bo"]).tolist()
-        [[29.0, 1.75], [41.0, 1.5]]
+    >>> people = pd.DataFrame({"name": ["bo", "ann"], "age": [41, 29], "height": [1.5, 1.75]})
+    >>> read_features(people, ["ann", "bo"]).tolist()
+    [[29.0, 1.75], [41.0, 1.5]]
     """
-    dialect = Dialect(
-        format=format,
-        part=part,
+    if isinstance(names, str):
+        raise TypeError("names must be a list of names, such as read_edges(...).names")
+    if not len(side := as_index(names)):
+        raise ValueError("names must hold at least one name, got none")
+    if (is_repeat := spellings(side).to_pandas().duplicated().to_numpy()).any():
+        twice = side[is_repeat].tolist()[0]
+        raise ValueError(f"names must be distinct to tell whose row is whose, got {twice!r} twice")
+    return encode_features(
+        path,
+        NodeNames((side,)),
+        extend=False,
+        node=node,
         separator=separator,
         header=header,
         encoding=encoding,
         comment=comment,
         skip=skip,
         decimal=decimal,
-    )
-    return _read(path, names, None, node, dialect)[0]
+        format=format,
+        part=part,
+    ).filled()
 
 
-def read_named_features(
-    path: Source,
-    names: Sequence[str],
-    features: Sequence[str] | None = None,
+def encode_features(
+    features: Any,
+    nodes: NodeNames,
     *,
+    wanted: Sequence[str] | None = None,
+    extend: bool = True,
     node: str | int | None = None,
     **options: Any,
-) -> tuple[Tensor, list[str]]:
-    """As `read_features`, with each feature's name, such as "age" or "city=Oslo".
+) -> NodeFeatures:
+    """Turns node features into numbers, in the same way whatever holds them.
 
-    Given the `features` that an earlier call returned, it produces those, in that order.
+    A column of numbers or dates is one feature. A column of text gives a 0/1 feature for each of
+    its values or, if it is free text, for each of its common words.
+
+    Args:
+        features: a table with a row for each name, as for `read_features`, or a dense or sparse
+            matrix whose row numbers mean what `NodeNames.positions` says. For a bipartite graph,
+            also `{"source": ..., "target": ...}`.
+        nodes: the graph's names.
+        wanted: the `names` of an earlier result, to get those columns again from a table.
+        extend: a row for an unknown name adds that node, where its side is clear. Otherwise it is
+            ignored, and a warning tells of the gaps.
+        node, options: those of `read_features`.
+
+    Returns:
+        The features, and the names that they belong to.
+
+    >>> people = pd.DataFrame({"city": ["Oslo", "Bern"]}, index=["ann", "cy"])
+    >>> found = encode_features(people, NodeNames((pd.Index(["ann", "bo"]),)))
+    >>> found.nodes.texts.tolist(), found.names, found.values.tolist()
+    (['ann', 'bo', 'cy'], ['city=Bern', 'city=Oslo'], [[0.0, 1.0], [nan, nan], [1.0, 0.0]])
     """
-    return _read(path, names, features, node, Dialect(**options))
 
+    def encoded(given: Any, side: NodeNames, extend: bool = extend) -> NodeFeatures:
+        given = given.to_frame() if isinstance(given, pd.Series) else given
+        if given is None:
+            return NodeFeatures(side, np.zeros((side.shape[0], 0)), [])
+        if not is_table(given):
+            return _from_matrix(_matrix(given), side, extend)
+        with reading(given) as notes:
+            rules = FeatureHeader(spellings(side.sides[0]), node)
+            return _from_table(given, side, wanted, extend, Options(rules, **options), notes)
 
-def _read(
-    path: Source,
-    names: Sequence[str],
-    features: Sequence[str] | None,
-    node: str | int | None,
-    dialect: Dialect,
-) -> tuple[Tensor, list[str]]:
-    wanted = _checked_names(names)
-    with reading(name_of(path, pd.DataFrame), stacklevel=3) as notes:
-        table = node_table(path, dialect, _FeatureHeader(wanted, node))
-        key = _find_names(table, wanted) if node is None else position(table, "node", node)
-        # Row numbers are no features, nor are the blanks after a separator at each line's end.
-        numbering = [c for c in matching(table.header, _UNNAMED) if c < key]
-        columns = [
-            column
-            for column in range(table.width)
-            if column not in (key, *numbering)
-            and ((table.header and table.header[column]) or not table.is_blank(column))
-        ]
-        if node is None and columns and columns[0] < key:
-            notes.append(Complaint(f"took the nodes' names from {table.label(key)}"))
-        owners, rows = _rows_of(wanted, table, key)
-        found, features = feature_values(
-            table.take(rows), columns, features, dialect.decimal, notes
-        )
-        values = found
-        if len(rows) < len(wanted):
-            values = np.tile(found.mean(0, dtype=np.float64).astype(np.float32), (len(wanted), 1))
-            values[owners] = found
-            cause = _lack(table, key, wanted, owners)
-            notes.append(Complaint(f"{cause}; they get the mean of each feature"))
-    return torch.from_numpy(np.ascontiguousarray(values)), features
-
-
-@dataclass
-class _FeatureHeader:
-    """The header rules of a feature table. Columns may be called 0, 1, ..., so names decide."""
-
-    names: pa.Array
-    node: str | int | None
-    uneven: str = ""
-
-    def recognises(self, cells: Sequence[str]) -> bool:
-        return False
-
-    def is_header(self, table: Table) -> bool:
-        if table.header:
-            return False
-        if self.node is not None and not str(self.node).isdecimal():
-            return True
-        key = position(table, "node", self.node) if self.node else _fullest(table, self.names)[0]
-        cells = list(table.row(0))
-        name = cells.pop(key)
-        if count(pc.equal(self.names, name)):  # A node called "id" has a row of its own as well.
-            return count(pc.equal(table.text(key), name)) > 1 and not any(map(is_number, cells))
-        return True
-
-
-def _checked_names(names: Sequence[str]) -> pa.Array:
-    if isinstance(names, str) or not all(isinstance(name, str) for name in names):
-        raise TypeError("names must be a list of strings, such as read_edges(...).names")
-    if not len(names):
-        raise ValueError("names must hold at least one name, got none")
-    if len(set(names)) < len(names):
-        name, times = Counter(names).most_common(1)[0]
+    if len(nodes.sides) == 1:
+        return encoded(features, nodes)
+    sides = [NodeNames(*zip(own)) for own in zip(nodes.sides, nodes.positions, strict=True)]
+    if isinstance(features, Mapping):
+        return _stacked(*map(encoded, by_side(features, "features"), sides))
+    shared = nodes.sides[1][nodes.find(nodes.sides[1]) >= 0].tolist()
+    if not shared and (is_table(features) or all(ids is None for ids in nodes.positions)):
+        return replace(encoded(features, NodeNames((joined(*nodes.sides),)), False), nodes=nodes)
+    if is_table(features):
         raise ValueError(
-            f"names must be distinct to tell whose features a row holds, got {name!r} {times} times"
+            f"{shared[0]!r} names both a source and a target; to say whose the features are, pass "
+            "features={'source': ..., 'target': ...}"
         )
-    return pa.array(names, pa.large_string())
+    x, split = _matrix(features), _rows_of(sides[0]).max() + 1
+    return _stacked(encoded(x[:split], sides[0]), encoded(x[split:], sides[1]))
 
 
-def _coverage(table: Table, column: int, names: pa.Array) -> int:
-    """How many of the names a column holds. Numbers that repeat hold them only by chance."""
-    if not table.has_text(column):
-        return 0
-    found = table.text(column).filter(pc.is_in(table.text(column), names))
-    distinct = len(pc.unique(found))
-    return 0 if column and len(found) > distinct and is_number(found[0].as_py()) else distinct
+def _stacked(sources: NodeFeatures, targets: NodeFeatures) -> NodeFeatures:
+    """Columns of one name are one feature. A side knows nothing of the other's."""
+    ours, theirs = sources.nodes, targets.nodes
+    nodes = NodeNames(ours.sides + theirs.sides, ours.positions + theirs.positions)
+    names = pd.Index(sources.names + targets.names).unique()
+    if names.empty:
+        raise ValueError(f"features must have a table or a matrix for one of {ENDS}")
+    if not any(sp.issparse(side.values) for side in (sources, targets)):
+        parts = [pd.DataFrame(side.values, columns=side.names) for side in (sources, targets)]
+        values = np.vstack([part.reindex(columns=names).to_numpy(np.float64) for part in parts])
+        return NodeFeatures(nodes, values, names.tolist())
+    columns = sp.eye_array(len(names), format="csr")
+    parts = [
+        sp.csr_array(side.values if sp.issparse(side.values) else side.filled().numpy())
+        @ columns[names.get_indexer(side.names)]
+        for side in (sources, targets)
+    ]
+    return NodeFeatures(nodes, sp.vstack(parts, format="csr"), names.tolist())
 
 
-def _fullest(table: Table, names: pa.Array) -> list[int]:
-    """The columns that hold the most names."""
-    if _coverage(table, 0, names) == len(names):
-        return [0]
-    covered = np.array([_coverage(table, column, names) for column in range(table.width)])
-    return np.flatnonzero(covered == covered.max()).tolist()
+def _matrix(features: Any) -> Any:
+    if isinstance(features, Tensor) and features.layout == torch.strided:
+        features = features.double().numpy(force=True)
+    elif isinstance(features, Tensor) or hasattr(features, "csr"):
+        features = to_scipy(features)
+    x = sp.csr_array(features) if sp.issparse(features) else np.asarray(features)
+    if x.ndim not in (1, 2) or x.dtype.kind not in "biuf":
+        raise TypeError(
+            "features must be a table with a row for each name, or a matrix of numbers, got "
+            f"{type(features).__name__} of shape {list(x.shape)} and type {x.dtype}"
+        )
+    if np.isinf(x.data if sp.issparse(x) else x).any():
+        raise ValueError("features holds an infinite value")
+    x = x.astype(np.float64).reshape(x.shape[0], -1)
+    if sp.issparse(x):
+        x.data[np.isnan(x.data)] = 0
+    return x
 
 
-def _find_names(table: Table, names: pa.Array) -> int:
-    best = _fullest(table, names)
-    titled = matching(table.header, NODE_WORD)
-    if 0 in matching(table.header, _UNNAMED) and table.width > 1:
-        # pandas and R put row numbers first, and they can pass for nodes.
-        rivals = [c for c in titled if 2 * _coverage(table, c, names) > len(names)]
-        if rivals and is_number(table.sample(0)[0]):
-            best = rivals
-        elif best == [0] and not table.header[0] and _coverage(table, 1, names) == len(names):
-            best = [1] if table.text(0).equals(table.text(1)) else [0, 1]
-    elif best[0] == 0:
-        best = [0]
-    covered = _coverage(table, best[0], names)
-    if not covered:
-        examples = ", ".join(map(repr, names[:3].to_pylist()))
-        raise Complaint(f"no column holds the nodes' names, such as {examples}")
-    if len(best := [column for column in best if column in titled] or best) > 1:
-        labels = " or ".join(map(table.label, best[:3]))
-        raise Complaint(f"the nodes' names could be in {labels}", "set {node}")
-    is_expected = best[0] in titled or (best == [0] and 0 not in matching(table.header, _UNNAMED))
-    if 2 * covered <= len(names) and not is_expected and is_number(table.sample(best[0])[0]):
-        cause = f"{table.label(best[0])} holds only {covered} of the {len(names)} nodes"
-        raise Complaint(cause, "if it is the column of names, set {node}")
-    return best[0]
+def _rows_of(side: NodeNames) -> Array:
+    """The row of a matrix that belongs to each node, or -1."""
+    if side.positions[0] is not None:
+        return np.argsort(side.positions[0])
+    numbers = pd.to_numeric(side.sides[0], errors="coerce").to_numpy(np.float64)
+    if (numbers < 0).any():
+        raise ValueError("a matrix has no row for a negative name; pass a DataFrame of features")
+    return np.nan_to_num(numbers.clip(max=2**62), nan=-1).astype(np.int64)
 
 
-def _rows_of(names: pa.Array, table: Table, key: int) -> tuple[np.ndarray, np.ndarray]:
-    """The names that have a row, in order, and that row."""
-    owners = pc.index_in(table.text(key), names).fill_null(-1).to_numpy()
+def _from_matrix(x: Any, side: NodeNames, extend: bool) -> NodeFeatures:
+    needed, by_name = _rows_of(side).max() + 1, side.positions[0] is None
+    if x.shape[0] < needed or (x.shape[0] > needed and not by_name):
+        raise ValueError(f"features must have a row for each of {needed} ids, got {x.shape[0]}")
+    side = side.extended(np.arange(x.shape[0])) if by_name and extend else side
+    rows = _rows_of(side)
+    if sp.issparse(x):
+        values = sp.diags_array(1.0 * (rows >= 0)) @ x[rows]
+    else:
+        values = np.where(rows[:, None] < 0, np.nan, x[rows])
+    return NodeFeatures(side, values, [f"#{place + 1}" for place in range(x.shape[1])])
+
+
+def _from_table(
+    data: Any,
+    side: NodeNames,
+    wanted: Sequence[str] | None,
+    extend: bool,
+    options: Options,
+    notes: list[Complaint],
+) -> NodeFeatures:
+    table, node = table_of(data, options, row_numbers=True), options.rules.node  # type: ignore[attr-defined]
+    if table.is_graph or not len(table):
+        advice = "if it is one, set {format} to 'table'" if table.is_graph else ""
+        raise Complaint("expected a table with a row for each node", advice)
+    key = (
+        find_names(table, spellings(side.sides[0]))
+        if node is None
+        else position(table, "node", node)
+    )
+    # Row numbers are no features, nor are the blanks after a separator at each line's end.
+    numbering = [c for c in matching(table.header, UNNAMED) if c < key]
+    columns = [
+        column
+        for column in range(table.width)
+        if column not in (key, *numbering)
+        and ((table.header and table.header[column]) or not table.is_blank(column))
+    ]
+    if node is None and columns and columns[0] < key:
+        notes.append(Complaint(f"took the nodes' names from {table.label(key)}"))
+    if extend:
+        side = side.extended(typed_names(table, pc.unique(names_in(table, key))))
+    owners = side.find(as_index(table.text(key)))
     rows = np.flatnonzero(owners >= 0)
-    counts = np.bincount(owners[rows], minlength=len(names))
-    if counts.max() > 1:
-        node = int(counts.argmax())
-        earlier, later = np.flatnonzero(owners == node)[:2]
-        cause = f"node {names[node].as_py()!r} already has features, on {table.unit} "
+    rows = rows[np.argsort(owners[rows], kind="stable")]
+    if len(repeats := np.flatnonzero(np.diff(owners[rows]) == 0)):
+        earlier, later = rows[repeats[0] : repeats[0] + 2]
+        cause = f"node {side.texts[owners[later]]!r} already has features, on {table.unit} "
         advice = "" if earlier or table.header else "if that is a header, set {header}"
         raise table.error(later, f"{cause}{table.places[earlier]}", advice)
     if not len(rows):
-        raise Complaint(_lack(table, key, names, rows))
-    return np.flatnonzero(counts), rows[np.argsort(owners[rows])]
+        raise Complaint(_lack(table, key, side, owners))
+    found, names = feature_values(table.take(rows), columns, wanted, options.decimal, notes)
+    values = np.full((side.shape[0], len(names)), np.nan)
+    values[owners[rows]] = found
+    if not extend and not wanted and (flags := [name for name in names if "=" in name]):
+        cause = f"each value of the text in column {flags[0].partition('=')[0]!r}"
+        notes.append(Complaint(f"{cause} becomes a feature of 0 and 1"))
+    if not extend and len(rows) < len(values):
+        notes.append(
+            Complaint(f"{_lack(table, key, side, owners)}; they get the mean of each feature")
+        )
+    if not extend and (gaps := np.isnan(found).sum(axis=0)).any():
+        cells = "1 blank cell" if gaps.sum() == 1 else f"{gaps.sum():,} blank cells"
+        cause = f"filled {cells} in column {names[gaps.argmax()]!r}"
+        notes.append(
+            Complaint(f"{cause}{' and others' if gaps.sum() > gaps.max() else ''} with the mean")
+        )
+    return NodeFeatures(side, values, names)
 
 
-def _lack(table: Table, key: int, names: pa.Array, owners: np.ndarray) -> str:
-    missing = np.setdiff1d(np.arange(len(names)), owners)
-    lacking, others = names.take(missing), pc.unique(table.text(key))
-    others = others.filter(pc.invert(pc.is_in(others, names)))
+def _lack(table: Table, key: int, side: NodeNames, owners: Array) -> str:
+    lacking = spellings(side.sides[0].delete(owners[owners >= 0]))
+    others = table.take(np.flatnonzero(owners < 0)).distinct(key)
     alike = pc.index_in(plain_spelling(lacking), plain_spelling(others))
     examples = ", ".join(map(repr, lacking[:3].to_pylist()))
     if (found := first(alike.is_valid())) is not None:
         name, other = lacking[found].as_py(), others[alike[found].as_py()].as_py()
         examples = f"{name!a}, which it spells {other!a}"
-    return (
-        f"{table.label(key)} lacks {len(missing):,} of the {len(names):,} nodes, such as {examples}"
-    )
+    total = side.shape[0]
+    return f"{table.label(key)} lacks {len(lacking):,} of the {total:,} nodes, such as {examples}"

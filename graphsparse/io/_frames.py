@@ -1,69 +1,80 @@
-"""Tables whose columns a library has parsed: DataFrames, Parquet files and workbooks."""
+"""Tables whose columns have types already: those of pandas, polars and Arrow."""
 
-import io
-import warnings
+from dataclasses import replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
-from graphsparse.io._errors import Complaint, parsing
-from graphsparse.io._formats import check_size, choose_part
-from graphsparse.io._table import Table
+from ._spelling import is_inexact, spell
+from ._table import Cells, Table
 
 
-def from_frame(frame: pd.DataFrame, *, row_numbers: bool = False) -> Table:
+def from_frame(frame: pd.DataFrame, decimal: str | None, row_numbers: bool = False) -> Table:
     """The index comes first. One of unnamed integers is left out, unless `row_numbers`."""
-    index = frame.index
-    is_numbering = index.names == [None] and pd.api.types.is_integer_dtype(index)
+    index = frame.index.to_flat_index() if row_numbers else frame.index
+    is_numbering = index.names == [None] and (index.dtype.kind in "iu" or not len(index))
     levels = range(index.nlevels if row_numbers or not is_numbering else 0)
     columns = [(index.names[level], index.get_level_values(level)) for level in levels]
     columns += frame.items()
-    names = ["" if name is None else str(name) for name, _ in columns]
-    return Table.numbered(pa.table([_to_arrow(cells) for _, cells in columns], names), "row")
+    labels, originals = tuple(label for label, _ in columns), dict[str, Any]()
+    cells = [to_arrow(cells, originals, decimal) for _, cells in columns]
+    table = from_arrow(pa.table(cells, ["" if x is None else str(x) for x in labels]))
+    header = () if labels == tuple(range(len(labels))) else table.header  # as pandas numbers them
+    is_pivoted = frame.columns.name is not None
+    return replace(table, header=header, labels=labels, originals=originals, is_pivoted=is_pivoted)
 
 
-def _to_arrow(cells: pd.Series | pd.Index) -> pa.Array:
-    try:
-        return _plain(pa.array(cells, from_pandas=True))
-    except (pa.ArrowException, OverflowError):  # Mixed types, or objects that Arrow lacks.
-        spelled = [int(c) if isinstance(c, float) and c.is_integer() else c for c in cells]
-        return pa.array(list(map(str, spelled)), pa.large_string(), mask=np.asarray(cells.isna()))
+def from_arrow(cells: pa.Table) -> Table:
+    """Blank rows are left out, as in a text file."""
+    cells = pa.table(list(map(_plain, cells.columns)), cells.column_names)
+    table = Table(cells, np.arange(1, cells.num_rows + 1), "row", tuple(cells.column_names))
+    if not cells.num_columns or not all(column.null_count for column in cells.columns):
+        return table
+    return table.take(np.flatnonzero(reduce(pc.or_, map(pc.is_valid, cells.columns))))
 
 
-def _plain(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Categories as their values, and half floats, which Arrow only stores, as floats."""
-    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
-    return cells.cast(pa.float32() if pa.types.is_float16(kind) else kind)
-
-
-def from_parquet(content: bytes) -> Table:
-    with parsing("Parquet"), pq.ParquetFile(pa.BufferReader(content)) as file:
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_size(sum(group.total_byte_size for group in groups))
-        check_size(4 * file.metadata.num_rows * file.metadata.num_columns)  # Runs take no bytes.
-        cells = file.read()
-        # pandas stores its index last; here it comes first, as in the same frame saved as CSV.
-        index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
-        for span in index:  # An index of evenly spaced numbers is stored only as its bounds.
-            if isinstance(span, dict) and span["name"] is not None:
-                numbers = range(span["start"], span["stop"], span["step"])
-                if len(numbers) != cells.num_rows:
-                    raise Complaint(f"the index {span['name']!r} does not match the rows")
-                cells = cells.add_column(0, str(span["name"]), pa.array(np.asarray(numbers)))
-    cells = cells.select(
-        sorted(range(cells.num_columns), key=lambda i: cells.field(i).name not in index)
+def to_arrow(
+    cells: pd.Series | pd.Index, originals: dict[str, Any], decimal: str | None = None
+) -> Cells:
+    """Mixed types and objects such as tuples become text, and `originals` gains what it spells."""
+    if isinstance(cells.dtype, pd.SparseDtype) or (
+        isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.categories.dtype == object
+    ):
+        cells = pd.Series(np.asarray(cells))
+    is_object = cells.dtype == object
+    if not is_object or not pd.api.types.infer_dtype(cells).startswith("mixed"):
+        try:
+            return _plain(pa.array(cells, from_pandas=True))
+        except (pa.ArrowException, OverflowError):
+            pass
+    missing = np.asarray(cells.isna())
+    texts = [None if gap else as_written(x, decimal) for x, gap in zip(cells, missing, strict=True)]
+    originals.update(
+        (text, x) for text, x in zip(texts, cells, strict=True) if text and not isinstance(x, str)
     )
-    return Table.numbered(pa.table(list(map(_plain, cells.columns)), cells.column_names), "row")
+    return pa.array(texts, pa.large_string())
 
 
-def sheet_as_text(content: bytes, part: str | None) -> str:
-    """A sheet has titles, blank rows and margins as a text file has, so it is read as one."""
-    with parsing("Excel"), warnings.catch_warnings(action="ignore"):  # They are about styles.
-        sheets = pd.read_excel(
-            io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-        )
-    tables = [name for name, sheet in sheets.items() if sheet.shape[1] > 1]  # Others hold notes.
-    name = choose_part(tables or list(sheets), part, "sheet")
-    return sheets[name].to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+def as_written(cell: Any, decimal: str | None) -> str:
+    """A cell as it would stand in a text file that has this decimal mark."""
+    if not isinstance(cell, float | np.floating):
+        return spell(cell)
+    return (str(cell) if is_inexact(cell) else spell(cell)).replace(".", decimal or ".")
+
+
+def _plain(cells: Cells) -> Cells:
+    """In a type that Arrow can compute with: no categories, views or half floats."""
+    if pa.types.is_dictionary(cells.type):
+        chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+        values = [_plain(chunk.dictionary).take(chunk.indices) for chunk in chunks]
+        cells = pa.concat_arrays(values) if values else pa.array([])
+    if pa.types.is_string_view(cells.type) or pa.types.is_string(cells.type):
+        return cells.cast(pa.large_string())
+    if pa.types.is_floating(cells.type):
+        cells = cells.cast(pa.float32()) if pa.types.is_float16(cells.type) else cells
+        return pc.if_else(pc.is_nan(cells), None, cells)
+    return cells

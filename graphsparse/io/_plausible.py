@@ -1,43 +1,58 @@
-"""Judge the columns that were taken for the ends by the graph that they would give.
-
-Evidence that leaves little doubt is raised, and the rest is yielded, to become a warning. Naming
-the ends settles every doubt here.
-"""
+"""Where the ends were not named and the table could mean another graph, ask for them."""
 
 import re
-from collections.abc import Iterator
 
-import pyarrow.compute as pc
+from ._columns import Choice
+from ._dates import is_date
+from ._errors import Complaint
+from ._formats.grid import refuse_grid
+from ._headings import IDENTIFIER, ITEM, NODE_WORD, ROW_NUMBER, USER, called, matching, opposites
+from ._node_names import ENDS
+from ._numbers import counts_up, is_value
+from ._table import Table
 
-from graphsparse.io._columns import Choice
-from graphsparse.io._errors import Complaint
-from graphsparse.io._grids import check_grid
-from graphsparse.io._header import ENDS, NODE_WORD, ROW_NUMBER, called, matching
-from graphsparse.io._table import Table, count, share_names
-from graphsparse.io._values import counts_up, is_date, is_value
-
-_NAME_THE_ENDS = "set {source target}"
-_IDENTIFIER = r".*(id|no|nr|num|number|key|index)"
 _MANY_ROWS = 20  # With fewer, a column may be constant or free of repeats by chance.
 
 
-def check_ends(table: Table, choice: Choice, guessed: list[str]) -> Iterator[Complaint]:
-    """`guessed` are the ends that no option gave."""
+def check_ends(table: Table, choice: Choice) -> None:
     ends = [choice.roles[end] for end in ENDS]
+    _refuse_brackets(table, ends)
+    nodes = set(matching(table.titles, NODE_WORD)) - set(matching(table.titles, "id|name"))
+    if choice.by_position and set(ends) <= nodes:
+        return
     others = [c for c in choice.spare if c not in ends and table.has_text(c)]
-    if len(guessed) == 2:
-        _refuse_brackets(table, ends)
     if len(choice.by_position) == 2:
-        yield from check_grid(table, ends)
+        refuse_grid(table)
         _refuse_third_end(table, ends, others)
-        yield from _check_neighbor_lists(table, choice)
-    elif len(guessed) == 2:
-        _refuse_period(table, ends[0], others)
+        _refuse_neighbor_lists(table, ends)
     others = [column for column in others if column not in matching(table.titles, ROW_NUMBER)]
-    for end in guessed if others else ():
-        yield from _check_labels(table, choice, end, others)
-        if end in choice.by_position:
-            yield from _check_record_numbers(table, choice, end, others)
+    for end, column, opposite in zip(ENDS, ends, ends[::-1], strict=True):
+        if not others or end not in choice.guessed:
+            continue
+        is_named = end not in choice.by_position
+        cause = _like_values(table, column, opposite, others, is_named)
+        cause = cause or _like_label(table, column, opposite, others, end if is_named else None)
+        if not is_named:
+            cause = cause or _like_record_numbers(table, column, opposite, others)
+        if cause:
+            raise _doubt(table, f"{table.label(column)} {cause}, but would be the {end}")
+
+
+def has_two_sides(table: Table, ends: list[int]) -> bool:
+    """Whether the ends' headings name different kinds of things, whose ids may then be equal."""
+    titles = [table.titles[end] for end in ends] if table.titles else []
+    if len(set(matching(titles, USER))) == 1 == len(matching(titles, ITEM)):
+        return True
+    kinds = {re.sub(r"[\W\d_]", "", title) for title in titles}
+    is_known = len(matching(titles, NODE_WORD)) == 2 or opposites(titles)
+    if len(kinds) == len(matching(titles, "..+id")) == 2 and not is_known:
+        # Among nodes of one kind, a link from a node to itself is rare.
+        sources, targets = (table.text(end).to_numpy() for end in ends)
+        if (is_loop := sources == targets).any():
+            cause = f"{titles[0]} {sources[is_loop][0]} and {titles[1]} {sources[is_loop][0]}"
+            advice = "set {bipartite} to say whether the two columns hold different nodes"
+            raise table.error(is_loop.argmax(), f"{cause} may be one node or two", advice)
+    return False
 
 
 def _refuse_brackets(table: Table, ends: list[int]) -> None:
@@ -53,132 +68,138 @@ def _refuse_brackets(table: Table, ends: list[int]) -> None:
 
 def _refuse_third_end(table: Table, ends: list[int], others: list[int]) -> None:
     """In ``alice likes bob``, ``no,a,b`` and ``id,friend,since``, position picks the wrong ends."""
-    others = [c for c in others if c > ends[1] or c in called(table.titles, "id")]
-    if not others:
+    if pair := opposites(table.header):
+        raise _doubt(table, f"{' and '.join(map(table.label, pair))} may be the ends")
+    source, target = ends
+    if not (others := [c for c in others if c > target or c in called(table.titles, "id")]):
         return
-    source, target = map(table.text, ends)
-    linked = share_names(source, target)
+    linked = table.shared(source, target) > 0
     numbered = bool(table.titles) and (
-        counts_up(table.sample(ends[0])) or (not linked and _is_key(table, ends[0]))
+        counts_up(table.sample(source)) or (not linked and _is_key(table, source))
     )
     for column in others:
-        cells = table.text(column)
-        if column < ends[1]:  # "id" may number the rows, or be the node whose row it is.
-            rival = not (linked and _is_key(table, column)) and share_names(cells, source)
-        elif is_value(cells[0].as_py()):  # Weights and the like often equal names by chance.
-            rival = numbered and share_names(cells, target)
+        if column < target:  # "id" may number the rows, or be the node whose row it is.
+            rival = not (linked and _is_key(table, column)) and table.shared(column, source)
+        elif is_value(table.sample(column)[0]):  # Weights and the like often equal names by chance.
+            rival = numbered and table.shared(column, target)
         else:
-            rival = not linked and share_names(cells, source, target)
-        if rival:
-            cause = f"{table.label(column)} holds node names too"
-            raise Complaint(cause + _columns_of(table), _NAME_THE_ENDS)
+            rival = not linked and table.shared(column, source, target)
+        if rival or (column == target + 1 and _is_triple(table, source, target, column, linked)):
+            raise _doubt(table, f"{table.label(column)} holds node names too")
 
 
-def _refuse_period(table: Table, source: int, others: list[int]) -> None:
-    """After two other columns, "from" and "to" may say when a link held."""
-    before = [c for c in others if c < source and c not in matching(table.titles, ROW_NUMBER)]
-    if len(before) >= 2 and all(
-        is_date(cell) or re.fullmatch(r"(19|20)\d\d", cell) for cell in table.sample(source)
-    ):
-        raise Complaint(f"{table.label(source)} seems to hold times", _NAME_THE_ENDS)
+def _is_triple(table: Table, head: int, middle: int, tail: int, linked: bool) -> bool:
+    """Whether the middle column is like a relation: it has fewer values than those around it."""
+    cells = table.sample(tail)
+    if all(re.fullmatch(r"<\S+>", cell) for cell in table.sample(middle)) and all(cells):
+        return True  # N-Triples
+    if any(is_value(cell) and not cell.isdecimal() for cell in cells):
+        return False
+    heads, relations, tails = (len(table.distinct(column)) for column in (head, middle, tail))
+    if relations >= min(heads, tails):
+        return False
+    if not all(map(str.isdecimal, cells)):
+        return not table.titles and not linked and 2 * relations <= tails
+    has_loop = any(map(str.__eq__, table.sample(head), table.sample(middle)))
+    return 2 * table.shared(tail, head) >= tails and (has_loop or 2 * relations <= tails)
 
 
-def _check_neighbor_lists(table: Table, choice: Choice) -> Iterator[Complaint]:
+def _refuse_neighbor_lists(table: Table, ends: list[int]) -> None:
     """Lists of equal length look like edges with weights and times."""
-    source, target = (choice.roles[end] for end in ENDS)
-    rest = (
-        [c for c in range(target + 1, table.width) if not table.is_blank(c)]
-        if not table.header
-        else []
-    )
-    if not rest or len(table) + len(rest) < 4 or not _is_key(table, source):
+    rest = [] if table.header else range(ends[1] + 1, table.width)
+    rest = [column for column in rest if table.has_text(column) and not table.is_blank(column)]
+    if not rest or len(table) + len(rest) < 4 or not _is_key(table, ends[0]):
         return
     # A list names no node twice, though that of a node's nearest may start with the node itself.
-    rows = zip(*map(table.sample, [source, target, *rest]), strict=True)
-    if all(len(set(row[2:]) - set(row[:2])) == len(rest) for row in rows) and any(
-        share_names(table.text(column), table.text(source), table.text(target)) for column in rest
-    ):
-        taken = ", ".join(f"{table.label(c)} for the {role}" for role, c in choice.roles.items())
-        yield Complaint(
-            f"took {taken}, but the columns after the target hold node names too",
+    rows = list(zip(*map(table.sample, [*ends, *rest]), strict=True))
+    if any(len(set(row[2:]) - set(row[:2])) < len(rest) for row in rows):
+        return
+    if len(rest) == 1 and is_value(rows[0][2]) and len(table) < _MANY_ROWS:
+        return  # as in any short path with weights
+    least = len(table.distinct(ends[1])) / 4
+    if all(table.shared(column, *ends) >= least for column in rest):
+        raise Complaint(
+            "the columns after the target hold node names too",
             "if each row is an adjacency list, a node and its neighbours, set {format} to "
             "'adjlist'; otherwise set {source target}",
         )
 
 
-def _check_record_numbers(
-    table: Table, choice: Choice, end: str, others: list[int]
-) -> Iterator[Complaint]:
-    """A column without repeats makes a graph of stars, unless it is the children of a tree."""
-    column, opposite = _facing(choice, end)
-    if len(table) < 3 or not _is_key(table, column):
-        return
-    varied = [other for other in others if _variety(table, other) > 1]
-    better, cells = _like_nodes(table, varied), table.sample(column)
-    stems = {re.sub(r"\d", "", table.titles[c]) if table.titles else c for c in (column, opposite)}
-    is_node = column in matching(table.titles, NODE_WORD) or len(stems) == 1
-    is_titled = column in matching(table.titles, _IDENTIFIER)
-    rises = all(map(str.isdecimal, cells)) and cells == sorted(cells, key=lambda c: (len(c), c))
-    is_record, is_long = (is_titled or rises) and not is_node, len(table) >= _MANY_ROWS
-    parents = pc.is_in(pc.unique(table.text(opposite)), pc.unique(table.text(column)))
-    is_tree = 2 * count(parents) >= len(parents)
-    doubt = _doubt(table, end, column, "differs in every row, as a record number does")
-    if is_tree:
-        if better and is_record and is_titled:
-            yield doubt
-    elif better and is_record and (table.titles or is_long):
-        raise doubt
-    elif (better and is_record) or (varied and is_long):
-        yield doubt
+def _like_values(
+    table: Table, column: int, opposite: int, others: list[int], is_named: bool
+) -> str:
+    """Dates and fractions seldom name nodes. After two columns, "from" may start a period."""
+    cells = table.sample(column)
+    if is_named:
+        is_year = (is_date(cell) or re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+        return (
+            "seems to hold times" if sum(c < column for c in others) >= 2 and all(is_year) else ""
+        )
+
+    def measures(cells: list[str]) -> bool:
+        is_whole = (re.fullmatch(r"-?\d+(\.0)?", cell) for cell in cells)
+        return all(map(is_value, cells)) and not all(is_whole)
+
+    if (
+        measures(cells)
+        and not measures(table.sample(opposite))
+        and _like_nodes(table, others, True)
+    ):
+        return f"holds values such as {cells[0]!r}"
+    return ""
 
 
-def _check_labels(table: Table, choice: Choice, end: str, others: list[int]) -> Iterator[Complaint]:
+def _like_label(
+    table: Table, column: int, opposite: int, others: list[int], named_as: str | None
+) -> str:
     """A column with one value, or a "source" with a few, says where the rows come from."""
-    column, opposite = _facing(choice, end)
-    is_named = end not in choice.by_position
-    most = 10 if is_named and end == "source" else 1
-    if len(set(table.sample(column))) > most or (variety := _variety(table, column)) > most:
-        return
-    varied = [other for other in others if _variety(table, other) >= 2 * variety]
+    most = 10 if named_as == "source" else 1
+    if len(set(table.sample(column))) > most or len(values := table.distinct(column)) > most:
+        return ""
+    varied = [other for other in others if len(table.distinct(other)) >= 2 * len(values)]
     better = _like_nodes(table, varied)
     passed_over = any(other < max(column, opposite) for other in better)
-    values = ", ".join(repr(value[:40]) for value in pc.unique(table.text(column)).to_pylist())
-    doubt = _doubt(table, end, column, f"holds only {values}")
-    if variety > 1:
-        if passed_over and not share_names(table.text(column), table.text(opposite)):
-            if column > opposite:
-                raise doubt
-            yield doubt
-    elif passed_over or (better and not is_named and len(table) >= 3):
-        raise doubt
-    elif (better and len(table) >= 3) or (varied and len(table) >= _MANY_ROWS):
-        yield doubt
+    if len(values) > 1:
+        is_label = passed_over and column > opposite and not table.shared(column, opposite)
+    else:
+        is_label = passed_over or (bool(better) and not named_as and len(table) >= 3)
+    shown = ", ".join(repr(value[:40]) for value in values.to_pylist())
+    return f"holds only {shown}" if is_label else ""
 
 
-def _facing(choice: Choice, end: str) -> tuple[int, int]:
-    """The columns of an end and of the other one."""
-    return choice.roles[end], choice.roles["target" if end == "source" else "source"]
+def _like_record_numbers(table: Table, column: int, opposite: int, others: list[int]) -> str:
+    """A column without repeats makes a graph of stars, unless it is the children of a tree."""
+    if len(table) < 3 or not _is_key(table, column):
+        return ""
+    stems = {re.sub(r"\d", "", table.titles[c]) if table.titles else c for c in (column, opposite)}
+    is_node = column in matching(table.titles, NODE_WORD) or len(stems) == 1
+    is_tree = 2 * table.shared(opposite, column) >= len(table.distinct(opposite))
+    is_titled, cells = column in matching(table.titles, IDENTIFIER), table.sample(column)
+    rises = all(map(str.isdecimal, cells)) and cells == sorted(cells, key=int)
+    is_long = len(table) >= _MANY_ROWS
+    is_record = is_titled or (not is_tree and (rises or is_long) and (table.titles or is_long))
+    varied = [other for other in others if len(table.distinct(other)) > 1]
+    if is_record and not is_node and _like_nodes(table, varied):
+        return "differs in every row, as a record number does"
+    return ""
 
 
-def _like_nodes(table: Table, columns: list[int]) -> list[int]:
+def _like_nodes(table: Table, columns: list[int], or_integers: bool = False) -> list[int]:
     """Those that hold text, or whose names say that their numbers stand for something."""
-    titled = matching(table.titles, f"{NODE_WORD}|{_IDENTIFIER}")
-    return [c for c in columns if c in titled or not any(map(is_value, table.sample(c)))]
+    titled = matching(table.titles, f"{NODE_WORD}|{IDENTIFIER}")
 
+    def holds_names(cells: list[str]) -> bool:
+        return not any(map(is_value, cells)) or (or_integers and all(map(str.isdecimal, cells)))
 
-def _doubt(table: Table, end: str, column: int, cause: str) -> Complaint:
-    cause = f"{table.label(column)} {cause}, but was taken for the {end}{_columns_of(table)}"
-    return Complaint(cause, _NAME_THE_ENDS)
-
-
-def _variety(table: Table, column: int) -> int:
-    return len(pc.unique(table.text(column)))
+    return [column for column in columns if column in titled or holds_names(table.sample(column))]
 
 
 def _is_key(table: Table, column: int) -> bool:
     cells = table.sample(column)
-    return len(set(cells)) == len(cells) and _variety(table, column) == len(table)
+    return len(set(cells)) == len(cells) and len(table.distinct(column)) == len(table)
 
 
-def _columns_of(table: Table) -> str:
-    return f" (the columns are {', '.join(map(repr, table.titles[:20]))})" if table.titles else ""
+def _doubt(table: Table, cause: str) -> Complaint:
+    if table.titles:
+        cause += f" (the columns are {', '.join(map(repr, table.titles[:20]))})"
+    return Complaint(cause, "set {source target}")

@@ -1,38 +1,47 @@
-"""The one table that every format becomes, with the line numbers that messages need."""
+"""The one table of cells that every input becomes, with the line numbers that messages need."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphsparse.io._errors import Complaint
+from ._errors import Complaint
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of equal length: text, or for a binary format whatever type it stores."""
+    """Columns of equal length: text, or whatever type the input stores."""
 
     cells: pa.Table
-    places: np.ndarray  # Each row's number in the file, counted in `unit`s from 1.
+    places: np.ndarray  # Each row's number in the input, counted in `unit`s from 1.
     unit: str = "line"
     header: tuple[str, ...] = ()
     commented_header: tuple[str, ...] = ()  # A comment that may or may not name the columns.
-    # What only a format made for graphs can say:
+
+    # What only objects in memory have:
+    labels: tuple[Any, ...] = ()  # A DataFrame's own, which need not be text.
+    is_pivoted: bool = False
+    originals: dict[str, Any] = field(default_factory=dict)  # What a cell was before it was text.
+    features: Any = None
+
+    # What only an input made for graphs can say:
     is_graph: bool = False  # The first two columns are the ends.
+    directed: bool = False
     bipartite: bool = False
-    nodes: tuple[pa.Array, pa.Array] | None = None  # Sources and targets, with or without an edge.
+    nodes: tuple[pa.Array, ...] = ()  # With or without an edge: all, or sources and targets.
+    #: What the order of `nodes` gives: their ids, or only the positions by which users ask.
+    order: Literal["ids", "positions", None] = None
 
     @classmethod
-    def numbered(cls, cells: pa.Table, unit: str, **facts: object) -> Self:
-        if not cells.num_rows:
-            raise Complaint(f"the file has no {'data rows' if unit == 'row' else 'edges'}")
-        table = cls(cells, np.arange(1, cells.num_rows + 1), unit, tuple(cells.column_names))
-        return replace(table, **facts)  # type: ignore[arg-type]
+    def numbered(cls, cells: pa.Table, unit: str, **facts: Any) -> Self:
+        return cls(
+            cells, np.arange(1, cells.num_rows + 1), unit, tuple(cells.column_names), **facts
+        )
 
     @property
     def width(self) -> int:
@@ -72,39 +81,22 @@ class Table:
 
     def text(self, column: int) -> pa.ChunkedArray:
         """A column as strings, with "" for a missing value, and a whole float as an integer."""
-        cells = self.cells.column(column)
-        try:
-            if pa.types.is_floating(cells.type):
-                whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**63))
-                digits = pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.string())
-                others = pc.if_else(pc.is_nan(cells), None, cells).cast(pa.string())
-                cells = pc.coalesce(digits, others)
-            return cells.cast(pa.large_string()).fill_null("")
-        except pa.ArrowException:
-            raise Complaint(
-                f"{self.label(column)} must hold text, numbers or dates, found {cells.type}"
-            ) from None
+        return self._spelled(self.cells.column(column), column)
+
+    def distinct(self, column: int) -> pa.Array:
+        """Each value of `text` once. Only those are spelled out."""
+        return self._spelled(pc.unique(self.cells.column(column)), column)
 
     def sample(self, column: int) -> list[str]:
-        return self.slice(0, 100).text(column).to_pylist()
+        return self._spelled(self.cells.column(column)[:100], column).to_pylist()
 
     def is_blank(self, column: int) -> bool:
-        return not any(self.sample(column)) and first(pc.not_equal(self.text(column), "")) is None
+        return not any(self.sample(column)) and not any(self.distinct(column).to_pylist())
 
-    def names(self, column: int) -> pa.ChunkedArray:
-        """A column of node names."""
-        cells, names, label = self.cells.column(column), self.text(column), self.label(column)
-        if (row := first(pc.equal(names, ""))) is not None:
-            raise self.error(row, f"{label} is empty, but must name a node")
-        if self.unit == "line" and (row := first(pc.match_substring(names, "\n"))) is not None:
-            cause = "a name holds a line break, or a quote on this line is not closed"
-            raise self.error(row, cause)
-        if pa.types.is_floating(cells.type):
-            exact = 2.0 ** (np.finfo(cells.type.to_pandas_dtype()).nmant + 1)
-            if (row := first(pc.greater(pc.abs(cells), exact))) is not None:
-                cause = f"{label} holds floats too large to keep every digit of a name"
-                raise self.error(row, cause, "store them as integers or text")
-        return names
+    def shared(self, names: int | list[str], *columns: int) -> int:
+        """How many of the names, or of a column's values, stand in any of the other columns."""
+        own = self.distinct(names) if isinstance(names, int) else pa.array(names, pa.large_string())
+        return count(pc.is_in(own, pa.concat_arrays(map(self.distinct, columns))))
 
     def label(self, column: int) -> str:
         named = self.header and self.header[column]
@@ -112,6 +104,17 @@ class Table:
 
     def error(self, row: int, cause: str, advice: str = "") -> Complaint:
         return Complaint(cause, advice, f"{self.unit} {self.places[row]}")
+
+    def _spelled(self, cells: Cells, column: int) -> Cells:
+        try:
+            if pa.types.is_floating(cells.type):
+                whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**63))
+                digits = pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.string())
+                cells = pc.coalesce(digits, cells.cast(pa.string()))
+            return cells.cast(pa.large_string()).fill_null("")
+        except pa.ArrowException:
+            cause = f"{self.label(column)} must hold text, numbers or dates, found {cells.type}"
+            raise Complaint(cause) from None
 
 
 def first(mask: Cells) -> int | None:
@@ -124,6 +127,5 @@ def count(mask: Cells) -> int:
     return pc.sum(mask, min_count=0).as_py()
 
 
-def share_names(names: Cells, *columns: Cells) -> bool:
-    distinct = pc.unique(names).cast(pa.large_string())
-    return any(pc.any(pc.is_in(column, distinct)).as_py() for column in columns)
+def is_text(cells: Cells) -> bool:
+    return pa.types.is_large_string(cells.type)

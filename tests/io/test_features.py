@@ -2,12 +2,16 @@ import pandas as pd
 import pytest
 import torch
 
-from graphsparse.io import read_features
-from graphsparse.io._features import read_named_features
+from graphsparse.io import NodeNames, encode_features, read_features
 
 NAMES = ["007", "7", "id"]
 EXPECTED = torch.tensor([[1.5, 2], [3, 4], [5, 6]])
 BODY = "7,3,4\nid,5,6\n007,1.5,2\n"
+
+
+def read_named_features(data, names, wanted=None):
+    found = encode_features(data, NodeNames((pd.Index(names),)), wanted=wanted, extend=False)
+    return found.filled(), found.names
 
 
 @pytest.mark.parametrize(
@@ -76,7 +80,7 @@ def test_bad_tables(write, text, message):
 
 @pytest.mark.parametrize(
     ("names", "error"),
-    [([7], TypeError), ("7", TypeError), ([], ValueError), (["7"] * 2, ValueError)],
+    [([7, "7"], ValueError), ("7", TypeError), ([], ValueError), (["7"] * 2, ValueError)],
 )
 def test_bad_names(write, names, error):
     with pytest.raises(error, match="names must"):
@@ -108,7 +112,7 @@ def test_an_untidy_table_is_used_with_a_word_on_what_was_done(write, text, messa
 def test_categories_that_look_alike_stay_apart_with_a_warning(write):
     with pytest.warns(UserWarning, match="becomes a feature|different values of") as caught:
         assert read_features(write(PEOPLE.replace("Bern", "OSLO")), THREE).shape == (3, 3)
-    assert "'Oslo' and 'OSLO' are read as different values of column 'city'" in str(
+    assert "'OSLO' and 'Oslo' are read as different values of column 'city'" in str(
         caught[0].message
     )
 

@@ -8,7 +8,7 @@ import zipfile
 import pandas as pd
 import pytest
 
-from graphsparse.io import _formats, read_edges
+from graphsparse.io import _files, read_edges
 from tests.io.test_edges import pairs
 
 SYMMETRIC = "%%MatrixMarket matrix coordinate real symmetric\n% c\n4 4 3\n2 1 .5\n2 2 1\n2 4 3\n"
@@ -60,8 +60,8 @@ def test_data_past_the_limit_is_counted_and_not_kept(write, monkeypatch):
             most.append(sum(map(len, alive)))
             return block
 
-    monkeypatch.setattr(_formats, "MAX_BYTES", 2**23)
-    monkeypatch.setitem(_formats._STREAMS, "gzip", (b"\x1f", lambda file: Watched(fileobj=file)))
+    monkeypatch.setattr(_files, "MAX_BYTES", 2**23)
+    monkeypatch.setitem(_files._STREAMS, "gzip", (b"\x1f", lambda file: Watched(fileobj=file)))
     with pytest.raises(ValueError, match="larger than the limit"):
         read_edges(write(gzip.compress(b"1 2\n" * 2**18) * 16))
     assert max(most) <= 2**21
@@ -148,7 +148,7 @@ def test_a_file_past_the_limit_is_refused_unread(write):
 
 
 def test_the_limit_holds_after_decompression(write, tmp_path, monkeypatch):
-    monkeypatch.setattr(_formats, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(_files, "MAX_BYTES", 10_000)
     frame = pd.DataFrame({"from": ["a" * 20_000], "to": ["b"]})
     frame.to_parquet(tmp_path / "a.parquet", compression="gzip")
     packed = [write(pack(b"1 2\n" * 5000), name) for name, pack in PACKERS.items()]

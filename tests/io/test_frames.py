@@ -49,8 +49,8 @@ def test_a_column_of_mixed_types():
     assert pairs(read_edges(frame)) == ["1>2", f"a>{2**70}", "2>1"]
     with pytest.raises(ValueError, match="DataFrame, row 2: column 'p' is empty"):
         read_edges(frame.assign(p=[1, None, "a"]))
-    with pytest.raises(TypeError, match=r"a path or a pandas DataFrame or a .*, got list"):
-        read_edges([(1, 2)])
+    with pytest.raises(TypeError, match=r"edges must be a path, .*, got int"):
+        read_edges(12)
 
 
 @pytest.mark.parametrize("index", [None, [1, 0], ["1", "0"], [1.0, 0.0]])

@@ -35,6 +35,12 @@ INTERACTIONS = (
             "d0>t",
         ),
         ("9606 p1 q1\n9606 p2 q1\n9606 p3 q2\n", "column 1 holds only '9606'", (2, 3), "p1>q1"),
+        ("0 1 2 3\n1 2 3 4\n2 3 4 5\n", "'adjlist'", (1, 2), "0>1"),
+        ("a b c\nb c d\nc d a\n", "'adjlist'", (1, 2), "a>b"),
+        ("gene,s,t,r\ng1,5,7,2\ng2,8,7,3\n", "adjacency matrix", (1, 2), "g1>5"),
+        ("from,to\nann,bo;cy\nbo,cy\n", "'bo;cy' holds a separator", (1, 2), "ann>bo;cy"),
+        ("from,to\nann,\"['x', 'y']\"\n", "holds a separator", (1, 2), "ann>['x', 'y']"),
+        ("1;2 3\n2;3 4 5\n", "holds a separator", (1, 2), "1>2 3"),
         ("(1, 2)\n(2, 3)\n", "half a bracket", (1, 2), "(1>2)"),
         ("[1, 2, 5],\n[2, 3, 5],\n", "half a bracket", (1, 2), "[1>2"),
         ("{a: 1, b: 2}\n{a: 1, b: 3}\n", "half a bracket", (1, 2), "{a: 1>b: 2}"),
@@ -49,19 +55,6 @@ def test_implausible_ends_are_refused_until_named(write, text, cause, ends, expe
 @pytest.mark.parametrize(
     ("text", "message", "first"),
     [
-        (
-            "0 1 2 3\n1 2 3 4\n2 3 4 5\n",
-            "column 3 for the weight, column 4 for the time.*'adjlist'",
-            "0>1",
-        ),
-        ("a b c\nb c d\nc d a\n", "set the format option to 'adjlist'", "a>b"),
-        ("source,target,kind\nme,a,x\nme,b,y\nme,c,y\n", "'source' holds only 'me'", "me>a"),
-        (
-            "user,team,role\n" + "".join(f"u{n},t,r{n % 2}\nv{n},s,r\n" for n in range(10)),
-            "'user' differs in every row",
-            "u0>t",
-        ),
-        ("gene,s,t,r\ng1,5,7,2\ng2,8,7,3\n", "may be a matrix", "g1>5"),
         ("1,2.0\n2,3.0\n", "'2.0' and '2' are read as different nodes", "1>2.0"),
         ("from,to\nann lee,bo\nann\u00a0lee,cy\n", r"'ann lee' and 'ann\\xa0lee'", "ann lee>bo"),
         ("from,to\nZo\u00eb,bo\nZoe\u0308,cy\n", "different nodes", "Zoë>bo"),
@@ -69,12 +62,9 @@ def test_implausible_ends_are_refused_until_named(write, text, cause, ends, expe
         ("from,to\na,NA\nb,NA\n", "'NA' is read as a node in 2 cells", "a>NA"),
         ("from,to\n1,\\N\n", "may be a missing value", "1>\\N"),
         ("from,to\n1e+05,2\n100000,3\n", "may be a number that was rounded", "1e+05>2"),
-        ("from,to\nann,bo;cy\nbo,cy\n", "'bo;cy' is read as one node", "ann>bo;cy"),
-        ("from,to\nann,\"['x', 'y']\"\n", "holds a separator", "ann>['x', 'y']"),
-        ("1\t2 3\n2\t3 4 5\n".replace("\t", ";"), "holds a separator", "1>2 3"),
     ],
 )
-def test_a_doubtful_graph_is_read_as_written_with_a_warning(write, text, message, first):
+def test_doubtful_names_are_read_as_written_with_a_warning(write, text, message, first):
     with pytest.warns(UserWarning, match=f"table.csv: .*{message}") as caught:
         assert pairs(read_edges(write(text)))[0] == first
     assert [warning.filename for warning in caught] == [__file__]
@@ -88,6 +78,9 @@ def test_lists_of_equal_length_can_be_read_as_lists(write):
 @pytest.mark.parametrize(
     "text",
     [
+        "source,target,kind\nme,a,x\nme,b,y\nme,c,y\n",
+        "user,team,role\n" + "".join(f"u{n},t,r{n % 2}\nv{n},s,r\n" for n in range(10)),
+        'from,to\nParis,"Paris, Texas"\nTexas,Paris\n',
         "hub,a\nhub,b\nhub,c\n",
         "0 1 0.5\n0 2 0.25\n0 3 0.5\n",
         "1 2 5\n2 3 4\n3 1 9\n",
@@ -113,19 +106,20 @@ def test_small_and_odd_graphs_pass_in_silence(write, text):
         ("source,target,label\n", ["1", "0", "1", "0"], "label=1"),
         ("source,target,interacts\n", ["True", "False", "True", "False"], "interacts=True"),
         ("source,target,sign\n", ["1.0", "-1.0", "1.0", "-1.0"], "sign=1.0"),
-        ("source,target,rating\n", ["10", "-10", "3", "0"], "rating>0"),
+        ("source,target,rating\n", ["10", "-10", "3", "-1"], "rating>0"),
         ("", ["10", "-10", "0.5", "-0.5"], "3>0"),
     ],
 )
-def test_rows_that_deny_a_link_are_counted_and_can_be_left_out(write, header, values, keep, weight):
+def test_rows_that_deny_a_link_are_known_non_links(write, header, values, keep, weight):
     path = write(
         header
         + "".join(
             f"{ends},{v}\n" for ends, v in zip(["a,b", "a,c", "b,c", "c,d"], values, strict=True)
         )
     )
-    with pytest.warns(UserWarning, match=f"2 of 4 rows have .*set the keep option to '{keep}'"):
-        assert read_edges(path, weight=weight).num_edges == 4
+    edges = read_edges(path, weight=weight)
+    assert (pairs(edges), edges.names) == (["a>b", "b>c"], ["a", "b", "c", "d"])
+    assert edges.non_links.pairs.tolist() == [[0, 2], [2, 3]]
     kept = read_edges(path, keep=keep, weight=weight)
     assert (pairs(kept), kept.names, kept.num_omitted) == (["a>b", "b>c"], ["a", "b", "c"], 2)
     assert read_edges(path, keep="all", weight=weight).num_edges == 4

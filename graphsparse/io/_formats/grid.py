@@ -1,26 +1,22 @@
 """Adjacency matrices that are written out as tables: reading them, and noticing them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphsparse.io._errors import Complaint
-from graphsparse.io._matrices import named_entries
-from graphsparse.io._table import Table
-from graphsparse.io._values import counts_up, is_number, read_numbers
+from .._errors import Complaint
+from .._headings import USUAL_NAMES, matching
+from .._matrices import from_matrix
+from .._numbering import names_in
+from .._numbers import counts_up, is_number, is_numeric, read_numbers
+from .._options import HeaderRules, Options
+from .._table import Table
 
 
-@dataclass
-class MatrixHeader:
+class MatrixHeader(HeaderRules):
     """The header rules of a matrix that is written out as a table."""
-
-    uneven: str = ""
-
-    def recognises(self, cells: Sequence[str]) -> bool:
-        return False
 
     def is_header(self, table: Table) -> bool:
         corner, *cells = table.row(0)
@@ -37,13 +33,13 @@ class MatrixHeader:
         )
 
 
-def from_grid(table: Table, decimal: str | None, *, mirror: bool) -> Table:
+def from_grid(table: Table, options: Options) -> Table:
     """A matrix written out, with or without names above it and to its left. A blank is 0."""
     unnamed_corner = bool(table.header) and not table.header[0]
     is_text = not all(map(is_number, filter(None, table.sample(0))))
     named = int(unnamed_corner or is_text or table.width == len(table) + 1)
     above = table.header[named:]
-    left = table.names(0).to_pylist() if named else ()
+    left = table.text(0).to_pylist() if named and len(names_in(table, 0)) else ()
     if "" in above:
         raise Complaint(f"{table.label(named + above.index(''))} has no name, but must name a node")
     size = table.width - named
@@ -51,15 +47,18 @@ def from_grid(table: Table, decimal: str | None, *, mirror: bool) -> Table:
     if size == len(table):
         above, left = above or left, left or above
     cells = [
-        pc.if_else(pc.equal(table.text(c), ""), "0", table.text(c)) for c in range(table.width)
+        own.fill_null(pa.scalar(0).cast(own.type))
+        if is_numeric(own)
+        else pc.if_else(pc.equal(table.text(column), ""), "0", table.text(column))
+        for column, own in enumerate(table.cells.columns)
     ]
     filled = replace(table, cells=pa.table(cells, table.cells.column_names))
-    values = read_numbers(filled, range(named, table.width), decimal).T
-    rows, columns = pa.array(left or numbers[: len(table)]), pa.array(above or numbers[:size])
-    return named_entries(values, rows, columns, mirror)
+    values = read_numbers(filled, range(named, table.width), options.decimal).T
+    sides = left or numbers[: len(table)], above or numbers[:size]
+    return from_matrix(values, tuple(pa.array(side, pa.large_string()) for side in sides), options)
 
 
-def check_grid(table: Table, ends: list[int]) -> Iterator[Complaint]:
+def refuse_grid(table: Table) -> None:
     """Raise if a table that was to list edges has the shape and the values of a matrix."""
     if table.width < 3 or not all(map(table.has_text, range(min(table.width, 100)))):
         return
@@ -71,7 +70,7 @@ def check_grid(table: Table, ends: list[int]) -> Iterator[Complaint]:
     advice = "set {format} to 'matrix' or, if it lists edges, set {source target}"
     doubt = Complaint("the table looks like an adjacency matrix", advice)
     rows = len(table) - below
-    left_names = table.text(0)[0 if table.header else 1 :]
+    left_names = table.slice(0 if table.header else 1, table.width + 1).text(0)
     is_labelled = len(left_names) == table.width - 1 and (table.header or not is_number(top[0]))
     if is_labelled and set(left_names.to_pylist()) == set(top[1:]):
         raise doubt
@@ -94,9 +93,16 @@ def check_grid(table: Table, ends: list[int]) -> Iterator[Complaint]:
             raise doubt
     if is_binary and (grid is not body or (is_keyed and (table.width > 3 or not top[0]))):
         raise doubt
-    if (table.width > 4 and is_square) or (table.width > 3 and is_keyed and not numeric):
-        taken = " and ".join(map(table.label, ends))
-        yield Complaint(f"took {taken} for the ends, but the table may be a matrix", advice)
+    if (
+        is_keyed
+        and rows >= 2
+        and not matching(top, f"{USUAL_NAMES['weight']}|{USUAL_NAMES['time']}")
+    ):
+        # Each row has a name of its own, and the next column is like all that follow it.
+        is_headed = bool(table.header) and (table.is_pivoted or all(map(is_number, top[1:])))
+        repeats = bool(table.header) and 2 * len(set(body[0])) <= len(left)
+        if is_headed or (table.width > 3 and (not numeric or repeats or (is_square and rows > 4))):
+            raise doubt
 
 
 def _magnitude(cell: str) -> float:

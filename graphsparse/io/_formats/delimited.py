@@ -1,36 +1,38 @@
-"""Turn rows of text into a table: find where it starts, and whether it has a header."""
+"""Delimited text: find where its table starts, and whether it has a header."""
 
 import re
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphsparse.io._errors import Complaint
-from graphsparse.io._rows import Rows
-from graphsparse.io._separator import split, usual_width
-from graphsparse.io._table import Table, share_names
-from graphsparse.io._values import is_value
+from .._errors import Complaint
+from .._headings import EdgeHeader
+from .._numbers import is_value
+from .._options import HeaderRules, Options
+from .._table import Table
+from .rows import Rows, split_rows
+from .separator import split, usual_width
 
 _TITLE_LINES = 20
 
 
-class HeaderRules(Protocol):
-    """What a header looks like in one kind of table."""
-
-    uneven: str  # The advice when many rows differ in length.
-
-    def recognises(self, cells: list[str]) -> bool:
-        """Whether these cells are a header whatever stands around them."""
-
-    def is_header(self, table: Table) -> bool | None:
-        """Whether the table's first row is a header; None if that cannot be told."""
+def read(content: bytes, options: Options) -> Table:
+    text = options.decode(content)
+    table = tabulate(_unpack_attributes(text), options)
+    # KONECT numbers both sides from 1, and only its first line tells them apart.
+    return replace(table, bipartite=re.match(r"% ?bip\s", text) is not None)
 
 
-def tabulate(rows: Rows, rules: HeaderRules, header: bool | None, comment: str | None) -> Table:
+def tabulate(text: str, options: Options) -> Table:
     """The data rows, under their header if they have one."""
+    rows, rules, header, comment = (
+        split_rows(text, options),
+        options.rules,
+        options.header,
+        options.comment,
+    )
     sample = rows.cells[:100].to_pylist()
     start, width = _find_start(sample, rules)
     uneven = rules.uneven if sum(len(row) != width for row in sample) > 1 else ""
@@ -53,6 +55,9 @@ def tabulate(rows: Rows, rules: HeaderRules, header: bool | None, comment: str |
     if not len(table):
         advice = "if its comments are data, set {comment}" if rows.comments else ""
         raise Complaint("the file has a header but no data rows", advice)
+    if isinstance(rules, EdgeHeader) and header is None and not has_header and not options.skip:
+        _refuse_counts(table)
+    _refuse_swallowed_rows(rows, table)
     if comment is None:
         _refuse_doubtful_comments(rows, top, table)
     if has_header and header is None and len(table) > 2 and rules.is_header(table):
@@ -97,15 +102,64 @@ def _rectangle(rows: pa.LargeListArray, places: np.ndarray, width: int, uneven: 
     )
 
 
+def _refuse_counts(table: Table) -> None:
+    """Some programs write the numbers of nodes and of edges first, and that is no edge."""
+    cells, rest = table.row(0), table.slice(1)
+    if len(rest) < 2 or not all(map(str.isdecimal, cells)):
+        return
+    size, *others = map(int, cells[:3])
+    if not any(len(rest) in (count, 2 * count) for count in others if count):
+        return
+    names = pc.unique(pa.concat_arrays([rest.distinct(0), rest.distinct(1)])).to_pylist()
+    if len(others) == 2 and others[1] == len(rest) != others[0]:  # rows, columns and entries
+        size = max(size, others[0]) if others[0] >= len(rest.distinct(1)) else 0
+    if size == len(names) or all(name.isdecimal() and int(name) <= size for name in names):
+        cause = f"{' '.join(cells)!r} could count the nodes and the edges, or be an edge"
+        advice = f"set {{skip}} to {table.places[0]} or, if it is an edge, turn off {{header}}"
+        raise table.error(0, cause, advice)
+
+
+def _refuse_swallowed_rows(rows: Rows, table: Table) -> None:
+    """A stray quote takes in every line up to the next one."""
+    lines = {place: split(line, rows.separator) for place, line in rows.continued.items()}
+    lines = {place: cells for place, cells in lines.items() if len(cells) == table.width}
+    columns = range(min(table.width, 3)) if lines else ()
+    names = {name for column in columns for name in table.distinct(column).to_pylist()} - {""}
+    for place, cells in lines.items():
+        if all(cells[:2]) and (names.intersection(cells[:2]) or all(map(is_value, cells[:2]))):
+            cause = f"a quote on this line is not closed, and takes in the row on line {place}"
+            row = int(table.places.searchsorted(place)) - 1
+            raise table.error(max(row, 0), cause, "close it, or remove it")
+
+
 def _refuse_doubtful_comments(rows: Rows, top: int, table: Table) -> None:
     """``#python,alice`` may be a hashtag's edge, and ``#N/A,7`` a formula's: drop neither."""
-    pattern = r"#(N/A|[A-Z/0]+[!?])" if is_value(table.row(0)[0]) else r".[^\W\d_]"
+    lines = {place: split(line, rows.separator) for place, line in rows.comments.items()}
+    if not (lines := {place: cells for place, cells in lines.items() if len(cells) == table.width}):
+        return
+    names = {name for column in (0, 1) for name in table.distinct(column).to_pylist()}
     preamble = {line for place, line in rows.comments.items() if place < top}
-    for place, line in rows.comments.items():
-        cells = split(line, rows.separator) if re.match(pattern, line) else []
+    are_numbers = all(map(is_value, table.sample(0)))
+    for place, (name, other, *_) in lines.items():
+        line = rows.comments[place]
+        if are_numbers:  # ``#3 4`` is an edge that was switched off.
+            is_formula = re.match(r"#(N/A|[A-Z/0]+[!?])", name)
+            is_row = is_formula or (re.match(r".[^\W\d]", name) and other in names)
+        else:
+            is_row = re.match(r".[^\s#%]", name)
         # Above the table, such a line is more likely its header, unless it mentions a node.
-        if len(cells) == table.width and (
-            line not in preamble or share_names(pa.array(cells[1:2]), table.text(0), table.text(1))
-        ):
+        if name in names or (is_row and (line not in preamble or other in names)):
             advice = f"set {{comment}} to {line[0]!r} to skip such lines, or to '' to read them"
             raise Complaint(f"{line[:80]!r} could be a comment or data", advice, f"line {place}")
+
+
+def _unpack_attributes(text: str) -> str:
+    """Put its weight, or nothing, for the dictionary that NetworkX writes after each edge."""
+    dictionary = r"(?m)(?<=[^ \t,;|\n])([ \t,;|])\{(?:'.*)?\}[ ]*$"
+    lines = [line for line in text[: 2**16].split("\n")[:100] if line[:1] not in "#%"]
+    if not lines or not all(re.search(dictionary, line) for line in lines[:-1] or lines):
+        return text
+    weight = re.compile(r"'weight': (?:np\.\w+\()?([^,)}]+)")
+    if not weight.search(text):
+        return re.sub(dictionary, "", text)
+    return re.sub(dictionary, lambda found: found[1] + [*weight.findall(found[0]), "1"][0], text)

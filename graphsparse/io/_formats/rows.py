@@ -10,8 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphsparse.io._errors import Complaint
-from graphsparse.io._separator import WHITESPACE, checked_separator, find_separator
+from .._errors import Complaint
+from .._options import Options
+from .separator import WHITESPACE, checked_separator, find_separator
+
+#: A row without cells has one kind of separator. In ``|,;`` the other marks are names.
+_BLANK = r'^([\s",\x1a]*|[\s";]*|[\s"|]*)$'
 
 
 class Rows(NamedTuple):
@@ -19,11 +23,14 @@ class Rows(NamedTuple):
     places: np.ndarray  # The line on which each row starts.
     separator: str
     comments: dict[int, str]  # By line.
+    continued: dict[int, str]  # The lines that are the rest of a quoted cell.
 
 
-def split_rows(text: str, separator: str | None, comment: str | None, skip: int) -> Rows:
+def split_rows(text: str, options: Options) -> Rows:
+    separator, comment, skip = options.separator, options.comment, options.skip
     lines = pc.ascii_trim(pc.split_pattern(pa.array([text], pa.large_string()), "\n").values, " ")
     filled = np.array(pc.not_equal(pc.ascii_ltrim(lines, ' \t,;|"\x1a'), ""))
+    filled[~filled] = np.logical_not(pc.match_substring_regex(lines.filter(~filled), _BLANK))
     filled[:skip] = False
     commented = np.zeros_like(filled)
     for marker in "#%" if comment is None else comment:
@@ -35,7 +42,11 @@ def split_rows(text: str, separator: str | None, comment: str | None, skip: int)
     data = lines.filter(is_row)
     sample = data[:100].to_pylist()
     separator = find_separator(sample) if separator is None else checked_separator(separator)
-    if pc.any(pc.match_substring(data, '"')).as_py():
+    could_be_row = is_row.copy()
+    has_quotes = pc.any(pc.match_substring(data, '"')).as_py()
+    if has_quotes and separator == "\t" and _is_even(data):
+        cells = _split_at_tabs(data)
+    elif has_quotes:
         cells = _split_quoted(lines, separator, is_row, commented)
     elif separator == WHITESPACE:
         cells = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(data))
@@ -43,8 +54,24 @@ def split_rows(text: str, separator: str | None, comment: str | None, skip: int)
         cells = pc.split_pattern(data, separator)
     cells = pa.LargeListArray.from_arrays(cells.offsets, pc.utf8_trim_whitespace(cells.values))
     numbers = np.arange(1, len(lines) + 1)
-    comments = zip(numbers[commented].tolist(), lines.filter(commented).to_pylist(), strict=True)
-    return Rows(cells, numbers[is_row], separator, dict(comments))
+    comments, continued = (
+        dict(zip(numbers[mask].tolist(), lines.filter(mask).to_pylist(), strict=True))
+        for mask in (commented, could_be_row & ~is_row)
+    )
+    return Rows(cells, numbers[is_row], separator, comments, continued)
+
+
+def _is_even(lines: pa.Array) -> bool:
+    """If every line has as many tabs, each is a row, and a quote that stays open is just text."""
+    return len(lines) > 1 and len(pc.unique(pc.count_substring(lines, "\t"))) == 1
+
+
+def _split_at_tabs(lines: pa.Array) -> pa.LargeListArray:
+    cells = pc.split_pattern(lines, "\t")
+    text, quoted = cells.values, r'^ *"((?:[^"]|"")*)" *$'
+    inner = pc.replace_substring(pc.replace_substring_regex(text, quoted, r"\1"), '""', '"')
+    text = pc.if_else(pc.match_substring_regex(text, quoted), inner, text)
+    return pa.LargeListArray.from_arrays(cells.offsets, text)
 
 
 def _split_quoted(

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from graphsparse.io._errors import Complaint
+from .._errors import Complaint
 
 WHITESPACE = " "  # Stands for any run of spaces and tabs.
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE}
