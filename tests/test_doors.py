@@ -87,11 +87,11 @@ TABLES = {
 }
 #: Tables that can mean two things, and the option that is asked for.
 UNCLEAR = {
-    "verb": (table("p1,how,p2", "a,likes,b b,knows,c c,likes,a"), "source and target"),
+    "verb": (table("node1,how,node2", "a,likes,b b,knows,c c,likes,a"), "source and target"),
     "amount first": (table("kg,p1,p2", "0.5,a,b 1.5,b,c 2.5,c,a"), "source and target"),
     "date first": (table("when,p1,p2", "2024-01-01,a,b 2024-01-02,b,c 2024-01-02,c,a"), "source"),
     "ends last": (table("fee,gas,from_key,to_key", "1,3,a,b 2,3,b,c 1,4,c,a"), "source and target"),
-    "pivot": (table("who,10,20,30", "7,5,0,3 8,4,2,0 9,0,1,1 6,1,0,0 5,2,2,0"), "format"),
+    "pivot": (table("who,m1,m2,m3", "7,5,0,3 8,0,2,0 9,0,1,1 6,5,0,0 4,0,2,0"), "format"),
     "two ids": (table("patient_id,ward_id", "1,2 2,2 3,1"), "bipartite"),
     "flag": (table("source,target,ok", "a,b,1 a,c,0 b,c,1"), "keep"),
 }
@@ -149,7 +149,7 @@ def graph_forms(rows, size, kind):
 
 @pytest.mark.parametrize("kind", ["undirected", "directed", "bipartite"])
 def test_graphs_and_matrices_give_the_graph_of_their_rows(kind):
-    rows = [(3, 0, 2.0), (0, 1, 0.5), (1, 2, 3.0), (0, 2, 1.5)]
+    rows = [(3, 0, 2.0), (0, 1, 0.5), (1, 2, 3.0), (2, 0, 1.5)]
     size = (4, 3) if kind == "bipartite" else (4, 4)
     expected = np.zeros(size)
     for u, v, weight in rows:

@@ -65,11 +65,9 @@ def edge_table(data: Any, options: Options, asked: list[Any], known: list[Any]) 
             "matrix, a NetworkX graph, a PyG Data, a Graph or an EdgeList, "
             f"got {type(data).__name__}"
         )
-    frame = pd.DataFrame(data, dtype=getattr(data, "dtype", object)) if len(data) else _NO_ROWS
-    return from_frame(frame, options.decimal)
-
-
-_NO_ROWS = pd.DataFrame(np.zeros((0, 2), np.int64))
+    data = data if len(data) else np.zeros((0, 2), np.int64)
+    frame = pd.DataFrame(data, dtype=getattr(data, "dtype", object))
+    return replace(from_frame(frame, options.decimal), labels=())
 
 
 def as_rows(array: np.ndarray | torch.Tensor) -> np.ndarray:

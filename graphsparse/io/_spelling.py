@@ -76,8 +76,10 @@ def are_whole_numbers(text: pa.Array) -> np.ndarray:
 
 def spelled_like(names: pd.Index, known: pd.Index) -> pd.Index:
     """Whole numbers as text among names of text, and as integers among integers."""
-    if known.inferred_type == "string" and len(known) and names.dtype.kind in "iu":
-        return as_index(spellings(names))
+    if known.inferred_type == "string" and len(known) and names.inferred_type != "string":
+        text = spellings(names)
+        both = zip(text.to_pylist(), names, are_whole_numbers(text), strict=True)
+        return as_index(spelled if whole else name for spelled, name, whole in both)
     if known.dtype.kind in "iu" and len(known) and names.dtype.kind not in "iu":
         is_number = are_whole_numbers(spellings(names))
         return as_index(int(x) if whole else x for x, whole in zip(names, is_number, strict=True))
