@@ -95,15 +95,15 @@ class EdgeList:
         """Whether (u, v) and (v, u) are different edges between the same nodes."""
         return self.kind == "directed"
 
-    @cached_property
+    @property
     def edge_index(self) -> Tensor:
         """int64 `[2, R]`. In a bipartite table, the targets' ids follow the sources'."""
-        return torch.from_numpy(self.links.pairs + np.array([[0], [self.num_sources or 0]]))
+        return self._edge_index
 
-    @cached_property
+    @property
     def names(self) -> list[str]:
         """The name of each id in `edge_index`, as text."""
-        return self.nodes.texts.tolist()
+        return self._names
 
     @property
     def weight(self) -> Tensor | None:
@@ -255,6 +255,14 @@ class EdgeList:
         if self._by_time(by_time) and time is not None and held_out.any():
             is_train &= time <= time[held_out].min()
         return is_train & self._is_link
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return self.nodes.texts.tolist()
+
+    @cached_property
+    def _edge_index(self) -> Tensor:
+        return torch.from_numpy(self.links.pairs + np.array([[0], [self.num_sources or 0]]))
 
     @property
     def _is_link(self) -> Array:

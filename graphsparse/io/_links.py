@@ -73,6 +73,8 @@ class Links:
 
     def followed_by(self, later: Self) -> Self:
         """These rows and then `later`'s, with the columns that both have, in the later shape."""
+        if not len(later):
+            return replace(self, shape=later.shape)
         first, later = self._as_listed(), later._in_unit_of(self)._as_listed()
         ours, theirs = first._columns(), later._columns()
         columns: dict[str, Any] = {
@@ -170,7 +172,7 @@ class Links:
 
     def _in_unit_of(self, first: Self) -> Self:
         """Dates and Unix times in any unit can follow each other, but not other numbers."""
-        if self.time is None or first.time is None or not len(self) or not len(first):
+        if self.time is None or first.time is None or not len(first):
             return self
         ours, theirs = self._ticks(), first._ticks()
         if ours and theirs and ours != theirs:

@@ -49,10 +49,10 @@ class NodeNames:
         """The numbers of possible sources and of possible targets."""
         return len(self.sides[0]), len(self.sides[-1])
 
-    @cached_property
+    @property
     def texts(self) -> Array:
         """The spelling of every name, side after side."""
-        return pa.concat_arrays(map(spellings, self.sides)).to_numpy(zero_copy_only=False)
+        return self._texts
 
     def find(self, names: Any, end: int = 0) -> Array:
         """Looks names up.
@@ -183,6 +183,10 @@ class NodeNames:
         sides = tuple(side[order] for side, order in zip(self.sides, orders, strict=True))
         moves = zip(map(np.argsort, orders), self.positions, strict=True)
         return NodeNames(sides, tuple(None if ids is None else new[ids] for new, ids in moves))
+
+    @cached_property
+    def _texts(self) -> Array:
+        return pa.concat_arrays(map(spellings, self.sides)).to_numpy(zero_copy_only=False)
 
     @cached_property
     def _spelled(self) -> list[pd.Index]:
