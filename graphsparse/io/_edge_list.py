@@ -14,7 +14,9 @@ from .._graph.arguments import Size, as_edges, as_shape
 from .._graph.containers import Kind
 from .._graph.convert import from_edge_index
 from .._graph.graph import Graph
+from .._graph.sides import has_two_sides
 from .._sampling.negatives import sample_negatives
+from ._errors import Part, ReadWarning
 from ._links import Array, Links
 from ._node_names import NodeNames
 
@@ -150,6 +152,31 @@ class EdgeList:
         if self.kind == "bipartite":
             targets = self.nodes.find(self.nodes.sides[1])[targets]
         return not np.isin(sources, targets, kind="table").any()
+
+    def doubt_about_sides(self) -> ReadWarning | None:
+        """Compares `kind` with the graph's shape, which can only hint at two sides.
+
+        Returns:
+            What to tell the user, if the two disagree.
+        """
+        parts: tuple[Part, ...]
+        if self.kind == "bipartite":
+            sources, targets = self.nodes.sides
+            ids = NodeNames((sources,)).extended(targets).find(targets)
+            pairs = np.stack([self.links.pairs[0], ids[self.links.pairs[1]]])
+            if self.disjoint or (pairs[0] == pairs[1]).any():
+                return None
+            cause = "the columns seem to mix the two sides, and a name in both is read as two nodes"
+            parts = f"{cause}; if it is one, turn off ", ("bipartite",)
+        elif self.disjoint:
+            cause = "the two columns have no name in common; if new links must join them too, set "
+            return ReadWarning(cause, ("bipartite",))
+        else:
+            pairs = self.links.pairs
+            parts = ("the graph is bipartite, though its columns mix the sides",)
+        return (
+            ReadWarning(*parts) if has_two_sides(torch.from_numpy(pairs), self.num_nodes) else None
+        )
 
     def without(self, *roles: str) -> Self:
         """Leaves out columns.

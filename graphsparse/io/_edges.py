@@ -21,7 +21,7 @@ from ._numbers import read_numbers, read_times
 from ._objects import edge_table
 from ._odd_names import check_names
 from ._options import Options
-from ._plausible import check_ends, has_two_sides
+from ._plausible import check_ends, names_two_sides
 
 
 def read_edges(
@@ -126,7 +126,7 @@ def _read(
     if is_guessed := bool(choice.guessed) and not table.is_graph and len(table) > 0:
         check_ends(table, choice)
     if (bipartite := options.bipartite) is None:
-        bipartite = table.bipartite or has_two_sides(table, ends)
+        bipartite = table.bipartite or names_two_sides(table, ends)
     directed = table.directed if options.directed is None else options.directed
     kind: Kind = "bipartite" if bipartite else "directed" if directed else "undirected"
 

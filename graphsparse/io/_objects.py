@@ -115,6 +115,7 @@ def _from_data(data: Any, options: Options, asked: list[Any], known: list[Any]) 
 
 def _lists_both_ways(frame: pd.DataFrame) -> bool:
     """As PyG stores an undirected graph."""
-    rows = frame.to_numpy(np.float64).T
-    mirrored = np.vstack([rows[1::-1], rows[2:]])
-    return np.array_equal(rows[:, np.lexsort(rows)], mirrored[:, np.lexsort(mirrored)])
+    rows = [column.to_numpy() for _, column in frame.items()]
+    mirrored = [rows[1], rows[0], *rows[2:]]
+    ours, theirs = np.lexsort(rows), np.lexsort(mirrored)
+    return all(np.array_equal(a[ours], b[theirs]) for a, b in zip(rows, mirrored, strict=True))

@@ -38,7 +38,7 @@ def check_ends(table: Table, choice: Choice) -> None:
             raise _doubt(table, f"{table.label(column)} {cause}, but would be the {end}")
 
 
-def has_two_sides(table: Table, ends: list[int]) -> bool:
+def names_two_sides(table: Table, ends: list[int]) -> bool:
     """Whether the ends' headings name different kinds of things, whose ids may then be equal."""
     titles = [table.titles[end] for end in ends] if table.titles else []
     if len(set(matching(titles, USER))) == 1 == len(matching(titles, ITEM)):
