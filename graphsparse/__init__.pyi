@@ -39,6 +39,8 @@ from ._structure.overlap import common_neighbors as common_neighbors
 from ._structure.overlap import difference as difference
 from ._structure.overlap import intersection as intersection
 from ._structure.overlap import neighbor_overlap as neighbor_overlap
+from ._structure.paths import PathCounts as PathCounts
+from ._structure.paths import path_counts as path_counts
 from ._structure.two_hops import distance_counts as distance_counts
 from ._structure.two_hops import walk_overlap as walk_overlap
 from ._training.trainer import Trainer as Trainer

@@ -15,7 +15,7 @@ def as_lists(split):
 def test_round_trip(tmp_path, size, undirected):
     split = gs.split_links(random_pairs(40, 20), size, undirected=undirected)
     split.save(tmp_path / "split.pt")
-    assert torch.load(tmp_path / "split.pt", weights_only=True)["version"] == 1
+    assert torch.load(tmp_path / "split.pt", weights_only=True)["version"] == 2
     assert as_lists(gs.LinkSplit.load(str(tmp_path / "split.pt"))) == as_lists(split)
 
 
@@ -29,6 +29,11 @@ def test_a_version_1_file_opens():
         "size": 5,
         "undirected": True,
     }
+
+
+def test_a_version_2_file_opens():
+    split = gs.LinkSplit.load(Path(__file__).parent / "saved/split_v2.pt")
+    assert (split.train.tolist(), split.test_neg.tolist()) == ([[0], [1], [2]], [[2], [0], [1]])
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._graph.arguments import UNLIMITED, as_pairs, check_per_edge
+from .._graph.arguments import MAX_RELATIONS, UNLIMITED, as_pairs_or_links, check_per_edge
 from .._graph.eager import eager
 from .._kernels import backend_for
 
@@ -90,8 +90,8 @@ def audit_split(
     Costs a few sorts.
 
     Args:
-        train, valid, test: `[2, n]` edges.
-        valid_neg, test_neg: `[2, n]` negatives.
+        train, valid, test: `[2, n]` edges, or `[3, n]` links, which differ if their relations do.
+        valid_neg, test_neg: negatives of the same form.
         undirected: (u, v) and (v, u) are one pair; pass False for a directed graph.
         bipartite: sources and targets are different nodes, which overrides `undirected`.
         train_time, valid_time, test_time: `[n]` each, or none, to count edges from the future.
@@ -106,18 +106,28 @@ def audit_split(
     """
     given = {"train": train, "valid": valid, "test": test}
     given |= {k: v for k, v in (("valid_neg", valid_neg), ("test_neg", test_neg)) if v is not None}
-    device, limits = getattr(train, "device", None), ("ids must be under {}",) * 2
-    parts = [
-        torch.stack(as_pairs(pairs, name, (UNLIMITED, UNLIMITED), device, limits))
-        for name, pairs in given.items()
-    ]
-    future = _future(parts[:3], {"train": train_time, "valid": valid_time, "test": test_time})
-    ids, undirected = torch.cat(parts, dim=1), bool(undirected) and not bipartite
+    device, bounds = getattr(train, "device", None), (UNLIMITED, UNLIMITED)
+    sources, relations, targets = zip(
+        *(
+            as_pairs_or_links(x, name, bounds, "ids must be under {}", device)
+            for name, x in given.items()
+        ),
+        strict=True,
+    )
+    if len({relation is None for relation in relations}) > 1:
+        raise ValueError("the parts must all be [2, n] pairs, or all [3, n] links")
+    future = _future(sources[:3], {"train": train_time, "valid": valid_time, "test": test_time})
+    ids = torch.stack([torch.cat(sources), torch.cat(targets)])
+    undirected = bool(undirected) and not bipartite
     if ids.numel() and ids.max() >= 2**31:  # too large for two to share a key
         ids = ids.unique(return_inverse=True)[1]
     row, col = ids.aminmax(dim=0) if undirected else ids
     distinct = backend_for(ids.device).distinct
-    pieces = ((row << 31) + col).split([part.size(1) for part in parts])
+    every, pairs = (row << 31) + col, None
+    if relations[0] is not None:  # a key is then a pair's number and a relation
+        pairs, number = every.unique(return_inverse=True)
+        every = number * MAX_RELATIONS + torch.cat(relations)
+    pieces = every.split(list(map(len, sources)))
     keys = {name: distinct(piece) for name, piece in zip(given, pieces, strict=True)}
     sizes = {name: len(part) for name, part in keys.items()}
     keys["edges"] = distinct(torch.cat(pieces[:3]))
@@ -130,6 +140,8 @@ def audit_split(
     compared = [("train", "valid"), ("train", "test"), ("valid", "test")]
     compared += [("valid_neg", "edges"), ("test_neg", "edges"), ("valid_neg", "test_neg")]
     counts = {f"{a}_{b}": shared(a, b) for a, b in compared} | future
+    if pairs is not None:
+        keys = {name: pairs[part // MAX_RELATIONS] for name, part in keys.items()}
     seen = distinct(_ends(keys["train"], bipartite).flatten())
     unseen = (
         int((~torch.isin(_ends(keys[name], bipartite), seen)).any(dim=0).sum())
@@ -143,11 +155,11 @@ def _ends(keys: Tensor, bipartite: bool) -> Tensor:
     return torch.stack([keys >> 31, (keys & (2**31 - 1)) + (2**31 if bipartite else 0)])
 
 
-def _future(parts: list[Tensor], given: dict[str, Tensor | None]) -> dict[str, int]:
+def _future(parts: tuple[Tensor, ...], given: dict[str, Tensor | None]) -> dict[str, int]:
     if all(time is None for time in given.values()):
         return {}
     train, valid, test = (
-        _as_times(time, f"{name}_time", part[0])
+        _as_times(time, f"{name}_time", part)
         for (name, time), part in zip(given.items(), parts, strict=True)
     )
     later = {"train": (train, torch.cat([valid, test])), "valid": (valid, test)}

@@ -10,22 +10,25 @@ from torch import Tensor
 
 from .._graph import patterns
 from .._graph.arguments import (
+    UNLIMITED,
     Size,
-    as_edges,
+    as_pairs_or_links,
     as_shape,
+    as_times,
     check_mirrorable,
     check_per_edge,
     generator_on,
 )
-from .._graph.containers import wrap
 from .._graph.eager import eager
 from .._kernels import backend_for
-from .._sampling.negatives import sample_negatives
+from .._sampling.negatives import Rules, uniform_pairs
 from .._storage.versioned import Format
+from .typed_split import links_of, negatives_by_relation, with_reverses
 
 __all__ = ["LinkSplit", "split_links"]
 
-_FORMAT = Format("graphsparse.LinkSplit", 1, "a saved LinkSplit")
+#: Version 2 may hold relations.
+_FORMAT = Format("graphsparse.LinkSplit", 2, "a saved LinkSplit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,8 @@ class LinkSplit:
     split.size, undirected=split.undirected)` is the graph that passes messages.
 
     Attributes:
-        train, valid, test: `[2, n]` edges.
-        valid_neg, test_neg: `[2, n]` non-edges, to rank the held-out edges against.
+        train, valid, test: `[2, n]` edges, or `[3, n]` links with relations.
+        valid_neg, test_neg: non-edges of the same form, to rank the held-out edges against.
         size: the number of nodes, or `(m, n)` for a bipartite graph.
         undirected: whether (u, v) and (v, u) are one pair.
     """
@@ -98,8 +101,9 @@ def split_links(
     *,
     valid: float = 0.1,
     test: float = 0.2,
-    undirected: bool = True,
+    undirected: bool | None = None,
     time: Tensor | None = None,
+    split_reverses: bool = False,
     generator: torch.Generator | None = None,
 ) -> LinkSplit:
     """Splits the distinct pairs of `edge_index`, so that no repeat or reverse straddles two parts.
@@ -108,12 +112,16 @@ def split_links(
     edge. Self-loops are not links to predict, so they all go to `train`. Costs one sort.
 
     Args:
-        edge_index: `[2, E]`.
-        size: the number of nodes, or `(m, n)` for a bipartite graph, with `undirected=False`.
+        edge_index: `[2, E]`, or `[3, E]` (source, relation, target). Each relation of a pair is
+            then a link of its own, and a negative joins a source and a target of its relation.
+        size: the number of nodes, or `(m, n)` for a bipartite graph.
         valid, test: a float is a fraction of the pairs, rounded down; an int is their number.
-        undirected: (u, v) and (v, u) are one pair.
+        undirected: (u, v) and (v, u) are one pair. By default they are, unless there are relations
+            or `size` is `(m, n)`.
         time: `[E]`. The oldest pairs train and the newest test. A pair's time is its earliest, and
             ties fall at random.
+        split_reverses: with directed relations, let (u, r, v) and (v, r, u) fall into different
+            parts. A symmetric relation then gives its held-out links away.
         generator: draws the parts and the negatives.
 
     Returns:
@@ -126,54 +134,72 @@ def split_links(
       test            2 edges  targets only, against 2 negatives
     """
     shape, bipartite = as_shape(size), isinstance(size, tuple | list)
+    row, relation, col = as_pairs_or_links(edge_index, "edge_index", shape, "size is {}")
+    undirected = relation is None and not bipartite if undirected is None else bool(undirected)
     check_mirrorable(shape, undirected, bipartite)
-    row, col = as_edges(edge_index, shape)
-    generator, backend, n = generator_on(generator, row.device), backend_for(row.device), shape[1]
+    generator, backend, (m, n) = generator_on(generator, row.device), backend_for(row.device), shape
     if undirected:
         row, col = torch.minimum(row, col), torch.maximum(row, col)
-    keys = row * n + col
+    keys, bound = row * n + col, m * n
+    if relation is not None and len(relation):
+        keys, bound = keys + relation * bound, bound * (int(relation.max()) + 1)
+        if bound >= UNLIMITED:
+            raise ValueError("size and the relations allow over 2**62 links; number them from 0")
     distinct = backend.distinct(keys)
 
     if time is None:
         keys = distinct[torch.randperm(len(distinct), generator=generator, device=row.device)]
     else:
-        keys = keys[_oldest_first(time, row, generator)]
-        keys = keys[backend.relabel(keys[:0], keys, shape[0] * n)[1]]
-    is_loop = torch.zeros_like(keys, dtype=torch.bool) if bipartite else keys % (n + 1) == 0
-    loops, keys = keys[is_loop], keys[~is_loop]
+        order = _oldest_first(time, row, generator)
+        order = order[backend.relabel(keys[:0], keys[order], bound)[1]]
+        keys, time = keys[order], time[order]
+    is_loop = (keys % max(m * n, 1) % (n + 1) == 0) & (not bipartite)
+    loops, keys, time = keys[is_loop], keys[~is_loop], None if time is None else time[~is_loop]
 
     held_out = _how_many(valid, "valid", len(keys)), _how_many(test, "test", len(keys))
     if sum(held_out) > len(keys) or sum(x for x in (valid, test) if isinstance(x, float)) > 1:
         raise ValueError(f"valid={valid} and test={test} exceed the {len(keys)} pairs to split")
-    train, valid_keys, test_keys = keys.split([len(keys) - sum(held_out), *held_out])
-    adj = wrap("csr", *patterns.split_keys(distinct, shape), None, shape)
+    if relation is None or undirected or bipartite or split_reverses:
+        train, *rest = keys.split([len(keys) - sum(held_out), *held_out])
+    else:
+        train, *rest = with_reverses(keys, time, held_out, n, generator)
+    parts = [links_of(part, shape) for part in (torch.cat([loops, train]), *rest)]
     try:
-        negatives = sample_negatives(
-            adj, sum(held_out), undirected=undirected, bipartite=bipartite, generator=generator
-        )
+        if relation is None:
+            parts = [part[::2].contiguous() for part in parts]
+            negatives = _negatives(distinct, sum(held_out), shape, undirected, bipartite, generator)
+        else:
+            wanted = torch.cat([parts[1][1], parts[2][1]])
+            negatives = negatives_by_relation(
+                distinct, wanted, shape, undirected, bipartite, generator
+            )
     except ValueError as error:
         raise ValueError(f"each held-out edge needs a negative: {error}") from None
-    if undirected:  # or a model could tell the negatives by their orientation
-        negatives = torch.stack(negatives.aminmax(dim=0))
-    train, valid_edges, test_edges = (
-        torch.stack([part // max(n, 1), part % max(n, 1)])
-        for part in (torch.cat([loops, train]), valid_keys, test_keys)
-    )
-    valid_neg, test_neg = (part.clone() for part in negatives.split(list(held_out), dim=1))
+    valid_neg, test_neg = (part.clone() for part in negatives.split(list(map(len, rest)), dim=1))
     size = shape if bipartite else n
-    return LinkSplit(train, valid_edges, test_edges, valid_neg, test_neg, size, bool(undirected))
+    return LinkSplit(parts[0], parts[1], parts[2], valid_neg, test_neg, size, undirected)
+
+
+def _negatives(
+    keys: Tensor,
+    count: int,
+    shape: tuple[int, int],
+    undirected: bool,
+    bipartite: bool,
+    generator: torch.Generator | None,
+) -> Tensor:
+    rules = Rules(patterns.from_keys(keys, shape), undirected, bipartite)
+    negatives = uniform_pairs(rules, count, generator)
+    # Smaller id first, or a model could tell the negatives by their orientation.
+    return torch.stack(negatives.aminmax(dim=0)) if undirected else negatives
 
 
 def _oldest_first(time: Tensor, edges: Tensor, generator: torch.Generator | None) -> Tensor:
     check_per_edge(time, "time", edges)
-    if time.dim() != 1 or time.is_complex():
-        raise ValueError(
-            f"time must hold one real number for each edge, got {time.dtype} {list(time.shape)}"
-        )
-    if len(missing := time.isnan().nonzero()):
-        raise ValueError(f"time[{int(missing[0])}] is NaN")
+    if time.dim() != 1:
+        raise ValueError(f"time must hold one number for each edge, got {list(time.shape)}")
     shuffle = torch.randperm(len(time), generator=generator, device=time.device)
-    return shuffle[time[shuffle].argsort(stable=True)]
+    return shuffle[as_times(time, "time")[shuffle].argsort(stable=True)]
 
 
 def _how_many(share: float, name: str, total: int) -> int:

@@ -10,6 +10,8 @@ from .._kernels import backend_for, borrowed
 
 #: A graph keeps 8 bytes for each row, so a mistaken size would exhaust memory before it failed.
 MAX_ROWS = 2**31
+#: Twice this fits an int32, with a step for each direction.
+MAX_RELATIONS = 2**29
 #: Stands for "no limit" in a count; small enough that kernels can add to it.
 UNLIMITED = 2**62
 
@@ -26,14 +28,19 @@ def as_count(value: Any, name: str, minimum: int = 0) -> int:
     return min(count, UNLIMITED)
 
 
+def as_relation(value: Any, name: str) -> int:
+    """r or ~r, which only a graph can check further."""
+    return as_count(value, f"a relation of {name}", -UNLIMITED)
+
+
 def as_shape(size: Any, name: str = "size") -> tuple[int, int]:
     sides = size if isinstance(size, tuple | list) else (size, size)
     if len(sides) != 2:
         raise ValueError(f"{name} must be n or (m, n), got {size!r}")
     m, n = (as_count(side, name) for side in sides)
-    if m > MAX_ROWS or max(m, 1) * n >= UNLIMITED:
+    if m >= MAX_ROWS or max(m, 1) * n >= UNLIMITED:
         raise ValueError(
-            f"{name} is {m} x {n}, but a graph has at most 2**31 rows and under 2**62 cells; "
+            f"{name} is {m} x {n}, but a graph has under 2**31 rows and under 2**62 cells; "
             "number the nodes from 0 without gaps"
         )
     return m, n
@@ -89,6 +96,8 @@ def as_pairs(
     pairs = as_integers(pairs, name, device)
     if pairs.dim() != 2 or pairs.size(0) != 2:
         hint = f"; pass {name}.t()" if pairs.dim() == 2 and pairs.size(1) == 2 else ""
+        if is_triples(pairs) and not hint:
+            hint = "; [3, B] is for hiding or looking up the links of a Graph with relations"
         raise ValueError(f"{name} must have shape [2, B], got {list(pairs.shape)}{hint}")
     first, second = pairs.unbind()
     # One check serves a square graph, which on a GPU saves a wait.
@@ -96,6 +105,37 @@ def as_pairs(
         check_range(first, bounds[0], name + "[0, {}]", limits[0].format(bounds[0]))
         check_range(second, bounds[1], name + "[1, {}]", limits[1].format(bounds[1]))
     return first, second
+
+
+def is_triples(links: Any) -> bool:
+    """Whether it has the shape of (source, relation, target) links."""
+    return isinstance(links, Tensor) and links.dim() == 2 and links.size(0) == 3
+
+
+def as_pairs_or_links(
+    edges: Any, name: str, bounds: tuple[int, int], limit: str, device: torch.device | None = None
+) -> tuple[Tensor, Tensor | None, Tensor]:
+    """The sources, relations and targets of `[3, E]` or `[2, E]`, where no graph says more."""
+    if not is_triples(edges):
+        source, target = as_pairs(edges, name, bounds, device, (limit, limit))
+        return source, None, target
+    source, relation, target = as_integers(edges, name, device)
+    check_range(source, bounds[0], name + "[0, {}]", limit.format(bounds[0]))
+    check_range(relation, MAX_RELATIONS, name + "[1, {}]", "relations must be under 2**29")
+    check_range(target, bounds[1], name + "[2, {}]", limit.format(bounds[1]))
+    return source, relation, target
+
+
+def as_times(time: Any, name: str) -> Tensor:
+    """`time` as int64 or float64, which hold each of its values exactly."""
+    if not isinstance(time, Tensor) or time.layout != torch.strided or time.is_complex():
+        got = time.dtype if isinstance(time, Tensor) else type(time).__name__
+        raise TypeError(f"{name} must be a dense tensor of real numbers, got {got}")
+    if not time.is_floating_point():
+        return as_integers(time, name)
+    if len(missing := time.flatten().isnan().nonzero()):
+        raise ValueError(f"{name}[{int(missing[0])}] is NaN")
+    return time.detach().double()
 
 
 def as_edges(edge_index: Any, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:

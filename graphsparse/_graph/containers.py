@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .autograd import csr_tensor, csr_values, row_ids
+from .links import Links
 
 #: A `torch_sparse.SparseTensor`, a 2-d torch tensor in CSR or COO layout, or a `Graph` around one.
 Adjacency: TypeAlias = Any
@@ -22,11 +23,12 @@ class Declared:
     adj: Adjacency
     kind: Kind
     weighted: bool
+    _links: Links | None = None
 
-    def _around(self, adj: Adjacency) -> Self:
+    def _around(self, adj: Adjacency, links: Links | None = None) -> Self:
         """The same meaning for a container that is known to bear it."""
         other = object.__new__(type(self))
-        Declared.__init__(other, adj, self.kind, self.weighted)
+        Declared.__init__(other, adj, self.kind, self.weighted, links)
         return other
 
 

@@ -20,7 +20,7 @@ def has_edges(adj: Adjacency, pairs: Tensor) -> Tensor:
 
     Args:
         adj: `[M, N]`.
-        pairs: `[2, B]` rows and columns.
+        pairs: `[2, B]` rows and columns or, if `adj` has relations, `[3, B]` links.
 
     Returns:
         bool `[B]`.
@@ -29,6 +29,8 @@ def has_edges(adj: Adjacency, pairs: Tensor) -> Tensor:
     tensor([ True, False])
     """
     graph = view(adj)
+    if graph.links is not None and graph.are_links(pairs):
+        return graph.links.find(*graph.triples(pairs, "pairs")) >= 0
     return graph.backend.find(graph.pattern, *graph.pairs(pairs, "pairs")) >= 0
 
 
@@ -38,7 +40,8 @@ def remove_edges(adj: Adjacency, pairs: Tensor, *, undirected: bool = True) -> A
 
     Args:
         adj: `[M, N]`.
-        pairs: `[2, K]` edges to remove; absent ones are ignored.
+        pairs: `[2, K]` edges to remove, with all their relations and events, or `[3, K]` links.
+            Absent ones are ignored.
         undirected: remove their reverses too.
 
     Returns:
@@ -51,6 +54,9 @@ def remove_edges(adj: Adjacency, pairs: Tensor, *, undirected: bool = True) -> A
     graph = view(adj)
     if pairs is None:
         raise TypeError("pairs must be an integer tensor, got None")
+    if graph.are_links(pairs):
+        graph.undirected(undirected)
+        return graph.without_links(pairs, "pairs")
     hidden = graph.hidden(pairs, undirected, "pairs")
     return graph.without(hidden, graph.values(), graph.undirected(undirected))
 
@@ -70,7 +76,7 @@ def dropout_edges(
 
     Args:
         adj: `[M, N]`.
-        p: the chance that an entry is dropped.
+        p: the chance that an entry is dropped, with all its relations and events.
         undirected: (u, v) and (v, u) share one fate.
         rescale: divide the remaining values by 1 - p, so that the expected result is `adj`.
         generator: the source of randomness.
@@ -95,7 +101,8 @@ def dropout_edges(
         row, col = entries(graph.pattern)
         reverse = graph.backend.find(graph.pattern, col, row)
         dropped = torch.where((row > col) & (reverse >= 0), dropped[reverse], dropped)
-    values = graph.values()
+    values, scale = graph.values(), 1.0
     if rescale and 0 < p < 1:
         values = (torch.ones(size, device=graph.device) if values is None else values) / (1 - p)
-    return graph.without(dropped.nonzero().flatten(), values, undirected)
+        scale = 1 / (1 - p)
+    return graph.without(dropped.nonzero().flatten(), values, undirected, scale)

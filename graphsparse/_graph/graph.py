@@ -1,25 +1,34 @@
 """An adjacency that says what it means."""
 
 import os
-from typing import Any, Self, get_args
+from dataclasses import replace
+from typing import Any, Self, TypeVar, cast, get_args
 
 import torch
+from torch import Tensor
 
 from .._kernels import backend_for
-from . import graph_file
+from . import graph_file, patterns
+from .arguments import Size, as_shape
 from .containers import Adjacency, Declared, Kind
 from .eager import eager
+from .edge_columns import EdgeColumns, assemble, count_relations
+from .links import Links
 from .network import network
+from .pyg_data import read_pyg
 from .view import forget, view
 
 __all__ = ["Graph", "clear_caches"]
+
+G = TypeVar("G", bound="Graph")
 
 
 class Graph(Declared):
     """Says once what a matrix means. Every operation takes it in place of an adjacency.
 
     It supplies their `undirected=` and `bipartite=`; nothing is guessed from its shape. It holds
-    `adj` itself, not a copy, and the three arguments are its attributes.
+    `adj` itself, not a copy, and the three arguments are its attributes. For links with relations
+    or times, use `from_edges` or `from_pyg`.
 
     Args:
         adj: a SparseTensor, or a torch tensor in CSR or COO layout.
@@ -38,17 +47,107 @@ class Graph(Declared):
     def __init__(
         self, adj: Adjacency, kind: Kind = "undirected", *, weighted: bool = False
     ) -> None:
-        if kind not in get_args(Kind):
-            raise ValueError(f"kind must be one of {', '.join(get_args(Kind))}, got {kind!r}")
-        super().__init__(adj.adj if isinstance(adj, Declared) else adj, kind, bool(weighted))
-        graph = view(self)
-        if kind == "directed" and graph.shape[0] != graph.shape[1]:
-            raise ValueError(
-                f"a directed Graph must be square, but adj has shape {list(graph.shape)}; if rows "
-                "and columns are different nodes, pass kind='bipartite'"
-            )
+        links = adj._links if isinstance(adj, Declared) else None
+        if links is not None and kind == "undirected" != adj.kind:
+            raise ValueError("a Graph with relations or times cannot be made undirected afterwards")
+        super().__init__(adj.adj if isinstance(adj, Declared) else adj, kind, bool(weighted), links)
+        _check_kind(kind, view(self).shape, "adj")
         if weighted:
-            network(graph)  # checks the weights
+            network(view(self))  # checks the weights
+
+    @classmethod
+    @eager
+    def from_edges(
+        cls,
+        edge_index: Tensor,
+        size: Size,
+        kind: Kind = "undirected",
+        *,
+        edge_type: Tensor | None = None,
+        time: Tensor | None = None,
+        weight: Tensor | None = None,
+        num_relations: int | None = None,
+    ) -> Self:
+        """The graph of a list of links, which may have relations, times and weights.
+
+        Links of different relations between one pair are different links. Edges with times are
+        events, and all are kept. `adj` is the union of all, as a CSR tensor. Costs a few sorts.
+
+        Args:
+            edge_index: `[2, E]`.
+            size: the number of nodes, or `(m, n)` for a bipartite graph.
+            kind: as in `Graph`. In an "undirected" one, every link also holds in reverse.
+            edge_type: `[E]` relations, numbered from 0.
+            time: `[E]` integers or floats.
+            weight: `[E]`, finite and positive. It makes the Graph weighted, and repeats add up.
+                An undirected list with every edge both ways and alike, as in PyG, counts each once.
+            num_relations: by default, one more than the greatest `edge_type`.
+
+        Returns:
+            A Graph on the device of `edge_index`.
+
+        >>> Graph.from_edges(torch.tensor([[0, 0], [1, 1]]), 2, edge_type=torch.tensor([0, 1]))
+        Graph(undirected, 2 x 2, 2 entries, 2 relations)
+        """
+        shape = as_shape(size)
+        _check_kind(kind, shape, "size")
+        edges = EdgeColumns.checked(edge_index, shape, edge_type, time, weight)
+        count = count_relations(edges.relation, num_relations)
+        return cls._of(
+            edges.both_ways(shape[0]) if kind == "undirected" else edges, shape, kind, count
+        )
+
+    @classmethod
+    @eager
+    def from_pyg(
+        cls,
+        data: Any,
+        kind: Kind | None = None,
+        *,
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
+    ) -> Self:
+        """The graph of a PyG data object, with its relations and times.
+
+        A `Data` has its relations in `edge_type`. A `HeteroData` is numbered as `to_homogeneous`
+        numbers it: the nodes type after type, and relation r is `data.edge_types[r]`.
+
+        Args:
+            data: a `Data`, `HeteroData` or `TemporalData`.
+            kind: by default "undirected" if `data` lists every link both ways, else "directed".
+            time_attr: by default the first of `edge_time`, `time` and `t` that `data` has. With
+                times on nodes, a link is as new as its newer end. Other links were always there.
+            weight_attr: the attribute, such as "edge_weight", that makes the Graph weighted.
+
+        Returns:
+            A Graph as from `from_edges`, whose row u lists what u points to.
+        """
+        edges, n, node_ptr, end_types = read_pyg(data, time_attr, weight_attr)
+        shape, count = as_shape(n, "data"), None if end_types is None else len(end_types)
+        if kind is None:
+            kind = "undirected" if edges.is_mirrored(n) else "directed"
+        elif kind == "undirected":
+            edges = edges.both_ways(n)
+        _check_kind(kind, shape, "data")
+        graph = cls._of(edges, shape, kind, count_relations(edges.relation, count))
+        links = graph._links and replace(graph._links, node_ptr=node_ptr, end_types=end_types)
+        return graph._around(graph.adj, links)
+
+    @classmethod
+    def _of(
+        cls, edges: EdgeColumns, shape: tuple[int, int], kind: Kind, num_relations: int
+    ) -> Self:
+        adj, pattern, links = assemble(edges, shape, num_relations)
+        if kind == "undirected":
+            pattern.assume(patterns.is_symmetric, True)
+        graph = object.__new__(cls)
+        Declared.__init__(graph, adj, kind, edges.weight is not None, links)
+        return graph
+
+    @property
+    def num_relations(self) -> int:
+        """The number of relations, which is 0 for a graph that was given none."""
+        return 0 if self._links is None else self._links.num_relations
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -69,7 +168,7 @@ class Graph(Declared):
         Returns:
             A Graph of the same kind.
         """
-        return self._around(self.adj.to(device))
+        return _with_links(self._around(self.adj.to(device)), self._link_arrays())
 
     @eager
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -98,26 +197,60 @@ class Graph(Declared):
         vars(graph).update(vars(declared), _mapping=mapping)
         return graph
 
+    def _link_arrays(self) -> dict[str, Any] | None:
+        return None if self._links is None else cast(Links, view(self).links).arrays()
+
     def __reduce__(self) -> tuple[Any, ...]:
         mapping = vars(self).get("_mapping")
         if mapping is not None and mapping.holds(self.adj):
-            return type(self).load, (mapping.path, True)
+            return _mapped_again, (type(self), mapping.path, mapping.checksums)
         graph, adj = view(self), self.adj
         if graph.layout == "csr" and graph.order is not None:  # torch unpickles only sorted rows
             adj = graph.without(graph.pattern.rowptr[:0], graph.values()).adj
-        return _restored, (type(self), adj, self.kind, self.weighted)
+        return _restored, (type(self), adj, self.kind, self.weighted, self._link_arrays())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self._around(self.adj.clone())  # torch's own deep copy refuses a CSR tensor
+        # Torch's own deep copy refuses a CSR tensor. Links never change, so they are shared.
+        return _with_links(self._around(self.adj.clone()), self._link_arrays())
 
     def __repr__(self) -> str:
         pattern = view(self).pattern
-        size = f"{pattern.shape[0]:,} x {pattern.shape[1]:,}, {len(pattern.col):,} entries"
-        return f"Graph({self.kind}, {'weighted, ' * self.weighted}{size})"
+        parts = [self.kind, "weighted"] if self.weighted else [self.kind]
+        parts += [f"{pattern.shape[0]:,} x {pattern.shape[1]:,}", f"{len(pattern.col):,} entries"]
+        if self.num_relations:
+            parts.append(f"{self.num_relations:,} relations")
+        if self._links is not None and self._links.time is not None:
+            parts.append("timed")
+        return f"Graph({', '.join(parts)})"
 
 
-def _restored(cls: type[Graph], adj: Adjacency, kind: Kind, weighted: bool) -> Graph:
-    return cls(adj, kind, weighted=weighted)
+def _check_kind(kind: Kind, shape: tuple[int, int], name: str) -> None:
+    if kind not in get_args(Kind):
+        raise ValueError(f"kind must be one of {', '.join(get_args(Kind))}, got {kind!r}")
+    if kind != "bipartite" and shape[0] != shape[1]:
+        raise ValueError(
+            f"a Graph of the kind {kind!r} must be square, but {name} has shape {list(shape)}; "
+            "if rows and columns are different nodes, pass kind='bipartite'"
+        )
+
+
+def _with_links(graph: G, arrays: dict[str, Any] | None) -> G:
+    if arrays is None:
+        return graph
+    return graph._around(graph.adj, Links.from_arrays(view(graph).pattern, arrays))
+
+
+def _restored(
+    cls: type[G], adj: Adjacency, kind: Kind, weighted: bool, links: dict[str, Any] | None = None
+) -> G:
+    return _with_links(cls(adj, kind, weighted=weighted), links)
+
+
+def _mapped_again(cls: type[G], path: str, checksums: tuple[int, ...]) -> G:
+    graph = cls.load(path, mmap=True)
+    if vars(graph)["_mapping"].checksums != checksums:
+        raise ValueError(f"{path} was replaced after the Graph that it held was pickled")
+    return graph
 
 
 def clear_caches() -> None:

@@ -8,15 +8,16 @@ import torch
 from torch import Tensor
 
 from .._kernels import Pattern, backend_for, column_dtype
-from .._storage.versioned import Format
+from .._storage.versioned import Format, checksums
 from . import patterns
-from .arguments import as_shape
+from .arguments import MAX_RELATIONS, as_shape
 from .autograd import csr_tensor
 from .containers import Adjacency, Declared, Kind
 from .edits import edit_count
+from .links import Links
 from .view import View, trust
 
-_FORMAT = Format("graphsparse.Graph", 1, "a saved Graph")
+_FORMAT = Format("graphsparse.Graph", 2, "a saved Graph")
 #: A file is checked this many entries at a time, so that checking it copies next to nothing.
 _CHECKED = 1 << 20
 
@@ -25,66 +26,103 @@ _Path = str | os.PathLike[str]
 
 class Mapping(NamedTuple):
     path: str
-    identity: tuple[int, ...]
+    checksums: tuple[int, ...]
     edits: object
 
     def holds(self, adj: Adjacency) -> bool:
         """Whether loading the path again would give `adj`."""
-        unchanged = os.path.exists(self.path) and _identity(self.path) == self.identity
-        return unchanged and edit_count(adj) == self.edits
+        return checksums(self.path) == self.checksums and edit_count(adj) == self.edits
 
 
 def save(graph: View, path: _Path) -> None:
-    pattern, values = graph.pattern, graph.values()
+    pattern, values, links = graph.pattern, graph.values(), graph.links
     values = torch.ones(len(pattern.col)) if values is None else values.detach()
-    arrays = {"rowptr": pattern.rowptr, "col": pattern.col, "values": values}
-    # A clone, because torch saves a view's whole storage.
-    content = {name: array.to("cpu", copy=True) for name, array in arrays.items()}
-    _FORMAT.save(
-        path, {"kind": graph.kind, "weighted": graph.weighted, "shape": graph.shape, **content}
-    )
+    content = {"kind": graph.kind, "weighted": graph.weighted, "shape": graph.shape}
+    arrays = _copied({"rowptr": pattern.rowptr, "col": pattern.col, "values": values})
+    _FORMAT.save(path, {**content, **arrays, "links": links and _copied(links.arrays())})
 
 
 def load(path: _Path, mmap: bool) -> tuple[Declared, Mapping | None]:
-    saved = _FORMAT.load(path, mmap)
+    before, saved = checksums(path), _FORMAT.load(path, mmap)
     try:
         pattern = _checked(saved)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        arrays = saved["links"] if saved["version"] > 1 else None
+        links = None if arrays is None else _checked_links(pattern, arrays)
+    except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
         raise ValueError(f"{path} is a damaged Graph: {error}") from None
     if saved["kind"] == "undirected":
         pattern.assume(patterns.is_symmetric, True)
     if mmap:  # mapped twice: the pages are shared, but an edit of one cannot reach the other
-        saved = _FORMAT.load(path, mmap)
+        saved = _FORMAT.load(path, mmap, verify=False)
+        if checksums(path) != before:  # replaced in between
+            return load(path, mmap)
     dtype = pattern.col.dtype if mmap and len(pattern.col) < 2**31 else torch.int64
     indices = (saved[name].to(dtype, copy=not mmap) for name in ("rowptr", "col"))
     values = saved["values"]
     adj = csr_tensor(next(indices), next(indices), values, (*pattern.shape, *values.shape[1:]))
     trust(adj, pattern)
-    mapping = Mapping(os.path.abspath(path), _identity(path), edit_count(adj)) if mmap else None
-    return Declared(adj, saved["kind"], saved["weighted"]), mapping
+    mapping = Mapping(os.path.abspath(path), before, edit_count(adj)) if mmap else None
+    return Declared(adj, saved["kind"], saved["weighted"], links), mapping
 
 
-def _identity(path: _Path) -> tuple[int, ...]:
-    status = os.stat(path)
-    return status.st_ino, status.st_size, status.st_mtime_ns
+def _copied(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Torch would save a view's whole storage."""
+    return {k: x.to("cpu", copy=True) if isinstance(x, Tensor) else x for k, x in arrays.items()}
 
 
 def _checked(saved: dict[str, Any]) -> Pattern:
-    (m, n), rowptr, col = as_shape(saved["shape"]), saved["rowptr"], saved["col"]
+    pattern = Pattern(saved["rowptr"], saved["col"], as_shape(saved["shape"]))
     if not (
         saved["kind"] in get_args(Kind)
         and isinstance(saved["weighted"], bool)
-        and (m == n or saved["kind"] == "bipartite")
-        and (rowptr.shape, rowptr.dtype) == ((m + 1,), torch.int64)
-        and (col.shape, col.dtype) == (saved["values"].shape[:1], column_dtype(n))
-        and rowptr.is_contiguous()
-        and col.is_contiguous()
-        and (rowptr[0], rowptr[-1]) == (0, len(col))
-        and (rowptr.diff() >= 0).all()
-        and _rows_are_sound(rowptr, col, n)
+        and (pattern.shape[0] == pattern.shape[1] or saved["kind"] == "bipartite")
+        and pattern.col.shape == saved["values"].shape[:1]
+        and _is_sound(pattern)
     ):
         raise ValueError("its arrays do not fit together")
-    return Pattern(rowptr, col, (m, n))
+    return pattern
+
+
+def _checked_links(pattern: Pattern, arrays: dict[str, Any]) -> Links:
+    links = Links.from_arrays(pattern, arrays)
+    count, num_relations = len(links.relations.col), links.relations.shape[1]
+    rules = [type(num_relations) is int, 0 < num_relations <= MAX_RELATIONS]
+    rules += [_is_sound(links.relations), bool((links.relations.rowptr.diff() > 0).all())]
+    if links.time is not None or links.eventptr is not None:
+        time, eventptr = arrays["time"], arrays["eventptr"]
+        rules += [_points_into(eventptr, count, len(time)), bool((eventptr.diff() > 0).all())]
+        rules += [time.dim() == 1, time.dtype in (torch.int64, torch.float64)]
+        count = len(time)
+    if links.weight is not None:
+        rules.append((links.weight.shape, links.weight.dtype) == ((count,), torch.float64))
+        rules.append(bool((links.weight > 0).all()))
+    if links.node_ptr is not None or links.end_types is not None:
+        node_ptr, types = arrays["node_ptr"], arrays["end_types"]
+        rules += [_points_into(node_ptr, len(node_ptr) - 1, pattern.shape[0])]
+        rules += [(types.shape, types.dtype) == ((num_relations, 2), torch.int64)]
+        rules += [0 <= types.min() <= types.max() < len(node_ptr) - 1]
+    if not all(rules):
+        raise ValueError("its relations and times do not fit its edges")
+    return links
+
+
+def _points_into(ptr: Tensor, count: int, total: int) -> bool:
+    return (
+        (ptr.shape, ptr.dtype) == ((count + 1,), torch.int64)
+        and ptr.is_contiguous()
+        and (ptr[0], ptr[-1]) == (0, total)
+        and bool((ptr.diff() >= 0).all())
+    )
+
+
+def _is_sound(pattern: Pattern) -> bool:
+    (m, n), col = pattern.shape, pattern.col
+    return (
+        (col.dim(), col.dtype) == (1, column_dtype(n))
+        and col.is_contiguous()
+        and _points_into(pattern.rowptr, m, len(col))
+        and _rows_are_sound(pattern.rowptr, col, n)
+    )
 
 
 def _rows_are_sound(rowptr: Tensor, col: Tensor, n: int) -> bool:

@@ -10,10 +10,10 @@ from torch import Tensor
 from .._kernels import Draw, Pattern, backend_for, column_dtype
 from .._kernels.interface.walks import Network, Steps
 from . import patterns
-from .arguments import UNLIMITED
-from .autograd import row_ids
+from .arguments import UNLIMITED, as_shape
 from .containers import stored_values
 from .edits import stamp
+from .links import segment_sums
 from .remembered import Remembered
 from .view import View
 
@@ -54,7 +54,9 @@ def hidden_once(exclude: Tensor) -> Tensor:
 
 
 def _without(net: Network, graph: View, exclude: Tensor) -> Network:
-    u, v = graph.pairs(exclude, "exclude")
+    if graph.weighted and (rest := graph.thinned(exclude)):
+        return network(rest)
+    u, v = graph.lost_pairs(exclude)
     v = v + net.split
     out = patterns.locate(net.out.pattern, u, v, net.mutual)
     if net.mutual and net.out is net.into:
@@ -143,6 +145,7 @@ def _between_rows(pattern: Pattern) -> Network:
 
 def _joined(pattern: Pattern, weights: Tensor | None) -> Network:
     """The undirected graph whose nodes are the rows and then the columns."""
+    as_shape((sum(pattern.shape), 1), "the graph of both sides")
     (m, n), (back, back_weights) = pattern.shape, _transposed(pattern, weights)
     rowptr = torch.cat([pattern.rowptr, back.rowptr[1:] + len(pattern.col)])
     col = torch.cat([x.to(column_dtype(m + n)) for x in (pattern.col, back.col)])
@@ -160,12 +163,10 @@ def _transposed(pattern: Pattern, weights: Tensor | None) -> tuple[Pattern, Tens
 
 
 def _steps(pattern: Pattern, weights: Tensor | None) -> Steps:
-    degree = pattern.rowptr.diff().double() if weights is None else _sums(pattern.rowptr, weights)
+    degree = (
+        pattern.rowptr.diff().double() if weights is None else segment_sums(weights, pattern.rowptr)
+    )
     return Steps(pattern, weights, pattern.rowptr[:0], degree)
-
-
-def _sums(rowptr: Tensor, weights: Tensor) -> Tensor:
-    return weights.new_zeros(len(rowptr) - 1).index_add_(0, row_ids(rowptr, len(weights)), weights)
 
 
 def _hiding(steps: Steps, hidden: Tensor, rows: Tensor) -> Steps:
@@ -178,7 +179,9 @@ def _hiding(steps: Steps, hidden: Tensor, rows: Tensor) -> Steps:
         backend = backend_for(rows.device)
         rows = backend.distinct(rows.long())
         left, positions = backend.sample(steps.pattern, rows, Draw(UNLIMITED, hidden=hidden), 0)
-        degree = steps.degree.index_copy(0, rows, _sums(left.rowptr, steps.weights[positions]))
+        degree = steps.degree.index_copy(
+            0, rows, segment_sums(steps.weights[positions], left.rowptr)
+        )
     return Steps(steps.pattern, steps.weights, hidden, degree, (steps, rows))
 
 

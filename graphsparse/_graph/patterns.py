@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .._kernels import Pattern, backend_for, column_dtype
+from .arguments import as_shape
 from .autograd import row_ids
 
 
@@ -36,14 +37,19 @@ def degrees(pattern: Pattern, rows: Tensor) -> Tensor:
 
 
 def transposed(pattern: Pattern) -> Pattern:
+    as_shape(pattern.shape[::-1], "the graph's transpose")
     return backend_for(pattern.device).transpose(pattern, False)[0]
+
+
+def equal(a: Pattern, b: Pattern) -> bool:
+    return torch.equal(a.rowptr, b.rowptr) and torch.equal(a.col, b.col)
 
 
 def is_symmetric(pattern: Pattern) -> bool:
     if pattern.shape[0] != pattern.shape[1]:
         return False
     other = transposed(pattern)
-    if torch.equal(pattern.rowptr, other.rowptr) and torch.equal(pattern.col, other.col):
+    if equal(pattern, other):
         return True
     pattern.assume(transposed, other)
     return False

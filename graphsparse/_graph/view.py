@@ -1,17 +1,26 @@
 """The view that operations work on: any adjacency, checked once and remembered while it lives."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
 
 from .._kernels import Backend, Pattern, Rows, backend_for
 from . import patterns
-from .arguments import as_integers, as_pairs, as_shape, check_device, check_mirrorable, check_range
+from .arguments import (
+    as_integers,
+    as_pairs,
+    as_shape,
+    check_device,
+    check_mirrorable,
+    check_range,
+    is_triples,
+)
 from .autograd import row_ids
 from .containers import Adjacency, Declared, Kind, Layout, Stored, stored_values, unwrap, wrap
 from .edits import stamp
+from .links import Links
 from .remembered import Remembered
 
 
@@ -57,6 +66,36 @@ class View:
     @property
     def device(self) -> torch.device:
         return self.pattern.col.device
+
+    @property
+    def split(self) -> int:
+        """What walks add to a column's id, since a bipartite graph's rows come first."""
+        return self.shape[0] if self.kind == "bipartite" else 0
+
+    @property
+    def links(self) -> Links | None:
+        """The relations and times, if there are any."""
+        links = None if self.declared is None else self.declared._links
+        if links is not None and links.pattern is not self.pattern:
+            if not patterns.equal(links.pattern, self.pattern):
+                raise ValueError(
+                    f"the matrix of {self.name} was edited in place, so its relations and times "
+                    "no longer fit it; build it again with Graph.from_edges"
+                )
+            trust(self.adj, links.pattern)
+        return links
+
+    def num_relations(self, needed_by: str) -> int:
+        if (links := self.links) is None or not links.typed:
+            raise ValueError(
+                f"{needed_by} needs a graph with relations, but {self.name} has none; "
+                "build it with Graph.from_edges(..., edge_type=...)"
+            )
+        return links.num_relations
+
+    def relation_range(self) -> str:
+        last = self.num_relations("") - 1
+        return f"{self.name} has the relations 0 to {last}, and backwards ~0 to ~{last}"
 
     def undirected(self, flag: bool, default: bool = True) -> bool:
         """The value of an `undirected=` argument, which a Graph's kind supplies."""
@@ -112,12 +151,75 @@ class View:
         limits = self.name + " has {} rows", self.name + " has {} columns"
         return as_pairs(pairs, name, self.shape, self.device, limits)
 
+    def are_links(self, links: Any) -> bool:
+        """Whether `links` are to be read as (source, relation, target), and not as pairs."""
+        return is_triples(links) and (own := self.links) is not None and own.typed
+
+    def relations(self, relations: Tensor, place: str) -> Tensor:
+        """Checked relations, each r or ~r. `place` is a template, as in `check_range`."""
+        count = self.num_relations(place.partition("[")[0])
+        if not self.backend.in_range(relations + count, 2 * count):
+            at = int(((relations < -count) | (relations >= count)).nonzero()[0])
+            raise IndexError(
+                f"{place.format(at)} is {int(relations[at])}, but {self.relation_range()}"
+            )
+        return relations
+
+    def triples(self, links: Tensor, name: str) -> tuple[Tensor, Tensor, Tensor]:
+        """Checked (source, relation, target) links, with each (u, ~r, v) turned into (v, r, u)."""
+        links = as_integers(links, name, self.device)
+        if not self.backend.in_range(links[1], self.num_relations(name)):
+            relation = self.relations(links[1], name + "[1, {}]")
+            links = torch.stack([links[2], ~relation, links[0]]).where(relation < 0, links)
+        check_range(
+            links[0], self.shape[0], name + "[0, {}]", f"{self.name} has {self.shape[0]} rows"
+        )
+        check_range(
+            links[2], self.shape[1], name + "[2, {}]", f"{self.name} has {self.shape[1]} columns"
+        )
+        return links[0], links[1], links[2]
+
+    def named_links(self, links: Tensor, name: str) -> Tensor:
+        """The numbers of the links that `[3, K]` or `[2, K]` name, in any order; -1 for none."""
+        own = cast(Links, self.links)
+        if not self.are_links(links):
+            return own.of_entries(self.hidden(links, True, name))
+        u, relation, v = self.triples(links, name)
+        if self.kind == "undirected":
+            u, relation, v = torch.cat([u, v]), relation.repeat(2), torch.cat([v, u])
+        return own.find(u, relation, v)
+
     def hidden(self, exclude: Tensor | None, undirected: bool, name: str = "exclude") -> Tensor:
-        """The sorted positions that `exclude` names."""
+        """The sorted positions that `exclude` names; for `[3, K]`, those that keep no link."""
         undirected = self.undirected(undirected)
         if exclude is None:
             return self.pattern.rowptr[:0]
+        if self.are_links(exclude):
+            return cast(Links, self.links).emptied(self._sorted_links(exclude, name))[0]
         return patterns.locate(self.pattern, *self.pairs(exclude, name, undirected), undirected)
+
+    def lost_pairs(self, exclude: Tensor, undirected: bool = False) -> tuple[Tensor, Tensor]:
+        """The checked pairs of `exclude`; for `[3, K]`, those that keep no link."""
+        if not self.are_links(exclude):
+            return self.pairs(exclude, "exclude", undirected)
+        entries = self.hidden(exclude, True)
+        rows = torch.searchsorted(self.pattern.rowptr, entries, right=True) - 1
+        return rows, self.pattern.col[entries].long()
+
+    def thinned(self, exclude: Tensor | None) -> "View | None":
+        """A copy without `exclude`, if that takes just some of a pair's links.
+
+        Such a pair changes its weight and its time, which hiding whole entries cannot express.
+        """
+        if exclude is None or not self.are_links(exclude):
+            return None
+        if cast(Links, self.links).emptied(self._sorted_links(exclude, "exclude"))[1]:
+            return None
+        return view(self.without_links(exclude, "exclude"), self.name)
+
+    def _sorted_links(self, links: Tensor, name: str) -> Tensor:
+        numbers = self.backend.distinct(self.named_links(links, name))
+        return numbers[numbers >= 0]
 
     def wrap(self, rows: Rows, num_columns: int | None = None) -> Adjacency:
         """A result in the input's container."""
@@ -130,16 +232,35 @@ class View:
             rows = rows._replace(values=rows.values.to(torch.get_default_dtype()))
         return self.wrap(rows, num_columns)
 
-    def without(self, hidden: Tensor, values: Tensor | None, mirrored: bool = False) -> Adjacency:
+    def without(
+        self,
+        hidden: Tensor,
+        values: Tensor | None,
+        mirrored: bool = False,
+        scale: float = 1.0,
+        links: Tensor | None = None,
+    ) -> Adjacency:
         """The graph less some positions, which hold each one's reverse too if `mirrored`.
 
-        It inherits its pattern, so it is never checked. A Graph gives a Graph.
+        It inherits its pattern, so it is never checked. A Graph gives a Graph, which lacks `links`,
+        by default those of the positions, and whose other links' weights are multiplied by `scale`.
         """
         pattern, rows = self.backend.delete(self.pattern, hidden, values)
         patterns.inherit(pattern, self.pattern, mirrored or len(hidden) == 0)
+        if (left := self.links) is not None:
+            gone = left.of_entries(hidden) if links is None else links
+            left = left.without(gone, hidden, pattern, scale)
+            if links is not None and values is not None and left.weight is not None:
+                rows = rows._replace(values=cast(Tensor, left.entry_weights()).to(values.dtype))
         result = self.wrap(rows)
         trust(result, pattern)
-        return result if self.declared is None else self.declared._around(result)
+        return result if self.declared is None else self.declared._around(result, left)
+
+    def without_links(self, links: Tensor, name: str) -> Adjacency:
+        """The Graph less some `[3, K]` links."""
+        numbers = self._sorted_links(links, name)
+        entries = cast(Links, self.links).emptied(numbers)[0]
+        return self.without(entries, self.values(), self.kind == "undirected", links=numbers)
 
 
 def view(adj: Adjacency, name: str = "adj") -> View:

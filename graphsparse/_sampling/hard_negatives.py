@@ -11,7 +11,8 @@ from .._graph.view import view
 from ..scorers._named import Method, as_scorers
 from ..scorers._operations import best_targets
 from ..scorers._scorer import Query
-from .negatives import Rules, is_first, uniform_targets
+from .negatives import Rules, uniform_targets
+from .target_pools import first_distinct
 
 __all__ = ["hard_negatives"]
 
@@ -75,13 +76,9 @@ def hard_negatives(
     counts, best, _ = best_targets(Query(graph), scorers, sources, k, *blocked)
     ranked = torch.arange(k, device=graph.device) < counts[:, None]
     targets = torch.full(ranked.shape, -1, device=graph.device).masked_scatter_(ranked, best)
-    if fill:  # k uniform targets leave enough once the ones already ranked are struck out
-        short, rules = (
-            counts < k,
-            Rules(graph.pattern, undirected, graph.kind == "bipartite", links),
-        )
+    if fill and (short := counts < k).any():
+        rules = Rules(graph.pattern, undirected, graph.kind == "bipartite", links)
+        # k uniform targets leave enough once the ones already ranked are struck out.
         spare = uniform_targets(rules, sources[short], k, generator)
-        both = torch.cat([targets[short], spare], dim=1)
-        usable = is_first(both + 1, graph.shape[1] + 1) & (both >= 0)
-        targets[short] = both[usable & (usable.cumsum(1) <= k)].view_as(spare)
+        targets[short] = first_distinct(torch.cat([targets[short], spare], dim=1), k)
     return targets

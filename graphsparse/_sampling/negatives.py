@@ -12,12 +12,14 @@ import torch
 from torch import Tensor
 
 from .._graph import patterns
-from .._graph.arguments import UNLIMITED, as_count, as_rows, check_mirrorable, generator_on
+from .._graph.arguments import UNLIMITED, as_count, as_integers, as_relation, as_rows, generator_on
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
+from .._graph.link_rows import Sides, as_before, link_rows, steps_of
 from .._graph.view import View, view
 from .._kernels import Pattern, backend_for
 from .._kernels.interface.sampling import Linked
+from .target_pools import as_node_weights, draw_targets, is_first, pools_for, unlinked
 
 __all__ = ["corrupt_targets", "sample_negatives"]
 
@@ -69,11 +71,15 @@ def corrupt_targets(
     sources: Tensor,
     k: int,
     *,
+    relation: Tensor | int | None = None,
+    among: Tensor | None = None,
+    weights: Tensor | None = None,
+    before: Tensor | None = None,
     undirected: bool = True,
     bipartite: bool = False,
     generator: torch.Generator | None = None,
 ) -> Tensor:
-    """Distinct uniform non-neighbours of each source, never the source itself.
+    """Distinct random non-neighbours of each source, never the source itself.
 
     Time follows `B * k` unless a source is linked to most nodes.
 
@@ -81,19 +87,61 @@ def corrupt_targets(
         adj: the edges to avoid.
         sources: `[B]` rows.
         k: how many for each source.
+        relation: `[B]`, or one for all. A target is then no link of that relation, and is of the
+            type that it points to. Without declared types, those are the nodes that it points to
+            anywhere, and other nodes fill up where too few are left. `~r` draws sources for r.
+        among: `[K]` nodes to draw from, in place of all or of a relation's type.
+        weights: `[N]`; draw in proportion to them, without replacement, and never a weight of 0.
+        before: `[B]` times; each row knows only the events strictly before its own.
         undirected, bipartite: as in `sample_negatives`.
         generator: the source of randomness.
 
     Returns:
-        `[B, k]` targets, in random order.
+        `[B, k]` targets, in the order drawn.
 
     >>> corrupt_targets(torch.tensor([[0, 1, 0]]).to_sparse(), torch.tensor([0]), 2,
     ...                 bipartite=True).sort().values
     tensor([[0, 2]])
     """
     graph, k = view(adj), as_count(k, "k")
-    sources = as_rows(sources, "sources", graph.shape[0], graph.device)
-    return uniform_targets(Rules.of(graph, undirected, bipartite), sources, k, generator)
+    rules, count = Rules.of(graph, undirected, bipartite), as_integers(sources, "sources").numel()
+    relations = None if relation is None else _as_relations(graph, relation, count)
+    sides = Sides.of(graph, relations)
+    sources = as_rows(sources, "sources", sides.sizes[0], graph.device)
+    if relation is None and among is None and weights is None and before is None:
+        return uniform_targets(rules, sources, k, generator)
+
+    times, (to_source, offset) = as_before(graph, before, count), sides.offsets
+    if relations is None and times is None:
+        offset, judge = 0, lambda row, target: rules.allow(sources[row], target)
+    else:
+        index = link_rows(graph, merged=relations is None, loops=True)
+        steps = 0 if relations is None else steps_of(graph, relations)
+        judge = unlinked(index, sources + to_source, steps, times)
+    if weights is not None:
+        weights = torch.nn.functional.pad(
+            as_node_weights(graph, weights, sides.sizes[1]), (offset, 0)
+        )
+
+    chosen, generator = sources.new_full((count, k), -1), generator_on(generator, graph.device)
+    for pools in pools_for(graph, count, relations, among, times, sides.sizes[1], offset):
+        draw_targets(chosen, pools, weights, judge, generator)
+    if len(short := (chosen < 0).any(1).nonzero()):
+        at = int(short[0])
+        raise ValueError(
+            f"asked for {k} negatives for each source, but sources[{at}], node {int(sources[at])}, "
+            f"has only {int((chosen[at] >= 0).sum())} non-edges to draw from"
+        )
+    return chosen - offset
+
+
+def _as_relations(graph: View, relation: Tensor | int, count: int) -> Tensor:
+    if not isinstance(relation, Tensor):
+        relation = torch.tensor(as_relation(relation, "corrupt_targets"), device=graph.device)
+    relation = as_integers(relation, "relation", graph.device)
+    if relation.shape not in ((count,), ()):
+        raise ValueError(f"relation must have shape [{count}], got {list(relation.shape)}")
+    return graph.relations(relation.expand(count).contiguous(), "relation[{}]")
 
 
 @dataclass(frozen=True)
@@ -107,10 +155,8 @@ class Rules:
 
     @staticmethod
     def of(graph: View, undirected: bool, bipartite: bool) -> "Rules":
-        bipartite = graph.bipartite(bipartite)
-        undirected = graph.undirected(undirected) and not bipartite
-        check_mirrorable(graph.shape, undirected)
-        return Rules(graph.pattern, undirected, bipartite or graph.shape[0] != graph.shape[1])
+        bipartite = graph.bipartite(bipartite) or graph.shape[0] != graph.shape[1]
+        return Rules(graph.pattern, graph.undirected(undirected) and not bipartite, bipartite)
 
     def shape(self) -> tuple[int, int]:
         return self.pattern.shape
@@ -175,7 +221,7 @@ def uniform_pairs(
 
     width, device = rules.width(count), rules.pattern.device
     generator = generator_on(generator, device)
-    while count and width < min(_FEW, m * n):  # the draws and the result of `_draw_distinct`
+    while count and width < min(_FEW, m * n):  # the draws and the result of `draw_distinct`
         words = torch.randint(UNLIMITED, (width,), generator=generator, device=device)
         pairs = backend_for(device).unlinked(rules.linked(), words, count, front)
         if pairs is not None:
@@ -189,7 +235,7 @@ def uniform_pairs(
         return rules.allow(row, col), identity
 
     one_group = rules.pattern.rowptr[:1]
-    keys = _draw_distinct(one_group, count, m * n, width, judge, generator)[0]
+    keys = draw_distinct(one_group, count, m * n, width, judge, generator)[0]
     row = keys // max(n, 1)
     pairs = torch.stack([row, keys - row * n])
     return pairs if front is None else torch.cat([front, pairs], dim=1)
@@ -201,10 +247,10 @@ def uniform_targets(
     def judge(source: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         return rules.allow(source.contiguous(), target), target
 
-    return _draw_distinct(sources, k, rules.shape()[1], rules.width(k), judge, generator)
+    return draw_distinct(sources, k, rules.shape()[1], rules.width(k), judge, generator)
 
 
-def _draw_distinct(
+def draw_distinct(
     sources: Tensor,
     k: int,
     space: int,
@@ -241,13 +287,6 @@ def _draw_distinct(
         result = chosen.view(-1, k)
         if short.any():
             result = group.new_empty(len(group), k).masked_scatter_(~short[:, None], chosen)
-            result[short] = _draw_distinct(group[short], k, space, 2 * width, judge, generator)
+            result[short] = draw_distinct(group[short], k, space, 2 * width, judge, generator)
         results.append(result)
     return torch.cat(results)
-
-
-def is_first(ids: Tensor, bound: int) -> Tensor:
-    """Which ids of a matrix have no equal earlier in their row."""
-    keys = (ids + bound * torch.arange(len(ids), device=ids.device)[:, None]).flatten()
-    first = backend_for(ids.device).relabel(keys[:0], keys, bound * len(ids))[1]
-    return torch.zeros_like(keys, dtype=torch.bool).index_fill_(0, first, True).view_as(ids)

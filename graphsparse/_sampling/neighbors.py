@@ -5,16 +5,21 @@ from typing import cast
 import torch
 from torch import Tensor
 
+from .._graph import patterns
 from .._graph.arguments import UNLIMITED, as_count, as_rows, draw_seed
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
-from .._graph.view import View, view
-from .._kernels import Draw, Pattern
+from .._graph.link_rows import as_before, link_rows
+from .._graph.links import pattern_of, pointers
+from .._graph.view import View, trust, view
+from .._kernels import Draw, Pattern, Rows
 
 __all__ = ["sample_neighbors"]
 
 #: Draws with replacement are made one by one, so a stray huge count would never return.
 _MAX_DRAWS = 2**31
+#: Rows as of a time are copied about this many entries at a time.
+_GROUP = 1 << 22
 
 
 @eager
@@ -23,8 +28,9 @@ def sample_neighbors(
     num_neighbors: int,
     *,
     rows: Tensor | None = None,
+    before: Tensor | None = None,
     replace: bool = False,
-    weighted: bool = False,
+    weighted: bool | None = None,
     reweight: bool = False,
     generator: torch.Generator | None = None,
 ) -> Adjacency:
@@ -36,10 +42,12 @@ def sample_neighbors(
         adj: `[M, N]`.
         num_neighbors: without replacement, shorter rows stay whole, and -1 takes all.
         rows: `[B]` rows to sample, in order; a repeated row is sampled anew.
+        before: a time for each row, which then has only the events strictly before it. That reads
+            the rows, and their values carry no gradient.
         replace: every non-empty row gets `num_neighbors` draws, and an entry holds its value times
             the number of its draws.
         weighted: draw by value, as `torch.multinomial` does. Zero weights are never kept; negative,
-            infinite and NaN ones raise.
+            infinite and NaN ones raise. By default, only on a weighted `Graph`.
         reweight: scale the values so that the expected result is `adj`, entry by entry. The scale
             carries no gradient.
         generator: the source of randomness.
@@ -58,10 +66,50 @@ def sample_neighbors(
     else:
         rows = as_rows(rows, "rows", graph.shape[0], graph.device)
 
+    weighted = graph.weighted if weighted is None else weighted
+    if (times := as_before(graph, before, len(rows))) is None:
+        return graph.wrap(
+            _sample(
+                graph, None if every_row else rows, count, replace, weighted, reweight, generator
+            )
+        )
+
+    index, samples = link_rows(graph, merged=True, loops=True), []
+    rows = index.rows_of(rows, 0, graph.backend.find)
+    done = patterns.degrees(index.pattern, rows).cumsum(0) // _GROUP
+    sizes = done.unique_consecutive(return_counts=True)[1].tolist() or [0]
+    for part, own in zip(rows.split(sizes), times.split(sizes), strict=True):
+        rowptr, col, weights = graph.backend.follow(index, part, own)
+        weights = None if weights is None else weights.to(cast(Tensor, graph.values()).dtype)
+        early = graph.wrap(Rows(rowptr, col.sub_(graph.split), weights))
+        trust(early, pattern_of(rowptr, col, graph.shape[1]))
+        samples.append(
+            _sample(
+                view(early), None, count, replace, weighted and graph.weighted, reweight, generator
+            )
+        )
+    rowptrs, cols, values = zip(*samples, strict=True)
+    rowptr = pointers(torch.cat([ptr.diff() for ptr in rowptrs]))
+    return graph.wrap(
+        Rows(rowptr, torch.cat(cols), None if values[0] is None else torch.cat(values))
+    )
+
+
+def _sample(
+    graph: View,
+    chosen: Tensor | None,
+    count: int,
+    replace: bool,
+    weighted: bool,
+    reweight: bool,
+    generator: torch.Generator | None,
+) -> Rows:
+    """From the chosen rows, or all."""
+    rows = torch.arange(graph.shape[0], device=graph.device) if chosen is None else chosen
     kind = graph.values(rows[:0])
     pattern, values, weights = graph.pattern, None, None
     if weighted and kind is not None:
-        pattern, values, weights = _positive_part(graph, None if every_row else rows)
+        pattern, values, weights = _positive_part(graph, chosen)
         rows = torch.arange(len(rows), device=graph.device)
     replace = replace and count != UNLIMITED
     draw = Draw(count, replace, reweight=reweight, weights=weights, positions=kind is not None)
@@ -70,7 +118,7 @@ def sample_neighbors(
     sample, positions = graph.backend.sample(pattern, rows, draw, draw_seed(generator))
     if positions is not None:
         values = graph.values(positions) if values is None else values.index_select(0, positions)
-    return graph.wrap(sample._replace(values=scaled(values, sample.values, reweight)))
+    return sample._replace(values=scaled(values, sample.values, reweight))
 
 
 def as_draws(value: int, name: str, replace: bool) -> int:

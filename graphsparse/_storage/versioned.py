@@ -5,6 +5,7 @@ import pickle
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -64,12 +65,13 @@ class Format:
                     raise error.__context__ from None
                 raise
 
-    def load(self, path: _Path, mmap: bool = False) -> dict[str, Any]:
+    def load(self, path: _Path, mmap: bool = False, verify: bool = True) -> dict[str, Any]:
         """Reads onto the CPU and runs no code. With `mmap`, tensors stay in the file until used."""
         with open(path, "rb") as file:  # a missing file is the system's error, and not damage
             source = os.fspath(path) if mmap else file
             try:
-                _verify(file)
+                if verify:
+                    _verify(file)
                 saved = torch.load(source, map_location="cpu", weights_only=True, mmap=mmap)
             except _UNREADABLE as error:
                 raise self.refusal(path) from error
@@ -77,6 +79,13 @@ class Format:
 
     def refusal(self, path: _Path) -> ValueError:
         return ValueError(f"{path} is not {self.description}, or it is damaged")
+
+
+def checksums(path: _Path) -> tuple[int, ...]:
+    """What tells one stored file from another, without reading it all. Empty if there is none."""
+    with suppress(*_UNREADABLE), zipfile.ZipFile(path) as archive:
+        return tuple(record.CRC for record in archive.infolist())
+    return ()
 
 
 def _verify(file: BinaryIO) -> None:

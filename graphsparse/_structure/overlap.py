@@ -6,17 +6,21 @@ torch's default dtype. On a directed `Graph`, a pair's source has the neighbours
 and its target those that point to it.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
 
-from .._graph.arguments import UNLIMITED, as_count, as_pairs, check_device, draw_seed
+from .._graph.arguments import UNLIMITED, as_count, as_pairs, as_relation, check_device, draw_seed
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
+from .._graph.link_rows import as_before, hidden_positions, link_rows, path_steps
+from .._graph.links import pattern_of
 from .._graph.patterns import locate, transposed, visible_rows
-from .._graph.view import view
-from .._kernels.interface import Caps
+from .._graph.view import View, view
+from .._kernels.interface import Caps, Draw
+from .._kernels.interface.relations import Batch
 
 __all__ = ["Overlap", "common_neighbors", "difference", "intersection", "neighbor_overlap"]
 
@@ -41,6 +45,8 @@ def common_neighbors(
     pairs: Tensor,
     *,
     other: Adjacency | None = None,
+    via: tuple[int, int] | None = None,
+    before: Tensor | None = None,
     exclude: Tensor | None = None,
     undirected: bool = True,
     max_common: int | None = None,
@@ -56,7 +62,9 @@ def common_neighbors(
         adj: `[M, N]`; row `u` lists the neighbours of `u`.
         pairs: `[2, B]` row ids.
         other: an adjacency with N columns that supplies the rows of `pairs[1]`.
-        exclude: `[2, K]` edges to treat as absent, from `other` as well.
+        via: relations (r1, r2), for the nodes w with u -r1-> w -r2-> v. `~r` is r backwards.
+        before: `[B]` times; each pair sees the events strictly before its own.
+        exclude: `[2, K]` edges or `[3, K]` links to treat as absent, from `other` as well.
         undirected: hide each excluded edge in both directions.
         max_common: a row with n > max_common entries keeps a uniform sample of that many, each
             holding n / max_common, so that sums over the row stay unbiased.
@@ -71,7 +79,7 @@ def common_neighbors(
     tensor([[0., 0., 1., 0.]])
     """
     caps = _as_cap(max_common, "max_common"), None, None
-    return _of_pairs(adj, pairs, other, exclude, undirected, caps, generator)[0]
+    return _of_pairs(adj, pairs, other, via, before, exclude, undirected, caps, generator)[0]
 
 
 @eager
@@ -80,6 +88,8 @@ def neighbor_overlap(
     pairs: Tensor,
     *,
     other: Adjacency | None = None,
+    via: tuple[int, int] | None = None,
+    before: Tensor | None = None,
     exclude: Tensor | None = None,
     undirected: bool = True,
     max_common: int | None = None,
@@ -92,7 +102,8 @@ def neighbor_overlap(
     `common_neighbors`; what a cap drops is never stored.
 
     Args:
-        adj, pairs, other, exclude, undirected, max_common, generator: as in `common_neighbors`.
+        adj, pairs, other, via, before, exclude, undirected: as in `common_neighbors`.
+        max_common, generator: likewise.
         max_residual: caps the two residual sets as `max_common` caps the common one.
 
     Returns:
@@ -105,7 +116,7 @@ def neighbor_overlap(
     """
     residual = _as_cap(max_residual, "max_residual")
     caps = _as_cap(max_common, "max_common"), residual, residual
-    return Overlap(*_of_pairs(adj, pairs, other, exclude, undirected, caps, generator))
+    return Overlap(*_of_pairs(adj, pairs, other, via, before, exclude, undirected, caps, generator))
 
 
 @eager
@@ -150,17 +161,24 @@ def _of_pairs(
     adj: Adjacency,
     pairs: Tensor,
     other: Adjacency | None,
+    via: tuple[int, int] | None,
+    before: Tensor | None,
     exclude: Tensor | None,
     undirected: bool,
     caps: Caps,
     generator: torch.Generator | None,
 ) -> list[Adjacency]:
     left = view(adj)
-    if other is None and left.kind == "bipartite":
+    if other is None and via is None and left.kind == "bipartite":
         raise ValueError(
             "the two sides of a bipartite graph have no common neighbours; walk_overlap gives the "
             "nodes on their walks of three steps, and link_scores takes 'l3'"
         )
+    if via is not None or before is not None:
+        if other is not None:
+            raise ValueError("other= cannot be combined with via= or before=")
+        left.undirected(undirected)
+        return _by_relation_or_time(left, pairs, via, before, exclude, caps, generator)
     right = left if other is None else view(other, "other")
     check_device(right.pattern.col, "other", left.device)
     if right.shape[1] != left.shape[1]:
@@ -173,7 +191,7 @@ def _of_pairs(
     if other is None and left.kind == "directed":  # what u points to, and what points to v
         b = a.cached(transposed)
         if exclude is not None:
-            tails, heads = left.pairs(exclude, "exclude")
+            tails, heads = left.lost_pairs(exclude)
             a, source = visible_rows(a, source, locate(a, tails, heads, False))
             b, target = visible_rows(b, target, locate(b, heads, tails, False))
     elif exclude is not None and a is b:
@@ -182,9 +200,52 @@ def _of_pairs(
     elif exclude is not None:
         a, source = visible_rows(a, source, left.hidden(exclude, undirected))
         b, target = visible_rows(b, target, right.hidden(exclude, undirected))
-    # A call without caps leaves the generator alone.
-    seed = 0 if set(caps) <= {None, UNLIMITED} else draw_seed(generator)
-    return [left.wrap_sets(rows) for rows in left.backend.overlap(a, source, b, target, caps, seed)]
+    sets = left.backend.overlap(a, source, b, target, caps, _seed(caps, generator))
+    return [left.wrap_sets(rows) for rows in sets]
+
+
+def _by_relation_or_time(
+    graph: View,
+    pairs: Tensor,
+    via: Any,
+    before: Tensor | None,
+    exclude: Tensor | None,
+    caps: Caps,
+    generator: torch.Generator | None,
+) -> list[Adjacency]:
+    first, second, backend = 0, 0, graph.backend
+    if via is not None:
+        if not isinstance(via, Sequence | Tensor) or len(via) != 2:
+            raise ValueError(f"via must be two relations, (r1, r2), got {via!r}")
+        first, second = path_steps(graph, [as_relation(r, "via") for r in via], "via")
+    # On a bipartite graph, both ends are on the side where the first step starts.
+    side = first % 2 if graph.kind == "bipartite" else 0
+    ends = as_pairs(pairs, "pairs", (graph.shape[side],) * 2, graph.device)
+    source, target = (ids + graph.split for ids in ends) if side else ends
+    deadlines = as_before(graph, before, len(source))
+
+    index = link_rows(graph, exclude, merged=via is None, loops=True)
+    source = index.rows_of(source, first, backend.find)
+    target = index.rows_of(target, second ^ index.flip, backend.find)
+    pattern, times, seed = index.pattern, index.times, _seed(caps, generator)
+    if len(hidden := hidden_positions(graph, index)):  # a copy of just the pairs' rows
+        needed, numbers = backend.number(torch.stack([source, target]))
+        rows, at = backend.sample(pattern, needed, Draw(UNLIMITED, hidden=hidden), 0)
+        pattern, (source, target) = pattern_of(rows.rowptr, rows.col, index.size), numbers
+        times = None if deadlines is None else cast(Tensor, times)[at]
+    if deadlines is None:
+        sets = backend.overlap(pattern, source, pattern, target, caps, seed)
+    else:
+        batch = Batch(source, target, deadlines)
+        sets = backend.overlap_before(pattern, cast(Tensor, times), batch, caps, seed)
+    if graph.split and not side:
+        sets = [rows._replace(col=rows.col - graph.split) for rows in sets]
+    return [graph.wrap_sets(rows, graph.shape[1 - side]) for rows in sets]
+
+
+def _seed(caps: Caps, generator: torch.Generator | None) -> int:
+    """A call without caps leaves the generator alone."""
+    return 0 if set(caps) <= {None, UNLIMITED} else draw_seed(generator)
 
 
 def _row_by_row(a: Adjacency, b: Adjacency, caps: Caps) -> Adjacency:

@@ -20,6 +20,7 @@ Adamic and Adar, "Friends and neighbors on the Web", 2003, define "adamic_adar".
 from ._distance import Distance
 from ._local import Local
 from ._pagerank import PageRank
+from ._path import Path
 from ._walks import Katz, Walk
 
-__all__ = ["Distance", "Katz", "Local", "PageRank", "Walk"]
+__all__ = ["Distance", "Katz", "Local", "PageRank", "Path", "Walk"]

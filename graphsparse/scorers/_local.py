@@ -3,14 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import torch
 from torch import Tensor
 
 from .._graph import patterns
+from .._graph.arguments import UNLIMITED
+from .._graph.autograd import row_ids
+from .._graph.links import segment_sums
 from .._graph.network import between_rows, degrees_less, network, of_degrees, own_weights
 from .._kernels import Pattern, backend_for
+from .._kernels.interface.relations import Batch
 from .._kernels.interface.walks import Network, Ranked, Ranking, Series, Steps
 from ._scorer import Query, Scorer, finite
 
@@ -72,7 +76,8 @@ class Local(Scorer):
     ) -> list[Tensor]:
         by_weight = {scorer.weight: scorer for scorer in scorers if scorer._reads_total}
         as_sets = query.graph.kind != "directed" and not query.graph.weighted
-        totals, degrees = (_from_sets if as_sets else _from_walks)(by_weight, query, source, target)
+        parts = _from_events if query.before is not None else _from_sets if as_sets else _from_walks
+        totals, degrees = parts(by_weight, query, source, target)
         ends = () if all(s.formula is total_alone for s in scorers) else degrees()
         unread = None if all(s._reads_total for s in scorers) else torch.zeros_like(ends[0])
         return [s._apply(totals[s.weight] if s._reads_total else unread, *ends) for s in scorers]
@@ -162,9 +167,7 @@ def _from_sets(by_weight: dict[Any, Any], query: Query, source: Tensor, target: 
     pattern = whole = patterns.loop_free(graph.pattern)
     hidden = whole.rowptr[:0]
     if query.exclude is not None:
-        hidden = patterns.locate(
-            whole, *graph.pairs(query.exclude, "exclude", undirected), undirected
-        )
+        hidden = patterns.locate(whole, *graph.lost_pairs(query.exclude, undirected), undirected)
         pattern, index = patterns.visible_rows(whole, torch.cat(rows), hidden)
         rows = index[: len(source)], index[len(source) :]
 
@@ -180,6 +183,39 @@ def _from_sets(by_weight: dict[Any, Any], query: Query, source: Tensor, target: 
             d_u -= (graph.backend.find(pattern, rows[0], target) >= 0).double()
             d_v -= (graph.backend.find(pattern, rows[1], source) >= 0).double() * undirected
         return d_u, d_v
+
+    return totals, degrees
+
+
+def _from_events(by_weight: dict[Any, Any], query: Query, source: Tensor, target: Tensor) -> _Parts:
+    """As `_from_walks`, with each pair's sets, weights and degrees as of its own time."""
+    index, backend, before = query.by_time, query.graph.backend, cast(Tensor, query.before)
+
+    def rows(nodes: Tensor, step: int) -> Tensor:
+        return index.rows_of(nodes, step, backend.find)
+
+    def weights(u: Tensor, v: Tensor, times: Tensor) -> Tensor:
+        return query.sums_before(Batch(u, v, times), (0.0, 0.0))
+
+    totals, ends = {}, (rows(source, 0), rows(target, index.flip))
+    if by_weight:
+        batch, caps = Batch(*ends, before), (UNLIMITED, None, None)
+        ((rowptr, w, _),) = backend.overlap_before(
+            index.pattern, cast(Tensor, index.times), batch, caps, 0
+        )
+        pair = row_ids(rowptr, len(w))
+        terms, times = torch.ones_like(w, dtype=torch.float64), before[pair]
+        if index.weights is not None or query.exclude is not None:  # a hidden link weighs 0
+            terms = weights(source[pair], w, times) * weights(w, target[pair], times)
+        d_w = backend.row_sums(index, rows(w, 0), times) if any(by_weight) else terms
+        for weight, scorer in by_weight.items():
+            totals[weight] = segment_sums(
+                terms if weight is None else terms * scorer._weigh(d_w), rowptr
+            )
+
+    def degrees() -> tuple[Tensor, ...]:
+        lost = weights(source, target, before) if query.leave_one_out else 0
+        return tuple((backend.row_sums(index, own, before) - lost).clamp_(min=0) for own in ends)
 
     return totals, degrees
 

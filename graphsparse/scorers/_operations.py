@@ -8,11 +8,13 @@ from torch import Tensor
 from .._graph.arguments import as_count, as_pairs, as_rows, draw_seed
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
+from .._graph.link_rows import as_before, as_targets
 from .._graph.view import View, view
 from .._kernels import Pattern
 from .._kernels.interface.walks import Ranked, Ranking
 from ._local import Local
 from ._named import Method, as_scorers, is_list
+from ._path import Path
 from ._scorer import Query, Scorer
 
 __all__ = ["Candidates", "link_scores", "top_k_links"]
@@ -36,6 +38,7 @@ def link_scores(
     pairs: Tensor,
     method: Method,
     *,
+    before: Tensor | None = None,
     exclude: Tensor | None = None,
     undirected: bool = True,
     leave_one_out: bool = False,
@@ -49,9 +52,10 @@ def link_scores(
 
     Args:
         adj: a `Graph`, or a bare adjacency.
-        pairs: `[2, B]`.
+        pairs: `[2, B]`; or `[3, B]` links, of which a `Path` leaves out just the one relation.
         method: a scorer from `graphsparse.scorers`, the name of one, or a list of M of those.
-        exclude: `[2, K]` edges to treat as absent, at every step and in degrees too.
+        before: `[B]` times; each pair sees the events strictly before its own, in degrees too.
+        exclude: `[2, K]` edges or `[3, K]` links to treat as absent, at every step and in degrees.
         undirected: hide each excluded or left-out edge in both directions.
         leave_one_out: score each pair without its own edge, while the other pairs' edges stay.
         max_neighbors: lets a sum of walks leave a larger node by a sample of at most this many
@@ -67,7 +71,7 @@ def link_scores(
     tensor([[1.0000, 0.5000]])
     """
     graph = view(adj)
-    scorers, (m, n) = as_scorers(method, graph), graph.shape
+    scorers, (m, n), relation = as_scorers(method, graph), graph.shape, None
     if graph.kind is None and m != n:  # its rows are compared
         source, target = as_pairs(pairs, "pairs", (m, m), graph.device, ("adj has {} rows",) * 2)
         if leave_one_out:
@@ -76,8 +80,15 @@ def link_scores(
                 "are two rows; for (row, column) pairs, pass Graph(adj, 'bipartite')"
             )
     else:
-        source, target = graph.pairs(pairs, "pairs")
-    query = Query(graph, exclude, undirected, bool(leave_one_out), *_cap(max_neighbors, generator))
+        source, relation, target = as_targets(graph, pairs)
+    if leave_one_out and relation is not None and not all(isinstance(s, Path) for s in scorers):
+        raise ValueError(
+            "only a Path can leave out one link of a pair, since the other methods see the union "
+            "of all relations; pass them pairs[[0, 2]]"
+        )
+    graph.undirected(undirected)
+    options = exclude, undirected, bool(leave_one_out), *_cap(max_neighbors, generator)
+    query = Query(graph, *options, False, as_before(graph, before, len(source)), relation)
     scores = pair_scores(query, scorers, source, target)
     return torch.stack(scores, dim=1) if is_list(method) else scores[0]
 
@@ -128,8 +139,13 @@ def pair_scores(query: Query, scorers: list[Scorer], u: Tensor, v: Tensor) -> li
     """float32 `[B]` for each scorer."""
     local = [scorer for scorer in scorers if isinstance(scorer, Local)]
     shared = iter(Local._score_all(local, query, u, v) if local else ())
-    scores = (next(shared) if isinstance(s, Local) else s._score(query, u, v) for s in scorers)
-    return [score.float() for score in scores]
+
+    def score(scorer: Scorer) -> Tensor:
+        if isinstance(scorer, Local):
+            return next(shared)
+        return (scorer._score if query.before is None else scorer._score_before)(query, u, v)
+
+    return [score(scorer).float() for scorer in scorers]
 
 
 def best_targets(

@@ -49,6 +49,16 @@ class SumOfWalks(Scorer):
 
         return query.each_pair(source, target, score)
 
+    def _score_before(self, query: Query, source: Tensor, target: Tensor) -> Tensor:
+        coefficients, exponents = self._terms(query.graph.kind == "bipartite")
+        batch, scores = query.batch(source, target), torch.zeros_like(source, dtype=torch.float64)
+        for steps, coefficient in enumerate(coefficients, 1):
+            if coefficient:
+                scores += coefficient * query.sums_before(
+                    batch, (*exponents[:steps], exponents[-1])
+                )
+        return scores
+
     def _rank(self, query: Query, sources: Tensor, ranking: Ranking) -> Ranked:
         net, (series, _, first, last) = query.network, self._parts(query)
         by_source = _Powers((first,))(net.out.degree[sources])[0]

@@ -7,6 +7,7 @@ import torch
 
 import graphsparse as gs
 from tests.containers import build, from_dense, to_dense
+from tests.linked import KINDS, Linked
 from tests.operation_calls import CALLS, plain, symmetric
 
 
@@ -27,7 +28,7 @@ def test_it_comes_back_from_a_file_a_pickle_or_a_copy(layout, kind, mmap, path):
     adj = from_dense(layout, symmetric()) if kind == "undirected" else adj
     graph = gs.Graph(adj, kind, weighted=True)
     graph.save(path)
-    assert torch.load(path, weights_only=True)["version"] == 1
+    assert torch.load(path, weights_only=True)["version"] == 2
     for original in graph, gs.Graph.load(str(path), mmap):
         for twin in original, pickle.loads(pickle.dumps(original)), copy.deepcopy(original):
             assert described(twin) == described(graph)
@@ -38,6 +39,48 @@ def test_it_comes_back_from_a_file_a_pickle_or_a_copy(layout, kind, mmap, path):
 def test_a_version_1_file_opens(mmap):
     graph = gs.Graph.load(Path(__file__).parents[1] / "saved/graph_v1.pt", mmap)
     assert described(graph) == ("bipartite", True, [[0, 2, 0], [0.5, 0, 3]])
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+def test_a_version_2_file_opens(mmap):
+    graph = gs.Graph.load(Path(__file__).parents[1] / "saved/graph_v2.pt", mmap)
+    assert described(graph) == ("directed", True, [[0, 7], [8, 0]])
+    pairs, before = torch.tensor([[0, 0, 0], [1, 1, 1]]), torch.tensor([10, 25, 99])
+    paths = [gs.scorers.Path(relation) for relation in (0, 1, ~1)]
+    scores = gs.link_scores(graph, pairs, paths, before=before)
+    assert scores.tolist() == [[0, 0, 0], [1, 2, 0], [5, 2, 8]]
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("kind", KINDS)
+def test_relations_and_times_come_back_too(kind, timed, mmap, path):
+    case = Linked.random(kind, weighted=True)
+    case.graph(timed=timed).save(path)
+    pairs, loaded = case.links(30)[::2], gs.Graph.load(path, mmap)
+    expected = (case.before(5) if timed else case).matrix(1)[pairs[0], pairs[1]].tolist()
+    twins = [pickle.loads(pickle.dumps(loaded)), copy.deepcopy(loaded), loaded.to("cpu")]
+    for twin in loaded, *twins, gs.Graph(loaded, kind, weighted=True):
+        scores = gs.link_scores(twin, pairs, gs.scorers.Path(1), before=5 if timed else None)
+        assert scores.tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["linkptr", "relation", "eventptr", "time", "weight"])
+def test_links_that_do_not_fit_are_refused(name, path):
+    Linked.random("directed", weighted=True).graph().save(path)
+    saved = torch.load(path, weights_only=True)
+    saved["links"][name] = saved["links"][name][1:]
+    torch.save(saved, path)
+    with pytest.raises(ValueError, match="damaged"):
+        gs.Graph.load(path)
+
+
+def test_a_pickled_path_is_refused_once_it_holds_another_graph(path):
+    gs.Graph(torch.eye(2).to_sparse()).save(path)
+    pickled = pickle.dumps(gs.Graph.load(path, mmap=True))
+    gs.Graph(torch.eye(2).flip(0).to_sparse()).save(path)
+    with pytest.raises(ValueError, match="was replaced after"):
+        pickle.loads(pickled)
 
 
 def test_a_mapped_graph_serves_every_operation(path):
@@ -66,7 +109,7 @@ def test_a_mapped_graph_is_pickled_as_its_path_while_the_file_still_holds_it(cha
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "upgrade it"),
+        ({"version": 3}, "upgrade it"),
         ({"format": "graphsparse.LinkSplit"}, "is not a saved Graph"),
         ({"kind": "other"}, "damaged"),
         ({"shape": (3, 3)}, "damaged"),

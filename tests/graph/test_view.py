@@ -65,7 +65,7 @@ def test_too_few_values():
         (torch.ones(2, 2, 2).to_sparse(), ValueError, "2 sparse dimensions"),
         (torch.ones(2, 2).to_sparse(1), ValueError, "2 sparse dimensions"),
         (torch.ones(2, 2, 2).to_sparse_csr(), ValueError, "2 sparse dimensions"),
-        (build("coo", [0], [0], (10**12, 2)), ValueError, r"at most 2\*\*31 rows"),
+        (build("coo", [0], [0], (2**31, 2)), ValueError, r"under 2\*\*31 rows"),
     ],
     ids=range(7),
 )

@@ -65,11 +65,6 @@ def test_bipartite_respects_the_shape_and_allows_equal_ids(shape, options):
     assert sorted(gs.corrupt_targets(adj, torch.tensor([1]), 3, **options)[0].tolist()) == [0, 1, 2]
 
 
-def test_mirroring_a_rectangle_is_refused():
-    with pytest.raises(ValueError, match="pass undirected=False"):
-        gs.sample_negatives(adjacency("csr", [{0}], 3), 1)
-
-
 def test_negatives_are_uniform():
     rows = [{1, 2}, {2}, set(), {0}, set(), set()]
     adj = adjacency("csr", rows)

@@ -97,7 +97,7 @@ def test_fractions_are_rounded_as_written():
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"size": (4, 4)}, ValueError, "pass undirected=False"),
+        ({"size": (4, 4), "undirected": True}, ValueError, "pass undirected=False"),
         ({"size": 2}, IndexError, r"edge_index\[1, 1\] is 2, but size is 2"),
         ({"valid": 0.6, "test": 0.6}, ValueError, "exceed the 2 pairs"),
         ({"test": -0.1}, ValueError, "test must be a fraction between 0 and 1"),
@@ -135,3 +135,50 @@ def test_audit_counts_each_kind_of_leak(offset):
         0,
         0,
     ]
+
+
+def random_links(size):
+    """Relation 0 is symmetric, 1 leads from the first five nodes, and each link is repeated."""
+    u, v = random_pairs(150, size)
+    relation = torch.arange(150) % 3
+    links = torch.stack([u.where(relation != 1, u % 5), relation, v])
+    return torch.cat([links, links[:, ::3].flip(0)], dim=1).repeat(1, 2)
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize(("size", "undirected"), [(40, None), (40, True), ((40, 40), None)])
+def test_links_are_split_by_relation_and_none_is_lost(size, undirected, timed):
+    def link_set(links):
+        return {min(x, x[::-1]) if undirected else x for x in map(tuple, links.t().tolist())}
+
+    links = random_links(40)
+    time = (links[0] + links[2]) % 7 if timed else None
+    split = gs.split_links(links, size, undirected=undirected, time=time)
+    train, valid, test, _, _ = sets = [link_set(getattr(split, part)) for part in PARTS]
+    assert train | valid | test == link_set(links)
+    assert len(set.union(*sets)) == sum(getattr(split, part).size(1) for part in PARTS)
+    count = sum(size != 40 or u != v for u, _, v in link_set(links))
+    assert 0 <= count // 10 - len(valid) <= timed
+    assert 0 <= count // 5 - len(test) <= timed
+    assert torch.equal(split.test_neg[1], split.test[1])
+    assert undirected or all(u < 5 for u, r, _ in link_set(split.test_neg) if r == 1)
+    if timed:
+        assert max((u + v) % 7 for u, _, v in valid) <= min((u + v) % 7 for u, _, v in test)
+    parts = {part: getattr(split, part) for part in PARTS}
+    assert gs.audit_split(**parts, bipartite=size != 40).ok
+
+
+def test_reverses_straddle_a_split_only_if_asked_and_the_audit_counts_them():
+    split = gs.split_links(random_links(40), 40, split_reverses=True)
+    train, test = (set(map(tuple, part.t().tolist())) for part in (split.train, split.test))
+    leaks = sum(link[::-1] in train for link in test)
+    assert gs.audit_split(split.train, split.valid, split.test).counts["train_test"] == leaks > 0
+    assert audit(split).ok
+
+
+def test_one_pair_with_two_relations_is_no_leak():
+    train, valid, test = torch.tensor([[[0], [0], [1]], [[0], [1], [1]], [[0], [0], [2]]])
+    report = gs.audit_split(train, valid, test)
+    assert (report.ok, report.unseen_valid, report.unseen_test) == (True, 0, 1)
+    with pytest.raises(ValueError, match="all be"):
+        gs.audit_split(train, valid, test[:2])

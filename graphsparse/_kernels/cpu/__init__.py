@@ -4,12 +4,13 @@ from ..interface import Backend
 from . import lookup, product, scores, structure
 from .layers import NumbaLayers
 from .overlap import overlap
+from .relations import NumbaRelational
 from .runtime import memory
 from .sampling import NumbaSampling
 from .walks import NumbaWalks
 
 
-class Numba(NumbaLayers, NumbaSampling, NumbaWalks, Backend):
+class Numba(NumbaLayers, NumbaRelational, NumbaSampling, NumbaWalks, Backend):
     distinct = staticmethod(lookup.distinct)
     find = staticmethod(lookup.find)
     in_range = staticmethod(lookup.in_range)

@@ -7,19 +7,22 @@ import torch
 from torch import Tensor
 
 from ..interface import Caps, Pattern, Rows
-from .primitives.arrays import accumulate, copy
+from ..interface.relations import Batch
+from .primitives.arrays import accumulate, copy, lower_bound
 from .primitives.draws import Picks, allocate_picks, draw_distinct, random_word
 from .primitives.rows import RowSets, prefetch_rows, row_of, row_sets
 from .primitives.sets import count_shared_bits, intersect, subtract
 from .runtime.chunks import Chunks
 from .runtime.jit import Array, kernel, primitive
 from .runtime.memory import allocate
-from .vector.blocks import SLACK
-from .vector.words import between, smaller
+from .vector.blocks import LANES, SLACK, append_lanes, lanes_below, load
+from .vector.words import between, prefetch, smaller
 
 #: Each thread keeps up to this many common neighbours from the first pass for the second.
 _STASH = 1 << 20
 _SKIP = -1  # the cap of a set that nobody asked for
+#: Searching a row for the entries of another beats sifting it once it is this many times as long.
+_SKEW = 8
 
 
 class _Common(NamedTuple):
@@ -30,6 +33,15 @@ class _Common(NamedTuple):
     stash: Array
     free: Array  # each thread's next free place in the stash, and the end of its share
     reserve: int  # how much of a share is always left free, as working space
+
+
+class _Clock(NamedTuple):
+    """For pairs that see only the entries before their own time."""
+
+    times: Array  # for each position
+    before: Array  # for each pair
+    early: Array  # two rows of working space for each thread
+    whole: bool  # whether residual sets are wanted, which need all of both rows
 
 
 class _Sample(NamedTuple):
@@ -49,6 +61,12 @@ def pair_chunks(left: Pattern, right: Pattern, num_pairs: int) -> Chunks:
     return Chunks(num_pairs, num_pairs * (20 + mean_degrees))
 
 
+def overlap_before(
+    pattern: Pattern, times: Tensor, batch: Batch, caps: Caps, seed: int
+) -> list[Rows]:
+    return overlap(pattern, batch.source, pattern, batch.target, caps, seed, times, batch.before)
+
+
 def overlap(
     left: Pattern,
     source: Tensor,
@@ -56,6 +74,8 @@ def overlap(
     target: Tensor,
     caps: Caps,
     seed: int,
+    times: Tensor | None = None,
+    before: Tensor | None = None,
 ) -> list[Rows]:
     a, b, count = left.cached(row_sets), right.cached(row_sets), source.numel()
     pairs = a, source.numpy(), b, target.numpy()
@@ -70,7 +90,11 @@ def overlap(
     stash, scratch = allocate(share * chunks.threads, dtype), chunks.scratch(room, dtype)
     common = _Common(allocate(count, np.int64), allocate(count, np.int64), stash, free, room)
     rowptrs = tuple(allocate(1 if cap is None else count + 1, np.int64) for cap in caps)
-    chunks.run(_count, *pairs, limits, common, rowptrs)
+    clock = None
+    if times is not None and before is not None:
+        early = allocate((2 * chunks.threads, room + 64), dtype)
+        clock = _Clock(times.numpy(), before.numpy(), early, caps[1:] != (None, None))
+    chunks.run(_count, *pairs, clock, limits, common, rowptrs)
 
     results = []
     for part, (cap, rowptr) in enumerate(zip(caps, rowptrs, strict=True)):
@@ -82,9 +106,57 @@ def overlap(
             if cap < left.shape[1]:
                 sample = _Sample(cap, seed + part, allocate_picks(chunks, longest, cap, dtype))
             fill = _fill_residual if part else _fill_common
-            chunks.run(fill, *sides, common, scratch, sample, out)
+            chunks.run(fill, *sides, clock, common, scratch, sample, out)
             results.append(Rows(*map(torch.from_numpy, out)))
     return results
+
+
+@primitive
+def _row(
+    graph: RowSets, rows: Array, i: int, clock: _Clock | None, slot: int
+) -> tuple[Array, Array]:
+    """What pair i sees of its row, as `row_of`. Where `clock` is None, Numba compiles no times."""
+    prefetch_rows(graph, rows, i)
+    row, bits = row_of(graph, rows[i])
+    if clock is None:
+        return row, bits
+    if i + 8 < len(rows):
+        ahead = graph.rowptr[np.uint64(rows[i + 8])]
+        for line in range(4):
+            prefetch(clock.times, ahead + 8 * line)
+    start, out, size = graph.rowptr[np.uint64(rows[i])], clock.early[slot], 0
+    times, before = between(clock.times, start, start + len(row)), clock.before[i]
+    for j in range(0, len(row), LANES):
+        size = append_lanes(out, size, load(row, j, 0), lanes_below(load(times, j, before), before))
+    return between(out, 0, size), between(bits, 0, 0)
+
+
+@primitive
+def _rows(
+    left: RowSets,
+    source: Array,
+    right: RowSets,
+    target: Array,
+    i: int,
+    clock: _Clock | None,
+    thread: int,
+) -> tuple[Array, Array, Array, Array]:
+    """Both of pair i's rows or, if just their common set is wanted, two with the same one."""
+    if clock is not None and not clock.whole:
+        m, n = len(row_of(left, source[i])[0]), len(row_of(right, target[i])[0])
+        if m > _SKEW * (n + 4) or n > _SKEW * (m + 4):
+            short, hub = (source, target[i]) if m < n else (target, source[i])
+            a, none = _row(left, short, i, clock, 2 * thread)
+            b, b_bits = row_of(right, hub)
+            out, size = clock.early[2 * thread + 1], 0
+            for v in between(out, 0, intersect(a, none, b, b_bits, out)):
+                at = right.rowptr[hub] + lower_bound(b, np.int64(0), len(b), v)
+                out[np.uint64(size)] = v
+                size += clock.times[np.uint64(at)] < clock.before[i]
+            return between(out, 0, size), none, between(out, 0, size), none
+    a, a_bits = _row(left, source, i, clock, 2 * thread)
+    b, b_bits = _row(right, target, i, clock, 2 * thread + 1)
+    return a, a_bits, b, b_bits
 
 
 @kernel
@@ -96,16 +168,14 @@ def _count(
     source: Array,
     right: RowSets,
     target: Array,
+    clock: _Clock | None,
     caps: tuple[int, int, int],
     common: _Common,
     rowptrs: tuple[Array, ...],
 ) -> None:
     free, end = common.free[thread, 0], common.free[thread, 1]
     for i in range(start, stop):
-        prefetch_rows(left, source, i)
-        prefetch_rows(right, target, i)
-        a, a_bits = row_of(left, source[i])
-        b, b_bits = row_of(right, target[i])
+        a, a_bits, b, b_bits = _rows(left, source, right, target, i, clock, thread)
         at = -1
         if len(a_bits) and len(b_bits):
             size = count_shared_bits(a_bits, b_bits)
@@ -132,6 +202,7 @@ def _fill_common(
     source: Array,
     right: RowSets,
     target: Array,
+    clock: _Clock | None,
     common: _Common,
     scratch: Array,
     sample: _Sample | None,
@@ -144,10 +215,7 @@ def _fill_common(
         if at >= 0:
             found = between(common.stash, at, at + common.size[i])
         else:
-            prefetch_rows(left, source, i)
-            prefetch_rows(right, target, i)
-            a, a_bits = row_of(left, source[i])
-            b, b_bits = row_of(right, target[i])
+            a, a_bits, b, b_bits = _rows(left, source, right, target, i, clock, thread)
             found = between(space, 0, intersect(a, a_bits, b, b_bits, space))
         _write(found, i, sample, thread, col, out)
 
@@ -161,6 +229,7 @@ def _fill_residual(
     source: Array,
     right: RowSets,
     target: Array,
+    clock: _Clock | None,
     common: _Common,
     scratch: Array,
     sample: _Sample | None,
@@ -170,14 +239,12 @@ def _fill_residual(
     space, col = scratch[thread], between(out.col, 0, out.rowptr[stop])
     _set_to_one(between(out.values, out.rowptr[start], len(col)))
     for i in range(start, stop):
-        prefetch_rows(left, source, i)
-        a, a_bits = row_of(left, source[i])
+        a, a_bits = _row(left, source, i, clock, 2 * thread)
         at = common.at[i]
         if at >= 0:  # a - b equals a - (a & b), which is less to read
             b, b_bits = between(common.stash, at, at + common.size[i]), between(a_bits, 0, 0)
         else:
-            prefetch_rows(right, target, i)
-            b, b_bits = row_of(right, target[i])
+            b, b_bits = _row(right, target, i, clock, 2 * thread + 1)
         found = between(space, 0, subtract(a, a_bits, b, b_bits, space))
         _write(found, i, sample, thread, col, out)
 

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from .arrays import Pattern, Rows, borrowed, column_dtype
 from .layers import Layers
 from .one_hop import Caps, OneHop
+from .relations import Relational
 from .sampling import Draw, Sampling
 from .walks import Walks
 
 __all__ = ["Backend", "Caps", "Draw", "Pattern", "Rows", "borrowed", "column_dtype"]
 
 
-class Backend(Layers, OneHop, Sampling, Walks):
+class Backend(Layers, OneHop, Relational, Sampling, Walks):
     """Every operation. A back end overrides those it has, and mypy checks their signatures.
 
     Ids and positions are contiguous int64 vectors; `hidden` ones are sorted and distinct.

@@ -8,11 +8,12 @@ from torch import Tensor
 from ..interface import Backend, Caps, Pattern, Rows
 from . import lookup, product, scores, structure
 from .overlap import overlap
+from .relations import PortableRelational
 from .sampling import PortableSampling
 from .walks import PortableWalks
 
 
-class Portable(PortableSampling, PortableWalks, Backend):
+class Portable(PortableRelational, PortableSampling, PortableWalks, Backend):
     fuses_layers = False
 
     distinct = staticmethod(lookup.distinct)

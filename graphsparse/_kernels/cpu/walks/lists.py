@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from ...interface import Pattern
 from ...interface.walks import Network, Ranked, Ranking
 from ..primitives.heap import offer, sort_best_first
 from ..runtime.chunks import Chunks
@@ -85,8 +86,8 @@ def longest_list(net: Network, ranking: Ranking) -> int:
     return max(1, min(net.size, net.size if ranking.k is None else ranking.k))
 
 
-def blocked_of(net: Network, ranking: Ranking) -> Blocked:
-    dtype, absent = net.out.pattern.col.numpy().dtype, 3 - len(ranking.blocked)
+def blocked_of(graph: Pattern, ranking: Ranking) -> Blocked:
+    dtype, absent = graph.col.numpy().dtype, 3 - len(ranking.blocked)
     rowptrs = [p.rowptr.numpy() for p in ranking.blocked] + [np.empty(0, np.int64)] * absent
     cols = [p.col.numpy().astype(dtype, copy=False) for p in ranking.blocked]
     return Blocked(tuple(rowptrs), (*cols, *[np.empty(0, dtype)] * absent), ranking.offset)

@@ -34,7 +34,7 @@ def distance_ranks(net: Network, sources: Tensor, limit: int, ranking: Ranking) 
     queues = allocate((chunks.threads, net.size + 1), np.int64)
     with blank(2 * chunks.threads, net.size, np.uint8) as marks:
         spaces = list(zip(marks[::2], marks[1::2], queues, strict=True))
-        job = net.out.cached(hops_of), sources.numpy(), limit, blocked_of(net, ranking)
+        job = net.out.cached(hops_of), sources.numpy(), limit, blocked_of(net.out.pattern, ranking)
         lists.write(chunks, spaces, k, owners, _rank, *job)
     return lists.joined()
 

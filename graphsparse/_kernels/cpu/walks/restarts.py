@@ -55,7 +55,14 @@ def pagerank_ranks(
     lists, k, owners = Lists(len(sources)), longest_list(net, ranking), np.arange(len(sources))
     with _prepared(net, len(sources), alpha, tol) as (chunks, spaces, job):
         lists.write(
-            chunks, spaces, k, owners, _rank, job, sources.numpy(), blocked_of(net, ranking)
+            chunks,
+            spaces,
+            k,
+            owners,
+            _rank,
+            job,
+            sources.numpy(),
+            blocked_of(net.out.pattern, ranking),
         )
     return lists.joined()
 

@@ -38,7 +38,11 @@ def walk_ranks(
     Chunks(len(ids), 100 * len(ids)).run(
         _choose, out, ids, len(series.coefficients), costs, series.cap or 2**62, work, in_lanes
     )
-    job = terms_of(series), np.empty(0) if last is None else last.numpy(), blocked_of(net, ranking)
+    job = (
+        terms_of(series),
+        np.empty(0) if last is None else last.numpy(),
+        blocked_of(net.out.pattern, ranking),
+    )
     lists = Lists(len(ids))
 
     if len(chosen := np.flatnonzero(~in_lanes)):
