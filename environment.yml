@@ -12,3 +12,9 @@ dependencies:
   - pyg-lib
   - numba
   - scipy
+  # PyPI's builds of these load the system's C++ library, which is too old for conda's torch.
+  - lightgbm
+  - matplotlib-base
+  - pandas
+  - pyarrow
+  - scikit-learn

@@ -45,6 +45,7 @@ nav:
       - graphsparse.pyg: reference/pyg.md
       - graphsparse.nn: reference/nn.md
       - graphsparse.runs: reference/runs.md
+      - graphsparse.distributed: reference/distributed.md
       - graphsparse.coo: reference/coo.md
       - graphsparse.compat: reference/compat.md
   - Architecture and contributing: architecture.md

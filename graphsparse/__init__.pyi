@@ -1,6 +1,7 @@
 # The public names. `lazy_loader` reads this file at run time, and type checkers read it too.
 from . import compat as compat
 from . import coo as coo
+from . import distributed as distributed
 from . import io as io
 from . import metrics as metrics
 from . import nn as nn

@@ -76,6 +76,17 @@ def test_repeats_short_lists_and_missing_lists():
 PAIR, NAMED = [[0], [1]], pd.DataFrame({"source": ["0"], "target": ["1"]})
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_held_out_links_are_read_as_any_table_is(metric):
+    tables = (
+        NAMED.astype(int),
+        pd.DataFrame({"id": [7], "source": [0], "target": [1]}),
+        pd.DataFrame({"to": [1.0], "from": [0.0]}),
+        pd.DataFrame({"source": [0, 5], "target": [1, 6], "label": [1, 0]}),
+    )
+    assert [metric(NAMED, table, 1) for table in tables] == [1] * 4
+
+
 @pytest.mark.parametrize(
     ("predicted", "held_out", "error", "message"),
     [
@@ -85,9 +96,8 @@ PAIR, NAMED = [[0], [1]], pd.DataFrame({"source": ["0"], "target": ["1"]})
         (PAIR, [[0], [-1]], IndexError, "got -1"),
         (NAMED, PAIR, TypeError, "both be DataFrames"),
         (NAMED.assign(score=np.nan), NAMED, ValueError, "NaN"),
-        (NAMED, NAMED.astype(int), TypeError, "the name '0' where held_out has 0"),
-        (NAMED, NAMED[["source"]], ValueError, "held_out must have a column for each end"),
-        (NAMED, NAMED.assign(target=None), ValueError, "held_out lacks a name in its row 0"),
+        (NAMED, NAMED[["source"]], ValueError, "no two columns of nodes"),
+        (NAMED, NAMED.assign(target=None), ValueError, "row 1: column 'target' is empty"),
     ],
 )
 def test_bad_input_is_named(predicted, held_out, error, message):

@@ -83,3 +83,19 @@ def test_audit_of_a_published_split(data_dir):
     )
     audit = gs.audit_split(*(torch.from_numpy(part).t() for part in parts))
     assert [audit.counts[x] for x in ("train_valid", "train_test", "valid_test")] == [570, 567, 306]
+
+
+def test_the_predictors_lists_beat_every_scorers_and_its_scores_are_chances(data_dir):
+    links = load(data_dir, "USAir")[0]
+    links = links[:, links[0] < links[1]].t()
+    rows = [*map(tuple, links[torch.randperm(len(links))].tolist())]
+    held_out, rest = rows[: len(rows) // 10], rows[len(rows) // 10 :]
+    predictor = gs.LinkPredictor().fit(rest)
+    found, wanted = predictor.predict(10), nx.Graph(held_out)
+    hits = found[[*map(wanted.has_edge, found.source, found.target)]].source.value_counts()
+    recall = np.mean([hits.get(node, 0) / count for node, count in wanted.degree])
+    table = predictor.evaluate(held_out)
+    assert table["recall@10"].idxmax() == "ranker"
+    assert table["recall@10"].max() == pytest.approx(recall)
+    assert recall > 0.65
+    assert 1 / 1.5 < found.score.sum() / hits.sum() < 1.5

@@ -1,81 +1,76 @@
-"""All that a fitted predictor knows, and its answers by id."""
+"""All that a fitted predictor knows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from .._features.snapshot import NO_PAIRS, Snapshot, ordered_keys
+from .._lists.lister import Lister
+from .._models.model import Model, Scored
+from .._models.ranker import RankerModel
+from .._models.repeats import Repeats
+from .._models.scorer import ScorerModel
+from ..io._links import Array, among
 from ..scorers._named import NAMED
-from .evidence.snapshot import Snapshot
-from .inputs import Columns
-from .models import ByScorer, Model
-from .names import Names
-from .observed import Array, best_of_each
-from .repeats import Repeats
-
-#: Sources are listed this many at a time, or fewer where that would make more pairs than this.
-_SOURCES, _PAIRS = 2048, 1 << 21
+from .graphs import NamedGraph
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    names: Names
-    columns: Columns  # those that the user named
-    snapshot: Snapshot
-    chosen: list[str]  # the report's rows that are in use; the first is for new links
+    graph: NamedGraph
     model: Model
+    chosen: list[str]  # the report's rows that are in use; the first is for new links
     repeats: Repeats | None = None
     report: dict[str, list[float]] | None = None
-    labels: Columns = field(default_factory=Columns)  # those that were used, named or not
-
-    @property
-    def later_columns(self) -> Columns:
-        """What later input is read by. Weights and times without a label take their role's name."""
-        links = self.snapshot.links
-        usual = Columns(
-            weight=None if links.weight is None else "weight",
-            time=None if links.time is None else "time",
-        )
-        choices = zip(self.labels, self.columns, usual, strict=True)
-        return Columns._make(next((x for x in some if x is not None), None) for some in choices)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without what the snapshot has built, which is large, and which torch cannot copy.
-
-        A scorer that has a name goes by it, since its formula may be a lambda.
-        """
-        state = vars(self) | {"snapshot": self.snapshot.of(self.snapshot.links)}
-        if isinstance(self.model, ByScorer) and self.model.scorer is NAMED.get(self.chosen[0]):
-            state["model"] = self.model.calibration, self.model.is_future
-        return state
+        """A scorer that has a name goes by it, since its formula may be a lambda."""
+        if isinstance(self.model, ScorerModel) and self.model.scorer is NAMED.get(self.chosen[0]):
+            return vars(self) | {"model": (self.model.calibration, self.model.is_future)}
+        return vars(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if isinstance(fields := state["model"], tuple):
-            vars(self)["model"] = ByScorer(NAMED[self.chosen[0]], *fields)
+            vars(self)["model"] = ScorerModel(NAMED[self.chosen[0]], *fields)
 
-    def scores(self, pairs: Array) -> Array:
-        links = self.snapshot.links
-        if isinstance(self.model, ByScorer) and self.model.calibration is None:
-            return self.model.scores(self.snapshot, pairs)
+    def lister(self, excluded: Array = NO_PAIRS, repeats: bool = False) -> Lister:
+        if repeats and self.graph.links.time is None:
+            raise ValueError("repeats=True needs times, but the predictor was fitted without")
+        excluded = np.hstack([self.graph.non_links, excluded])
+        return Lister(self.graph.snapshot, _OfAnyPair(self, repeats), excluded)
+
+
+@dataclass(frozen=True, eq=False)
+class _OfAnyPair(Model):
+    """The fitted model is one of new links. This one also scores, and may list, known pairs."""
+
+    state: Fitted
+    lists_known: bool
+
+    @property
+    def is_exact(self) -> bool:  # type: ignore[override]
+        return self.state.model.is_exact and not self.lists_known
+
+    def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
+        links, model, repeats = snapshot.links, self.state.model, self.state.repeats
+        if not isinstance(model, RankerModel) and getattr(model, "calibration", None) is None:
+            return model.scores(snapshot, pairs)  # they are no chances, so 0 and 1 mean nothing
         known = links.holds(pairs)
-        scores, new = known.astype(np.float64), ~known & links.can_link(pairs)
+        is_ruled_out = np.isin(links.key(pairs), links.key(self.state.graph.non_links))
+        scores, new = known.astype(np.float64), ~known & ~is_ruled_out & links.can_link(pairs)
         if new.any():
-            scores[new] = self.model.scores(self.snapshot, pairs[:, new])
-        if self.repeats is not None and known.any():
-            scores[known] = self.repeats.scores(self.snapshot, pairs[:, known])
+            scores[new] = model.scores(snapshot, pairs[:, new])
+        if repeats is not None and known.any():
+            scores[known] = repeats.scores(snapshot, pairs[:, known])
         return scores
 
-    def lists(self, sources: Array, k: int, repeats: bool = False) -> Iterator[tuple[Array, Array]]:
-        """Pairs and scores for distinct ascending sources, a block at a time."""
-        links, k = self.snapshot.links, min(k, self.snapshot.links.shape[1])
-        size = min(_SOURCES, max(_PAIRS // max(4 * k, 1), 1))
-        for block in np.split(sources, range(size, len(sources), size)):
-            pairs, scores = self.model.lists(self.snapshot, block, k)
-            if repeats:
-                known = links.leaving(block, links.keys)
-                pairs, scores = np.hstack([pairs, known]), np.r_[scores, self.scores(known)]
-                best = best_of_each(pairs[0], scores, k)
-                pairs, scores = pairs[:, best], scores[best]
-            yield pairs, scores
+    def candidates(self, snapshot: Snapshot, sources: Array, k: int, excluded: Array) -> Scored:
+        if not self.lists_known:
+            return self.state.model.candidates(snapshot, sources, k, excluded)
+        depth = max(k, snapshot.depth) if self.state.model.is_exact else k
+        new = self.state.model.candidates(snapshot, sources, depth, excluded)
+        known = snapshot.links.leaving(sources, snapshot.links.keys)
+        known = known[:, ~among(ordered_keys(known), ordered_keys(excluded))]
+        return Scored.joined([new, Scored(known, self.scores(snapshot, known))])

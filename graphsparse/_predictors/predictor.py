@@ -1,40 +1,38 @@
 """From a table of edges to the links that it is missing."""
 
+import copy
 import os
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, get_args
 
-import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
-from .._graph.arguments import as_count, as_pairs
+from .._evaluation.order import Array
+from .._graph.arguments import as_count
 from .._graph.containers import Kind
-from .._graph.graph import Graph
-from .._graph.sides import has_two_sides
-from .._graph.view import view
-from ..scorers._named import Method
-from . import predictor_file
-from .caller import on_cpu, warn
-from .contest import COLUMNS, FEWEST_LINKS, decide
-from .entrants import entrants, is_auto, without_ranker
-from .evidence.snapshot import Snapshot
-from .evidence.structure import Reach
+from .._models.function import FunctionModel
+from ..distributed._ranks import ALONE, Ranks
+from ..io import EdgeList
+from ..io._errors import warn
+from ..scorers._named import Method, as_scorers
+from . import answers, comparison, graphs, predictor_file
+from .answers import Evidence
 from .fitted import Fitted
-from .holdouts import holdouts
-from .inputs import Columns, ends_of, further, given
-from .learned_lists import LearnedLister
-from .models import ByScorer
-from .names import Names, as_index
-from .node_inputs import listed, with_features, with_nodes
-from .observed import Array
-from .overall import best_overall
+from .methods import methods_for
+from .model_selection import COLUMNS, fit_best, select
+from .on_cpu import on_cpu
 from .progress import Progress
-from .reasons import Reasons
-from .repeats import fit_repeats
 
 __all__ = ["LinkPredictor"]
+
+_Path = str | os.PathLike[str]
+_Report = Callable[[float], None] | None
+#: Changes take turns. Each replaces a predictor's state whole, so readers need no lock.
+_CHANGING = threading.RLock()
 
 
 class LinkPredictor:
@@ -48,8 +46,11 @@ class LinkPredictor:
     Args:
         method: "auto"; a scorer or its name, whose own scores are used; or a list of those, of
             which the best on held-out edges is used.
-        kind: "undirected", "directed" or "bipartite", as for `Graph`.
-        seed: the same seed gives the same lists, for any number of threads.
+        kind: "undirected", "directed" or "bipartite", as for `Graph`. By default it is what the
+            input says, and else undirected.
+        seed: the same seed gives the same lists, for any number of threads and any order of rows.
+        max_neighbors: a scorer's walks leave a larger node by a sample of this many edges.
+        device: where scorers run. The ranker runs on the CPU.
 
     >>> edges = pd.DataFrame({"from": ["ann", "ann", "cy"], "to": ["bo", "cy", "di"]})
     >>> LinkPredictor("resource_allocation").fit(edges).predict(nodes=["ann"])
@@ -58,16 +59,50 @@ class LinkPredictor:
     """
 
     def __init__(
-        self, method: Method = "auto", *, kind: Kind = "undirected", seed: int = 0
+        self,
+        method: Method = "auto",
+        *,
+        kind: Kind | None = None,
+        seed: int = 0,
+        max_neighbors: int | None = None,
+        device: torch.device | str = "cpu",
     ) -> None:
-        if kind not in get_args(Kind):
+        if kind is not None and kind not in get_args(Kind):
             raise ValueError(f"kind must be one of {', '.join(get_args(Kind))}, got {kind!r}")
-        entrants(method)
-        self.method, self.kind, self.seed = method, kind, as_count(seed, "seed")
+        methods_for(method)
+        as_count(seed, "seed")
+        if max_neighbors is not None:
+            as_count(max_neighbors, "max_neighbors", 1)
+        self.method, self._kind, self.seed = method, kind, seed
+        self.max_neighbors, self.device = max_neighbors, device
         self._state: Fitted | None = None
 
     def __repr__(self) -> str:
         return f"LinkPredictor({self.method!r}, kind={self.kind!r}, seed={self.seed})"
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, as scikit-learn's `clone` wants them.
+
+        Args:
+            deep: has no effect.
+
+        Returns:
+            Each by its name.
+        """
+        names = "method", "seed", "max_neighbors", "device"
+        return {"kind": self._kind, **{name: getattr(self, name) for name in names}}
+
+    def set_params(self, **params: Any) -> Self:
+        """Changes the constructor's arguments, for the next `fit`.
+
+        Args:
+            params: any of them.
+
+        Returns:
+            The predictor itself.
+        """
+        vars(self).update(vars(type(self)(**self.get_params() | params)), _state=self._state)
+        return self
 
     @on_cpu
     def fit(
@@ -80,74 +115,73 @@ class LinkPredictor:
         time: Any = None,
         features: Any = None,
         nodes: Any = None,
-        progress: Callable[[float], None] | None = None,
+        progress: _Report = None,
+        **reading: Any,
     ) -> Self:
-        """Learns from a graph. Self-loops are ignored.
+        """Learns from a graph. Self-loops are ignored, and known non-links are never listed.
 
         Args:
-            edges: a DataFrame, a path, a NetworkX graph, a PyG `Data`, an `EdgeList`, or a `Graph`,
-                whose kind holds and whose names are its ids. A file's names are text; for further
-                options of reading, pass what `io.read_edges` returns.
-            source, target: the columns of the two ends; by default the first two.
+            edges: anything that `io.read_edges` takes: a table, a file, a NetworkX graph, a PyG
+                `Data`, a matrix, or a `Graph`, whose kind holds and whose names are its ids.
+            source, target: the columns of the two ends, where their headings do not tell.
             weight: the column or attribute of positive weights, which are summed over repeats.
             time: the column or attribute of times, as numbers or dates. Each row is then an event.
+                By default a column that is headed as one; False for none.
             features: a DataFrame indexed by name, a path, or a matrix by id; by default a `Data`'s
                 `x`. For a bipartite graph, also `{"source": ..., "target": ...}`.
             nodes: further names, which have no edge yet; by side in the same way.
             progress: called with the share of the work that is done.
+            reading: further options of `io.read_edges`, such as `keep`.
 
         Returns:
             The predictor itself.
         """
-        kind = edges.kind if isinstance(edges, Graph) else self.kind
-        columns = Columns(source, target, weight, time)
-        rows = given(edges, columns, kind)
-        if len(rows.ends[0]) == 0:
-            raise ValueError("edges holds no link between two nodes")
-        names = with_nodes(rows.numbered(None, kind), nodes)
-        names, traits = with_features(names, rows.features if features is None else features)
-        if len(links := rows.observed(names, kind)) == 0:
-            raise ValueError("edges holds no link between two nodes, only self-loops")
-        snapshot = Snapshot(links, traits, Reach.of(links))
-        state = self._choose(names, columns, snapshot, Progress(progress))
-        labels = Columns._make(label if isinstance(label, str) else None for label in rows.labels)
-        self._state = replace(state, labels=labels)
-        self.kind = kind
+        table = graphs.read(edges, self._kind, source, target, weight, time, reading)
+        graph = graphs.prepared(table, features, nodes, self.max_neighbors, self.device)
+        if (doubt := table.doubt_about_sides()) is not None:
+            warn(doubt)
+        self._state = fit_best(graph, self.method, int(self.seed), Progress(progress))
         return self
 
-    def _choose(
-        self, names: Names, columns: Columns, snapshot: Snapshot, progress: Progress
-    ) -> Fitted:
-        links, tried = snapshot.links, entrants(self.method, view(snapshot.graph))
-        if links.kind != "bipartite" and has_two_sides(
-            torch.from_numpy(links.pairs), links.shape[0]
-        ):
-            warn("every link joins two sides; if new links must too, pass kind='bipartite'")
-        (name, scorer), *others = tried.items()
-        if scorer is not None and not others:
-            progress(1)
-            return Fitted(names, columns, snapshot, [name], ByScorer(scorer))
+    @classmethod
+    @on_cpu
+    def from_function(
+        cls,
+        score: Callable[[Tensor], Tensor],
+        edges: EdgeList,
+        *,
+        features: Any = None,
+        name: str = "model",
+        candidates: int = 0,
+        candidates_by: Method | None = None,
+        max_neighbors: int | None = None,
+    ) -> Self:
+        """Gives a model of your own, such as a trained network, lists by name and `evaluate`.
 
-        first = next(holdouts(links, 0), None)
-        is_small = first is None or min(len(links.keys), 2 * len(first.seen.keys)) < FEWEST_LINKS
-        if is_small and is_auto(self.method):
-            tried = without_ranker(tried, links.undirected)
-        if links.time is not None and first is not None and first.later is None:
-            warn("the times allow no cut with new links after it, so links are held out at random")
-        name, model, report = decide(snapshot, tried, self.seed, progress.part(0, 0.95))
-        state = Fitted(names, columns, snapshot, [name], model, report=report)
-        if not is_auto(self.method) and isinstance(model, ByScorer):
-            state = replace(state, model=ByScorer(model.scorer))
-        elif links.time is not None:
-            repeats, own, rows = fit_repeats(links, self.seed)
-            state = replace(state, chosen=[name, own], repeats=repeats, report=report | rows)
-        if is_small and is_auto(self.method):
-            warn(
-                f"too few links to train and validate a ranker: {len(links.keys)}, where it takes "
-                f"{FEWEST_LINKS}; using {name}, the best plain scorer"
-            )
-        progress(1)
-        return state
+        The result cannot be saved or given other edges, since the function knows one graph.
+
+        Args:
+            score: from pairs `[2, B]`, in the ids of `edges.graph()`, to their scores `[B]`.
+            edges: the graph that `score` was given.
+            features: a matrix by those ids. Nodes with similar rows become candidates too.
+            name: what `method_` and `evaluate` call the model.
+            candidates: the least number of pairs that it ranks for each source.
+            candidates_by: a scorer whose best are the candidates, in place of the ranker's.
+            max_neighbors: as for the constructor, in finding candidates.
+
+        Returns:
+            A fitted predictor.
+        """
+        predictor = cls(kind=edges.kind, max_neighbors=max_neighbors)
+        plain = edges.without("weight", "time", "relation")
+        graph = graphs.prepared(
+            plain, graphs.by_ids_of(edges, features), None, max_neighbors, "cpu"
+        )
+        proposer = None if candidates_by is None else as_scorers(candidates_by)[0]
+        own = graphs.in_ids_of(edges.nodes, graph.nodes, score)
+        model = FunctionModel(own, as_count(candidates, "candidates"), proposer)
+        predictor._state = Fitted(graph, model, [name])
+        return predictor
 
     @on_cpu
     def update(self, edges: Any) -> Self:
@@ -159,76 +193,206 @@ class LinkPredictor:
         Returns:
             The predictor itself.
         """
-        state = self._fitted
-        links, traits = state.snapshot.links, state.snapshot.traits
-        rows = further(edges, state.later_columns, links.kind).spelled_like(state.names)
-        for role in "weight", "time":
-            if getattr(links, role) is not None and getattr(rows, role) is None:
-                raise ValueError(f"the predictor was fitted with a {role} for each edge; add one")
-        names = rows.numbered(state.names, links.kind)
-        later = rows.observed(names, links.kind)
-        merged = (
-            links.followed_by(later).tidied() if len(later) else replace(links, shape=later.shape)
-        )
-        traits = None if traits is None else traits.grown(links.shape, merged.shape)
-        snapshot = Snapshot(merged, traits, state.snapshot.reach)
-        self._state = replace(state, names=names, snapshot=snapshot)
+        with _CHANGING:
+            state = self._portable
+            self._state = replace(state, graph=graphs.extended(state.graph, edges))
         return self
 
     @on_cpu
-    def predict(self, top_k: int = 10, nodes: Any = None, repeats: bool = False) -> pd.DataFrame:
-        """Each source's likeliest new links.
+    def with_graph(
+        self, edges: Any, *, features: Any = None, refit: bool = False, progress: _Report = None
+    ) -> Self:
+        """What was learned, on another graph of the same kind. This predictor stays as it is.
+
+        Args:
+            edges: the whole other graph, as in `fit` and with the same columns.
+            features: the other graph's. By default, nodes keep theirs by name.
+            refit: learn anew from the other graph, with the same method and seed.
+            progress: as in `fit`.
+
+        Returns:
+            A new predictor.
+        """
+        state, other = self._portable, copy.copy(self)
+        graph = graphs.replaced(state.graph, edges, features)
+        other._state = replace(state, graph=graph)
+        if refit:
+            other._state = fit_best(graph, self.method, int(self.seed), Progress(progress))
+        return other
+
+    def predict(
+        self, top_k: int = 10, nodes: Any = None, repeats: bool = False, **options: Any
+    ) -> pd.DataFrame:
+        """Each source's likeliest new links. A longer list continues a shorter one.
 
         Args:
             top_k: the longest list.
-            nodes: the sources' names; by default all.
+            nodes: the sources' names; by default all, in the order of their names.
             repeats: with times, list the pairs that have been linked before as well.
+            options: `reverse`, `exclude`, `evidence` and `progress`, as in `stream`.
 
         Returns:
             The columns source, target, score and why, with each source's best first.
         """
-        state, k = self._fitted, as_count(top_k, "top_k")
-        if repeats and state.snapshot.links.time is None:
-            raise ValueError("repeats=True needs events; pass time= to fit")
-        sources = self._sources(nodes)
-        pairs, scores = map(np.hstack, zip(*state.lists(np.sort(sources), k, repeats), strict=True))
-        order = np.argsort(pd.Index(sources).get_indexer(pairs[0]), kind="stable")
-        return self._frame(pairs[:, order], scores[order])
+        return pd.concat(self.stream(top_k, nodes, repeats, **options), ignore_index=True)
 
     @on_cpu
-    def top(self, n: int, nodes: Any = None) -> pd.DataFrame:
+    def stream(
+        self,
+        top_k: int = 10,
+        nodes: Any = None,
+        repeats: bool = False,
+        *,
+        reverse: bool = False,
+        exclude: Any = None,
+        evidence: Evidence = "why",
+        ranks: Ranks = ALONE,
+        progress: _Report = None,
+    ) -> Iterator[pd.DataFrame]:
+        """`predict` in pieces of bounded size, which `io.write_links` can write as they come.
+
+        Args:
+            top_k, nodes, repeats: as in `predict`.
+            reverse: `nodes` are targets, and each gets a list of sources.
+            exclude: a table of pairs never to list. The lists stay full.
+            evidence: "why"; "shared", for the columns num_shared and shared_neighbors; or None.
+            ranks: processes that share the work. All must run through the pieces, and the leader
+                alone gets them.
+            progress: as in `fit`.
+
+        Returns:
+            The pieces, of which the first may be empty.
+        """
+        question = answers.Question(self._fitted, nodes, repeats, reverse, exclude, evidence)
+        return question.lists(as_count(top_k, "top_k"), ranks, Progress(progress))
+
+    @on_cpu
+    def top(
+        self,
+        n: int,
+        nodes: Any = None,
+        *,
+        repeats: bool = False,
+        reverse: bool = False,
+        exclude: Any = None,
+        evidence: Evidence = "why",
+        ranks: Ranks = ALONE,
+        progress: _Report = None,
+    ) -> pd.DataFrame:
         """The likeliest distinct new links of the whole graph.
 
         Args:
             n: how many.
-            nodes: the sources' names; by default all.
+            nodes, repeats, reverse, exclude, evidence, progress: as in `stream`.
+            ranks: processes that share the work. Each gets the result.
 
         Returns:
             The columns of `predict`, best first.
         """
-        if as_count(n, "n") == 0:
-            return self.predict(0, nodes)
-        lister = LearnedLister(self._fitted, n, torch.from_numpy(np.sort(self._sources(nodes))))
-        pairs, scores = best_overall(lister, int(n))
-        return self._frame(lister.by_side(pairs), scores.numpy())
+        question = answers.Question(self._fitted, nodes, repeats, reverse, exclude, evidence)
+        return question.top(as_count(n, "n"), ranks, Progress(progress))
 
     @on_cpu
     def score_pairs(self, pairs: Any) -> Array:
         """The score of any pairs. With "auto" and without times, a known link scores 1.
 
         Args:
-            pairs: a DataFrame of names, or `[2, B]` ids. A node's id is its name if the names are
-                integers, and otherwise its place in order of appearance, or in a NetworkX graph.
+            pairs: a table of names, or `[2, B]` ids. A node's id is its name if the names are
+                whole numbers, and otherwise its place in order of appearance, or in a NetworkX
+                graph.
 
         Returns:
             float64 `[B]`.
         """
-        return self._fitted.scores(self._pairs(pairs))
+        state = self._fitted
+        return state.lister().scores(state.graph.pairs(pairs, "pairs"))
+
+    @on_cpu
+    def stream_pairs(
+        self,
+        pairs: Any,
+        *,
+        evidence: Evidence = "why",
+        ranks: Ranks = ALONE,
+        progress: _Report = None,
+    ) -> Iterator[pd.DataFrame]:
+        """`score_pairs` with names and evidence, in pieces as `stream` gives them.
+
+        Args:
+            pairs: as in `score_pairs`.
+            evidence, ranks, progress: as in `stream`.
+
+        Returns:
+            The pieces, with the pairs in their order.
+        """
+        question = answers.Question(self._fitted, evidence=evidence)
+        return question.given(pairs, ranks, Progress(progress))
+
+    @on_cpu
+    def evaluate(
+        self,
+        held_out: Any,
+        k: int = 10,
+        *,
+        known: Any = None,
+        methods: Sequence[Method] | Mapping[str, "Method | LinkPredictor"] | None = None,
+        negatives: Any = None,
+        per_link: bool = False,
+        hard: int = 0,
+        max_sources: int | None = None,
+        plot: _Path | None = None,
+        progress: _Report = None,
+    ) -> pd.DataFrame:
+        """Compares this predictor with others on links of your own, against all non-edges.
+
+        Args:
+            held_out: a table of links that `fit` was not given. One with an unknown name is a miss.
+            k: the length of a list.
+            known: further true links, such as validation ones, which are neither hit nor miss.
+            methods: the scorers to compare with; by default those that `fit` tries. A dict names
+                its rows, and may hold predictors that were fitted on the same nodes.
+            negatives: a table of non-links. It adds columns such as `sampled auc`.
+            per_link: `negatives` has the same number of rows for each held-out link, in order.
+            hard: rank each link against this many hard negatives too, in columns such as
+                `hard mrr`. The result's `attrs["hard"]` is the number that the graph allowed.
+            max_sources: list for a uniform sample of this many, by `seed`.
+            plot: a .png, .svg or .pdf file, for precision against the length of lists.
+            progress: as in `fit`.
+
+        Returns:
+            The columns of `report_`, and the filtered `mrr`, in which a link that is not among a
+            method's candidates counts as 0.
+        """
+        state = self._fitted
+        compared: Any = self.method if methods is None else methods
+        if isinstance(compared, Mapping):
+            compared = {name: getattr(x, "_fitted", x) for name, x in compared.items()}
+        listers = comparison.listers(state, compared)
+        trial = comparison.Trial(state.graph, listers, held_out, known, int(self.seed))
+        steps = Progress(progress)
+        parts = [trial.by_lists(k, max_sources, plot, steps.part(0, 0.7 if hard else 1))]
+        if negatives is not None:
+            parts.append(trial.by_negatives(negatives, per_link))
+        if as_count(hard, "hard"):
+            parts.append(trial.by_hard_negatives(hard, steps.part(0.7, 1)))
+        table = pd.concat(parts, axis=1).rename_axis("method")
+        table["used"], table.attrs = table.index == state.chosen[0], parts[-1].attrs
+        return table
+
+    @property
+    def kind(self) -> Kind | None:
+        """That of the fitted graph or, before `fit`, the one that was asked for."""
+        return self._kind if self._state is None else self._state.graph.links.kind
 
     @property
     def method_(self) -> str:
         """What is in use for new links: "ranker", or the name of a scorer."""
         return self._fitted.chosen[0]
+
+    @property
+    def edges_(self) -> EdgeList:
+        """The graph that it predicts on: each distinct link or, with times, each event."""
+        return self._fitted.graph.edge_list()
 
     @property
     @on_cpu
@@ -238,23 +402,25 @@ class LinkPredictor:
         Besides the metrics, `in_candidates` is the share of those links that a method had among
         its candidates, and `unseen_end` the share with an end that has no other link.
         """
-        state = self._fitted
+        state = self._portable
         if (report := state.report) is None:  # a single scorer is only measured if asked
-            report = decide(state.snapshot, entrants(self.method), self.seed, Progress(None)).report
-            self._state = replace(state, report=report)
+            tried = methods_for(self.method)
+            report = select(state.graph, tried, int(self.seed), Progress(None)).report
+            with _CHANGING:
+                self._state = replace(self._fitted, report=report)
         table = pd.DataFrame.from_dict(report, "index", columns=COLUMNS).rename_axis("method")
         return table.assign(used=table.index.isin(state.chosen))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: _Path) -> None:
         """Writes the graph and all that was learned to one versioned file. Atomic; no pickle.
 
         Args:
             path: the file to write or replace.
         """
-        predictor_file.save(path, self._fitted, self.method, self.seed)
+        predictor_file.save(path, self._portable, self.method, int(self.seed))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: _Path) -> Self:
         """Reads what `save` wrote. It runs no code from the file.
 
         Args:
@@ -264,7 +430,8 @@ class LinkPredictor:
             The fitted predictor.
         """
         state, method, seed = predictor_file.load(path)
-        predictor = cls(method, kind=state.snapshot.links.kind, seed=seed)
+        cap = state.graph.snapshot.max_neighbors or None
+        predictor = cls(method, kind=state.graph.links.kind, seed=seed, max_neighbors=cap)
         predictor._state = state
         return predictor
 
@@ -274,24 +441,11 @@ class LinkPredictor:
             raise ValueError("this LinkPredictor is not fitted yet; call fit(edges) first")
         return self._state
 
-    def _sources(self, nodes: Iterable[Any] | None) -> Array:
-        names = self._fitted.names
-        if nodes is None:
-            return np.arange(names.shape[0])
-        return names.ids(listed(nodes, names.sides[0]).unique(), 0, "nodes")
-
-    def _pairs(self, pairs: Any) -> Array:
-        names, columns = self._fitted.names, Columns(*self._fitted.later_columns[:2])
-        if not isinstance(pairs, pd.DataFrame):
-            pairs = torch.tensor(pairs) if isinstance(pairs, np.ndarray) else pairs
-            ends = as_pairs(pairs, "pairs", (2**63 - 1,) * 2, getattr(pairs, "device", None))
-            numbers = (end.numpy(force=True) for end in ends)
-            return np.stack([names.ids_of_numbers(x, i, "pairs") for i, x in enumerate(numbers)])
-        named = ends_of(pairs, columns.suited_to(pairs), "pairs")
-        return np.stack([names.ids(as_index(end), i, "pairs") for i, end in enumerate(named)])
-
-    def _frame(self, pairs: Array, scores: Array) -> pd.DataFrame:
-        names, snapshot = self._fitted.names, self._fitted.snapshot
-        ends = {"source": names.sides[0][pairs[0]], "target": names.sides[-1][pairs[1]]}
-        why = pd.Series(Reasons(snapshot, names.texts).of(pairs), dtype=str)
-        return pd.DataFrame({**ends, "score": scores, "why": why})
+    @property
+    def _portable(self) -> Fitted:
+        if isinstance(self._fitted.model, FunctionModel):
+            raise ValueError(
+                f"{self.method_} is a function of one graph, so it cannot be saved, fitted again "
+                "or given other edges; evaluate measures it"
+            )
+        return self._fitted

@@ -1,68 +1,56 @@
 """A fitted predictor as one NumPy archive: a JSON header, and the arrays that it refers to."""
 
-import dataclasses
 import json
 import os
 import zipfile
 import zlib
-from typing import Any
+from dataclasses import replace
+from typing import Any, get_args
 
 import numpy as np
-import pandas as pd
 
+from .._features.snapshot import NO_PAIRS, Snapshot
+from .._features.structure import FeatureBudget
+from .._graph.containers import Kind
 from .._storage.atomic import atomic_write
 from .._storage.versioned import Format
-from ..scorers import Distance, Katz, PageRank, Walk
-from ..scorers._named import NAMED, is_list
-from ..scorers._scorer import Scorer
-from .evidence.snapshot import Snapshot
-from .evidence.structure import Reach
-from .evidence.traits import Traits
+from ..io import NodeNames
+from ..io._links import Array, Links
+from ..io._spelling import as_index
+from ..scorers._named import is_list
 from .fitted import Fitted
-from .inputs import Columns
-from .logistic import Logistic
-from .models import ByRanker, ByScorer
-from .names import Names
-from .observed import Observed
-from .ranker import Ranker
-from .repeats import Repeats
+from .graphs import NamedGraph
+from .methods import methods_for
+from .model_selection import COLUMNS
+from .records import decoded, encoded
 
-FORMAT = Format("graphsparse.LinkPredictor", 1, "a saved LinkPredictor")
+FORMAT = Format("graphsparse.LinkPredictor", 2, "a saved LinkPredictor")
 _Path = str | os.PathLike[str]
-#: These keys and the classes' fields are the format.
-_RECORDS: dict[str, Any] = {
-    "by_ranker": ByRanker,
-    "by_scorer": ByScorer,
-    "distance": Distance,
-    "katz": Katz,
-    "links": Observed,
-    "logistic": Logistic,
-    "pagerank": PageRank,
-    "ranker": Ranker,
-    "repeats": Repeats,
-    "traits": Traits,
-}
-_DAMAGED = AttributeError, LookupError, TypeError, ValueError
+_DAMAGED = AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError
 _UNREADABLE = *_DAMAGED, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error
 
 
 def save(path: _Path, state: Fitted, method: Any, seed: int) -> None:
-    arrays: dict[str, Any] = {}
+    graph, snapshot, arrays = state.graph, state.graph.snapshot, dict[str, Any]()
     content = {
         "method": list(method) if is_list(method) else method,
         "seed": seed,
-        "names": list(state.names.sides),
-        "columns": list(state.columns),
-        "labels": list(state.labels),
-        "links": state.snapshot.links,
-        "traits": state.snapshot.traits,
-        "reach": list(state.snapshot.reach),
+        "names": list(graph.nodes.sides),
+        "positions": list(graph.nodes.positions),
+        "columns": list(graph.columns.items()),
+        "links": graph.links,
+        "non_links": graph.non_links,
+        "node_vectors": snapshot.node_vectors,
+        "feature_names": graph.feature_names,
+        "budget": list(snapshot.budget),
+        "max_neighbors": snapshot.max_neighbors,
+        "weight_unit": snapshot.weight_unit,
         "chosen": state.chosen,
         "model": state.model,
         "repeats": state.repeats,
         "report": None if state.report is None else list(map(list, state.report.items())),
     }
-    header = FORMAT.stamped({key: _encoded(value, arrays) for key, value in content.items()})
+    header = FORMAT.stamped({key: encoded(value, arrays) for key, value in content.items()})
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with atomic_write(path) as file:
         np.savez_compressed(file, **arrays)
@@ -78,68 +66,99 @@ def load(path: _Path) -> tuple[Fitted, Any, int]:
             raise FORMAT.refusal(path) from error
     FORMAT.check(header, path)
     try:
-        saved = {key: _decoded(value, arrays) for key, value in header.items()}
-        snapshot = Snapshot(saved["links"], saved["traits"], Reach(*saved["reach"]))
-        known = Names(tuple(saved["names"])), Columns(*saved["columns"]), snapshot
-        report = saved["report"] and dict(saved["report"])
-        labels = Columns(*saved.get("labels", ()))
-        state = Fitted(*known, saved["chosen"], saved["model"], saved["repeats"], report, labels)
-        return state, saved["method"], saved["seed"]
+        saved = {key: decoded(value, arrays) for key, value in header.items()}
+        saved = _from_version_1(saved) if saved["version"] == 1 else saved
+        state = _state(saved)
+        _check(state, saved["method"], saved["seed"])
     except _DAMAGED as error:
         raise FORMAT.refusal(path) from error
+    return state, saved["method"], saved["seed"]
 
 
-def holds_predictor(path: _Path) -> bool:
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return "header.npy" in archive.namelist()
-
-
-def _encoded(value: Any, arrays: dict[str, Any]) -> Any:
-    """JSON, in which whatever is no plain value or list is `{its kind: its content}`."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, list | tuple):
-        items = [_encoded(item, arrays) for item in value]
-        return {"tuple": items} if isinstance(value, tuple) else items
-    if isinstance(value, np.ndarray):
-        arrays[key := f"array{len(arrays)}"] = value
-        return {"array": key}
-    if isinstance(value, pd.Index):
-        names = value.astype(str) if value.dtype.kind in "mM" else value
-        dtype = None if str(value.dtype) == "str" else str(value.dtype)
-        return {"index": [_encoded(names.tolist(), arrays), dtype]}
-    if isinstance(value, Scorer) and (own := [n for n, s in NAMED.items() if s is value]):
-        return {"named": own[0]}
-    if isinstance(value, Walk):
-        return {"walk": list(value.exponents)}
-    for kind, record in _RECORDS.items():
-        if type(value) is record:
-            fields = (field.name for field in dataclasses.fields(value))
-            return {kind: {name: _encoded(getattr(value, name), arrays) for name in fields}}
-    if isinstance(value, Scorer):
-        raise ValueError(f"{value!r} holds code, which is never saved; fit it anew where needed")
-    raise TypeError(
-        f"the name {value!r} is a {type(value).__name__}, which cannot be saved; use text, "
-        "numbers or tuples of those"
+def _state(saved: dict[str, Any]) -> Fitted:
+    nodes = NodeNames(tuple(map(as_index, saved["names"])), tuple(saved["positions"]))
+    snapshot = Snapshot(
+        saved["links"],
+        FeatureBudget(*saved["budget"]),
+        saved["node_vectors"],
+        saved["max_neighbors"],
+        weight_unit=saved["weight_unit"],
     )
+    columns, feature_names = dict(saved["columns"]), saved["feature_names"]
+    graph = NamedGraph(nodes, snapshot, saved["non_links"], columns, feature_names)
+    report = saved["report"] and dict(saved["report"])
+    return Fitted(graph, saved["model"], saved["chosen"], saved["repeats"], report)
 
 
-def _decoded(value: Any, arrays: dict[str, Any]) -> Any:
-    if isinstance(value, list):
-        return [_decoded(item, arrays) for item in value]
-    if not isinstance(value, dict):
-        return value
-    ((kind, content),) = value.items()
-    if kind in _RECORDS:
-        return _RECORDS[kind](**{key: _decoded(item, arrays) for key, item in content.items()})
-    return {
-        "array": arrays.__getitem__,
-        "index": lambda parts: pd.Index(parts[0], parts[1], tupleize_cols=False),
-        "named": NAMED.__getitem__,
-        "tuple": tuple,
-        "walk": lambda exponents: Walk(*exponents),
-    }[kind](_decoded(content, arrays))
+def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
+    """It had the columns that were named and those that were used, each as a list by role."""
+    roles, links = ("source", "target", "weight", "time"), saved["links"]
+    columns = {role: role for role in roles[2:] if getattr(links, role) is not None}
+    for labels in saved["columns"], saved.get("labels", ()):
+        columns |= {role: x for role, x in zip(roles, labels, strict=False) if x is not None}
+    if saved["names"][0].inferred_type != "string":  # a DataFrame's labels count from 0
+        columns = {role: x + 1 if isinstance(x, int) else x for role, x in columns.items()}
+    renamed = {"node_vectors": saved["traits"], "budget": saved["reach"], "columns": columns}
+    added = {"positions": (), "non_links": NO_PAIRS, "feature_names": [], "max_neighbors": 0}
+    return saved | renamed | added | {"weight_unit": None}
+
+
+def _check(state: Fitted, method: Any, seed: int) -> None:
+    """A checksum does not show that a file is ours, and the kernels trust what they are given."""
+    graph, links, snapshot = state.graph, state.graph.links, state.graph.snapshot
+    nodes, vectors = graph.nodes, snapshot.node_vectors
+    split = nodes.shape[0] if links.kind == "bipartite" else 0
+    is_sound = (
+        links.kind in get_args(Kind)
+        and len(nodes.sides) == len(nodes.positions) == (2 if split else 1)
+        and all(side.is_unique for side in nodes.sides)
+        and all(
+            ids is None or _are_ids(ids, len(x))
+            for ids, x in zip(nodes.positions, nodes.sides, strict=True)
+        )
+        and links.shape == nodes.shape
+        and all(type(x) is int and x >= 0 for x in (seed, snapshot.max_neighbors, *links.shape))
+        and _are_pairs(links.pairs, links.shape)
+        and _are_pairs(graph.non_links, links.shape)
+        and links.can_link(links.pairs).all()
+        and all(x is None or _are_numbers(x, len(links)) for x in (links.weight, links.time))
+        and (links.weight is None or (links.weight > 0).all())
+        and (links.time is None or (np.diff(links.time) >= 0).all())
+        and (links.ways is None or links.ways.shape == (len(links), 2))
+        and (snapshot.weight_unit is None or snapshot.weight_unit > 0)
+        and (vectors is None or (vectors.split, len(vectors.vectors)) == (split, len(nodes.texts)))
+        and (vectors is None or np.isfinite(vectors.vectors).all())
+        and all(
+            isinstance(name, str) for name in (state.chosen[0], *state.chosen, *graph.feature_names)
+        )
+        and all(
+            _are_numbers(np.nan_to_num(row), len(COLUMNS)) for row in (state.report or {}).values()
+        )
+        and methods_for(method)
+    )
+    if not is_sound or not np.isfinite(_scores_on_a_path(state)).all():
+        raise ValueError("the parts do not fit together")
+
+
+def _scores_on_a_path(state: Fitted) -> Array:
+    """On four nodes, which shows at once whether the models get all that they ask for."""
+    snapshot, links, ones = state.graph.snapshot, state.graph.links, np.ones(3)
+    weight, time = (None if x is None else ones for x in (links.weight, links.time))
+    path = Links(np.array([[0, 1, 2], [1, 2, 3]]), (4, 4), links.kind, weight, time)
+    vectors = snapshot.node_vectors and snapshot.node_vectors.of_nodes(
+        [np.full(4, -1)] * len(state.graph.nodes.sides)
+    )
+    graph = replace(state.graph, snapshot=replace(snapshot, links=path, node_vectors=vectors))
+    return replace(state, graph=graph).lister().scores(np.array([[0, 0, 0], [1, 2, 3]]))
+
+
+def _are_ids(ids: Array, count: int) -> bool:
+    return ids.dtype == np.int64 and ids.ndim == 1 and bool(((ids >= 0) & (ids < count)).all())
+
+
+def _are_pairs(pairs: Array, shape: tuple[int, int]) -> bool:
+    return all(_are_ids(ids, count) for ids, count in zip(pairs, shape, strict=True))
+
+
+def _are_numbers(values: Array, count: int) -> bool:
+    return values.shape == (count,) and bool(np.isfinite(values).all())

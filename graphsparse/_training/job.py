@@ -8,9 +8,8 @@ from typing import Any, TypeAlias
 
 from torch import Tensor
 
-from .judge import Judge
+from .judge import Judge, reported_metrics
 from .learner import Learner
-from .scoring import reported_metrics
 
 #: A metric's name, or a function of the logits of links and of their negatives. More is better.
 Metric: TypeAlias = str | Callable[[Tensor, Tensor], Any]

@@ -1,30 +1,48 @@
 """How good a learner's model is on the held-out links of its split."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
 
-import graphsparse as gs
-
-from .._predictors.list_trial import K, judge_lists, tried_sources
-from .._predictors.lists import Lister, Recommender
-from .._predictors.reranking import RerankedLister, Reranker
-from .learner import Learner
-from .scoring import (
-    LIST_METRICS,
-    Comparison,
+from .._evaluation.split import LinkSplit
+from .._lists.list_evaluation import MOST_SOURCES, K, judge_lists, sample_sources
+from .._lists.lister import Lister
+from .._lists.pair_evaluation import (
+    baselines,
+    cutoff,
+    judge_pairs,
     measure,
-    measure_heuristics,
-    rival_scorers,
-    usual_scorers,
+    usual_metrics,
+    usual_scorer,
 )
+from .._models.function import FunctionModel
+from .._models.model import Model
+from .._models.scorer import ScorerModel
+from ..metrics import ndcg_at_k, recall_at_k
+from ..scorers._named import NAMED
+from ..scorers._operations import Candidates
+from .learner import Learner
+from .reranker import Reranker
 
+METRIC_PATTERN = r"^(auc|ap|mrr|hits@[1-9][0-9]*|recall@10|ndcg@10)$"
+METRIC_NAMES = "recall@10, ndcg@10, auc, ap, mrr or hits@K"
+_LIST_METRICS = {"recall@10": partial(recall_at_k, k=K), "ndcg@10": partial(ndcg_at_k, k=K)}
 #: After each epoch, the lists of at most this many sources are judged.
 _SOURCES = 2000
+#: A model that ranks a scorer's best gets this many.
+SCORERS_BEST = 100
+
+
+def reported_metrics(metric: str, split: LinkSplit) -> list[str]:
+    """`metric`, then the usual ones for which the split has enough negatives."""
+    if not isinstance(metric, str) or not re.fullmatch(METRIC_PATTERN, metric):
+        raise ValueError(f"metric must be {METRIC_NAMES}, got {metric!r}")
+    if cutoff(metric) > (fewest := min(split.valid_neg.size(-1), split.test_neg.size(-1))):
+        raise ValueError(f"{metric} is always 1 with only {fewest} negatives; set another metric")
+    return list(dict.fromkeys([metric, *usual_metrics(split.test_neg.size(-1))]))
 
 
 class Judge:
@@ -35,57 +53,55 @@ class Judge:
         self._task, self._split = learner.task, learner.task.split
 
     def validation(self, metrics: Sequence[str]) -> dict[str, float]:
-        found, held = {}, self._split.valid.cpu()
-        if on_pairs := [name for name in metrics if name not in LIST_METRICS]:
-            scores = self._learner.score(held, self._split.valid_neg)
-            found = {name: measure(name, *scores) for name in on_pairs}
-        if on_lists := [name for name in metrics if name in LIST_METRICS]:
+        found = self._on_pairs(metrics, self._split.valid, self._split.valid_neg)
+        if on_lists := [name for name in metrics if name in _LIST_METRICS]:
             held, candidates = self._validation_lists
-            lists = gs.Candidates(candidates, *self._learner.score(candidates))
-            found |= {name: LIST_METRICS[name](lists, held) for name in on_lists}
+            lists = Candidates(candidates, *self._learner.score(candidates))
+            found |= {name: _LIST_METRICS[name](lists, held) for name in on_lists}
         return found
 
     def test_pairs(self, metrics: Sequence[str]) -> dict[str, float]:
-        scores = self._learner.score(self._split.test, self._split.test_neg)
-        return {name: measure(name, *scores) for name in metrics if name not in LIST_METRICS}
+        return self._on_pairs(metrics, self._split.test, self._split.test_neg)
 
     def test_lists(self) -> dict[str, float]:
         """The figures of `evaluate --model`."""
-        return judge_lists(self.lister(K, self._tried), self._on_cpu).metrics
+        return self._on_lists(self.model())
 
-    def baselines(self, metrics: Sequence[str]) -> Comparison:
-        """On the test links. The scorers of three steps are judged by their lists alone."""
-        graph, split = self._task.graph, self._split
-        on_pairs = [name for name in metrics if name not in LIST_METRICS]
-        found = measure_heuristics(
-            graph, split.test, split.test_neg, on_pairs, usual_scorers(graph.kind)
-        )
-        for name in rival_scorers(graph.kind):
-            lister = Recommender(graph, K, method=name, sources=self._tried)
-            found[name] = found.get(name, {}) | judge_lists(lister, self._on_cpu).metrics
+    def baselines(self, metrics: Sequence[str]) -> dict[str, dict[str, float]]:
+        """On the test links. Where they are no baselines, two walks are judged by lists alone."""
+        pos, neg = (part.numpy(force=True) for part in (self._split.test, self._split.test_neg))
+        on_pairs = [name for name in metrics if name not in _LIST_METRICS]
+        usual, found = baselines(self._task.graph.kind), {}
+        for name in dict.fromkeys([*usual, "l3", "rp3beta"]):
+            lister = Lister(self._task.snapshot, ScorerModel(NAMED[name]))
+            found[name] = judge_pairs(lister, pos, neg, on_pairs) if name in usual else {}
+            found[name] |= self._on_lists(lister.model)
         return found
 
-    def lister(self, k: int, sources: Tensor | None) -> Lister:
+    def model(self) -> Model:
+        """With its present weights."""
         task = self._task
-        reranker = Reranker(self._learner.model, task.adj, task.x)
-        proposals = task.proposals if self._proposed else None
-        return RerankedLister(task.graph, k, reranker, sources=sources, proposals=proposals)
+        score = Reranker(self._learner.model, task.adj, task.x, offset=task.offset)
+        if self._proposed:
+            return FunctionModel(score)
+        return FunctionModel(score, SCORERS_BEST, NAMED[usual_scorer(task.graph.kind)])
 
-    @cached_property
-    def _tried(self) -> Tensor:
-        return tried_sources(self._on_cpu, self._task.graph.shape[0], self._learner.seed)
+    def _on_pairs(self, metrics: Sequence[str], pos: Tensor, neg: Tensor) -> dict[str, float]:
+        wanted = [name for name in metrics if name not in _LIST_METRICS]
+        scores = self._learner.score(pos, neg) if wanted else ()
+        return {name: measure(name, *scores) for name in wanted}
 
-    @cached_property
-    def _on_cpu(self) -> gs.LinkSplit:
-        parts = vars(self._split).items()
-        moved: dict[str, Any] = {name: x.cpu() for name, x in parts if isinstance(x, Tensor)}
-        return replace(self._split, **moved)
+    def _on_lists(self, model: Model) -> dict[str, float]:
+        """Validation links are passed over, as neither hit nor miss."""
+        valid, test = (part.numpy(force=True) for part in (self._split.valid, self._split.test))
+        sources = sample_sources(test, self._task.graph.shape[0], MOST_SOURCES, self._learner.seed)
+        return judge_lists(Lister(self._task.snapshot, model, valid), test, sources).metrics
 
     @cached_property
     def _validation_lists(self) -> tuple[Tensor, Tensor]:
         """The validation links of some sources, and those sources' candidates."""
-        held = self._on_cpu.valid
+        held = self._split.valid.cpu()
         held = torch.cat([held, held.flip(0)], dim=1) if self._split.undirected else held
         sources, generator = held[0].unique(), torch.Generator().manual_seed(self._learner.seed)
         sources = sources[torch.randperm(len(sources), generator=generator)[:_SOURCES]]
-        return held[:, torch.isin(held[0], sources)], self._task.proposals.of(sources, K)
+        return held[:, torch.isin(held[0], sources)], self._task.candidates(sources, K)

@@ -9,11 +9,11 @@ from torch import Tensor, distributed, nn
 from .._graph.arguments import as_pairs
 from .._graph.edges import remove_edges
 from .._sampling.batching import PermIterator
+from ..distributed._ranks import Ranks
 from .losses import Loss
 from .mini_batches import MiniBatchModel
 from .model import SCORING_BATCH, LinkModel
 from .negatives import NegativeSampler
-from .ranks import Ranks
 from .seeds import RandomStream, derive_seed
 from .task import Task
 

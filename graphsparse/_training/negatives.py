@@ -48,7 +48,7 @@ class Negatives:
         self._free = m * (n - (task.graph.kind != "bipartite")) - len(adj.values())
         if hard:
             sources = torch.randperm(m, generator=torch.Generator().manual_seed(seed))[:_SOURCES]
-            self._pool = task.proposals.of(sources).to(adj.device)
+            self._pool = task.candidates(sources).to(adj.device)
             self._is_hard = from_edge_index(self._pool, (m, n))
             self._hard_share = self._pool.size(1) / max(self._free * len(sources) / m, 1)
 

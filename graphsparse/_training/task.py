@@ -11,13 +11,13 @@ from torch import Tensor
 
 from .._evaluation.audit import audit_split
 from .._evaluation.split import LinkSplit
+from .._features.snapshot import Snapshot
 from .._graph.arguments import as_pairs, as_shape
 from .._graph.containers import Adjacency, Kind
 from .._graph.convert import from_edge_index, to_edge_index
 from .._graph.graph import Graph
 from .._graph.view import view
-from .._predictors.proposals import Proposals
-from .ranks import Ranks
+from ..distributed._ranks import Ranks
 
 PARTS = "train", "valid", "test", "valid_neg", "test_neg"
 
@@ -52,11 +52,12 @@ class Task:
         return Graph(from_edge_index(edges, size, undirected=kind == "undirected"), kind)
 
     @cached_property
-    def proposals(self) -> Proposals:
-        return Proposals(self.graph, self.x)
+    def snapshot(self) -> Snapshot:
+        return Snapshot.of_graph(self.graph, self.x)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "proposals"}
+    def candidates(self, sources: Tensor, k: int = 0) -> Tensor:
+        """Those of `LinkPredictor`, on the CPU: at least `k` for each source that has as many."""
+        return torch.from_numpy(self.snapshot.candidates(sources.unique().numpy(force=True), k))
 
 
 def square(graph: Graph) -> Tensor:

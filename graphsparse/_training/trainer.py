@@ -7,12 +7,14 @@ from dataclasses import asdict
 from typing import Any, Self
 
 import torch
-from torch import Tensor, distributed, nn
+from torch import Tensor, nn
 
 from .._evaluation.split import LinkSplit
 from .._graph.arguments import as_count, as_pairs, as_rows
 from .._graph.containers import Adjacency
+from .._lists.lister import Lister
 from .._sampling.plans import as_fanouts
+from ..distributed._ranks import Ranks
 from ..nn import TwoHopPredictor
 from ..nn._layers import as_probability
 from ..scorers._operations import Candidates
@@ -23,7 +25,6 @@ from .losses import LossFunction, as_loss
 from .model import LinkModel
 from .model_file import MODEL_FORMAT, describe_model, is_embedding, restore_model
 from .negatives import NegativeSampler, as_sampler
-from .ranks import Ranks
 from .seeds import RandomStream
 from .task import Task, check_features, check_ranks_agree, check_split, joined, kind_of, square
 
@@ -90,7 +91,7 @@ class Trainer:
             raise TypeError(f"split must be a LinkSplit, got {type(split).__name__}")
         check_split(split, repeats)
         model = _as_model(encoder, predictor, split, x)
-        ranks = current_ranks(next(model.parameters()).device)
+        ranks = Ranks.current(next(model.parameters()).device)
         seed = ranks.from_leader(lambda: as_count(seed, "seed"))
         task = Task(split, x, ranks.device)
         check_features(x, len(task.adj))
@@ -192,14 +193,11 @@ class Trainer:
         rows = task.graph.shape[0]
         sources = torch.arange(rows) if sources is None else sources
         sources = as_rows(sources, "sources", rows, getattr(sources, "device", torch.device("cpu")))
-        lister = Judge(self._learner).lister(k, sources.unique())
-        found = [Candidates(torch.empty(2, 0, dtype=torch.int64), torch.empty(0))]
-        found += [
-            lister.lists(some, k, i) for i, some in enumerate(lister.blocks(lister.sources, k))
-        ]
-        pairs = torch.cat([own.pairs.cpu() for own in found], dim=1)
-        pairs[1] -= task.offset
-        return Candidates(pairs, torch.cat([own.scores.cpu().float() for own in found]))
+        lister = Lister(task.snapshot, Judge(self._learner).model())
+        pairs, scores = map(
+            torch.from_numpy, lister.all_lists(sources.unique().numpy(force=True), k)
+        )
+        return Candidates(pairs, scores.float())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model, the split, `x` and the options, but no code and no optimizer.
@@ -266,13 +264,6 @@ def _storable(value: Any) -> Any:
     if callable(value):
         return _OWN_FUNCTION
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-def current_ranks(device: torch.device) -> Ranks:
-    if not (distributed.is_available() and distributed.is_initialized()):
-        return Ranks(device)
-    local_rank = int(os.environ.get("LOCAL_RANK", 0))
-    return Ranks(device, distributed.get_rank(), distributed.get_world_size(), local_rank)
 
 
 def _as_model(encoder: nn.Module, predictor: nn.Module, split: LinkSplit, x: Any) -> LinkModel:

@@ -20,18 +20,14 @@ from ._options import (
     parse_assignments,
     with_reading_options,
 )
-from ._requests import EvaluateRequest, PredictRequest
+from ._requests import SCORERS, EvaluateRequest, PredictRequest
 from ._terminal import Terminal
 
 app = Typer(
     cls=PlainGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 
-#: Spelled out, because help must not wait for torch. A test holds it to the scorers' names.
-_METHODS = (
-    "resource_allocation, adamic_adar, common_neighbors, jaccard, cosine, preferential_attachment, "
-    "l3, rp3beta, katz, pagerank or distance"
-)
+_METHODS = ", ".join(SCORERS)
 
 
 def _print_version(wanted: bool) -> None:
@@ -63,10 +59,7 @@ def predict(
     edges: OptionalEdges = None,
     method: Annotated[
         str | None,
-        Option(
-            help=f"auto, which learns from the graph; or {_METHODS}. By default "
-            "resource_allocation, or with --bipartite l3."
-        ),
+        Option(help=f"By default auto, which learns from the graph; or one of {_METHODS}."),
     ] = None,
     model: Model = None,
     allow_import: AllowImport = False,
@@ -93,13 +86,13 @@ def predict(
         ),
     ] = None,
     repeats: Annotated[
-        bool, Option("--repeats", help="With auto and --time, list earlier partners too.")
+        bool, Option("--repeats", help="With times, list earlier partners too.")
     ] = False,
     output: Annotated[
         Path | None, Option(help="Write to this file: CSV, or by its ending .tsv or .parquet.")
     ] = None,
     save: Annotated[
-        Path | None, Option(help="Write what auto has learned to this file, for --model.")
+        Path | None, Option(help="Write the predictor to this file, for --model.")
     ] = None,
     seed: Annotated[
         int | None,
@@ -134,8 +127,8 @@ def evaluate(
     method: Annotated[
         list[str] | None,
         Option(
-            help=f"{_METHODS}; or all of those. By default the first six, or with --bipartite the "
-            "next three. auto joins them. Repeatable."
+            help=f"{_METHODS}; or all of those. By default the first six, or on a bipartite "
+            "graph the next three. auto joins them. Repeatable."
         ),
     ] = None,
     model: Model = None,
@@ -147,7 +140,7 @@ def evaluate(
         ),
     ] = None,
     hard: Annotated[int, Option(min=1, help="The number of hard negatives for each link.")] = 100,
-    by_time: ByTime = False,
+    by_time: ByTime = None,
     plot: Annotated[
         Path | None, Option(help="Draw precision against list length, as .png, .svg or .pdf.")
     ] = None,
@@ -177,7 +170,7 @@ def train(
     runs: Annotated[int | None, Option(help="The number of runs, each with the next seed.")] = None,
     seed: Annotated[int | None, Option(help="The first run's seed.")] = None,
     epochs: Annotated[int | None, Option(help="The number of epochs in a run.")] = None,
-    by_time: ByTime = False,
+    by_time: ByTime = None,
     split: Annotated[
         Path | None, Option(help="Take the held-out links and their negatives from this file.")
     ] = None,
@@ -203,7 +196,7 @@ def train(
     if (named_after := config or edges) is None:
         raise ValueError("pass a config file, or --edges FILE")
     data: dict[str, Any] = {"edges": edges, "features": features, "root": root, "split": split}
-    data["by_time"] = by_time or None
+    data["by_time"] = by_time
     data |= {f"feature_options.{k}": v for k, v in parse_assignments(feature_option or ()).items()}
     overrides = {f"data.{key}": value for key, value in given(data | reading).items()}
     if edges is not None:

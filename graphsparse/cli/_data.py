@@ -1,122 +1,37 @@
-"""Loads the data that a config names, and says what it holds."""
+"""Says what was read, and spells the library's messages in flags."""
 
-import shlex
-import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
-import graphsparse as gs
-
-from .._training.data import LinkData
-from ..io._errors import ReadError, ReadWarning
-from ..runs._config import DataConfig
-from ..runs._datasets import load_ogb, load_planetoid
-from ._sides import doubt_about_sides
+from ..io import EdgeList, ReadError, ReadWarning
 from ._terminal import Terminal, counted
 
 #: The options that are set either way by a pair of flags.
-_SWITCHES = ("header", "dayfirst")
+_SWITCHES = "header", "dayfirst"
+#: The arguments that the predictor's messages name, as flags.
+_FLAGS = {"max_neighbors=": "--max-neighbors ", "; nodes=": "; --node NAME"}
 
 
-def load_data(
-    config: DataConfig,
-    terminal: Terminal,
-    features: Sequence[str] = (),
-    *,
-    weighted: bool = False,
-    across: bool | None = False,
-) -> LinkData:
-    """Says what it found.
-
-    Args:
-        features: the columns that a trained model wants from the features file.
-        weighted: the job can use weights, if the config names their column.
-        across: the job pairs only sources with targets; if None, where it was read with sides.
-    """
-    if config.edges is not None:
-        data = _from_file(config.edges, config, weighted, terminal)
-        data = replace(data, across=data.num_sources is not None if across is None else across)
-        if doubt := doubt_about_sides(data):
-            terminal.warn(f"{config.name}: {doubt}")
-        if config.by_time and data.time is not None and data.time.min() == data.time.max():
-            terminal.warn(f"{config.name}: all times are equal, so no link is newer than another")
-        if config.features is None:
-            return data
-        return _with_features(data, config.features, config, features, terminal)
-    with redirect_stdout(sys.stderr):  # the loaders print their progress
-        data = (load_ogb if config.is_ogb else load_planetoid)(config.name, config.root)
-    edges = len(data.adjacency(data.edge_index).values()) // 2
-    terminal.say(
-        f"{config.name}: {data.num_nodes:,} nodes, {edges:,} {'training ' * config.is_ogb}edges, "
-        f"{'no' if data.x is None else format(data.x.size(1), ',')} features"
-    )
-    return data
-
-
-def split_data(data: LinkData, config: DataConfig, seed: int) -> gs.LinkSplit:
-    if config.by_time and data.time is None:
-        raise ValueError(f"{config.name} has no time column to split by; set --time")
-    return data.split(seed, valid=config.valid, test=config.test, by_time=bool(config.by_time))
-
-
-def _from_file(path: Path, config: DataConfig, weighted: bool, terminal: Terminal) -> LinkData:
-    with relaying(terminal):
-        edges = gs.io.read_edges(path, **config.edge_options())
-    source, target = edges.columns["source"], edges.columns["target"]
-    terminal.say(
-        f"{path.name}: {counted(edges.num_nodes, 'node')}, "
-        f"{counted(edges.num_edges, 'directed ' * edges.directed + 'edge')}; dropped "
+def describe(edges: EdgeList, name: str, terminal: Terminal) -> None:
+    noun = "directed edge" if edges.directed else "edge"
+    line = (
+        f"{name}: {counted(edges.num_nodes, 'node')}, {counted(edges.num_edges, noun)}; dropped "
         f"{counted(edges.num_repeats, 'repeat')} and {counted(edges.num_self_loops, 'self-loop')}"
-        + f"; left out {counted(edges.num_omitted, 'row')} by --keep"
-        * bool(edges.num_omitted)
     )
-    weight = edges.weight if weighted else None
-    terminal.say(
-        f"Links run between columns {source!r} and {target!r}, "
-        + ("without weights" if weight is None else f"with weights in {edges.columns['weight']!r}")
-        + (f"; times are in column {edges.columns['time']!r}" if "time" in edges.columns else "")
-    )
-    if edges.num_edges == 0:
-        raise ValueError(f"{path}: every row joins a node to itself, so there are no edges")
-    kept = edges.edge_index[0] != edges.edge_index[1]
-    if weight is not None and (count := int((weight[kept] <= 0).sum())):
-        condition = shlex.quote(f"{edges.columns['weight']}>0")
-        raise ValueError(
-            f"{path}: weights must be positive, but are 0 or less in {counted(count, 'row')}; "
-            f"pass --keep {condition}, or leave out --weight"
-        )
-    return LinkData(
-        edges.edge_index[:, kept],
-        edges.num_nodes,
-        not edges.directed,
-        edges.names,
-        time=None if edges.time is None else edges.time[kept],
-        num_sources=edges.num_sources,
-        title=config.name,
-        weight=None if weight is None else weight[kept],
-        file=edges,
-    )
-
-
-def _with_features(
-    data: LinkData, path: Path, config: DataConfig, wanted: Sequence[str], terminal: Terminal
-) -> LinkData:
-    with relaying(terminal, "--feature-option"):
-        found = gs.io.encode_features(
-            path,
-            data.file.nodes,
-            wanted=wanted,
-            extend=False,
-            **config.feature_options.model_dump(),
-        )  # type: ignore[union-attr]
-    x, names = found.filled(), found.names
-    shown = ", ".join(map(repr, names[:5])) + ", ..." * (len(names) > 5)
-    terminal.say(f"{path.name}: {counted(len(names), 'feature')} ({shown})")
-    return replace(data, x=x, feature_names=names)
+    if len(edges.non_links):
+        line += f"; {counted(len(edges.non_links), 'known non-link')}"
+    if edges.num_omitted:
+        line += f"; left out {counted(edges.num_omitted, 'row')} by --keep"
+    terminal.say(line)
+    if "source" not in (columns := edges.columns):
+        return
+    line = f"Links run between columns {columns['source']!r} and {columns['target']!r}, "
+    if edges.kind == "bipartite":
+        line += "from one side to the other, "
+    line += f"with weights in {columns['weight']!r}" if "weight" in columns else "without weights"
+    terminal.say(f"{line}; times are in column {columns['time']!r}" if "time" in columns else line)
 
 
 @contextmanager
@@ -125,7 +40,10 @@ def relaying(terminal: Terminal, flag: str | None = None) -> Iterator[None]:
     spell = _as_flags if flag is None else partial(_as_assignments, flag)
 
     def show(warning: Warning | str, *_: object, **__: object) -> None:
-        terminal.warn(warning.spelled(spell) if isinstance(warning, ReadWarning) else str(warning))
+        text = warning.spelled(spell) if isinstance(warning, ReadWarning) else str(warning)
+        for argument, own in _FLAGS.items():
+            text = text.replace(argument, own)
+        terminal.warn(text)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", ReadWarning)
@@ -137,8 +55,8 @@ def relaying(terminal: Terminal, flag: str | None = None) -> Iterator[None]:
 
 
 def _as_flags(options: Sequence[str]) -> str:
-    flags = (name.replace("_", "-") for name in options)
-    return " and ".join(f"--{flag}" + f" or --no-{flag}" * (flag in _SWITCHES) for flag in flags)
+    flags = [name.replace("_", "-") for name in options]
+    return " and ".join(f"--{x} or --no-{x}" if x in _SWITCHES else f"--{x}" for x in flags)
 
 
 def _as_assignments(flag: str, options: Sequence[str]) -> str:

@@ -2,8 +2,7 @@
 
 import networkx
 
-from .._predictors.predictor import LinkPredictor
-from ._auto import fitting
+from .. import LinkPredictor
 from ._terminal import Terminal
 
 
@@ -13,7 +12,7 @@ def run_demo(terminal: Terminal) -> None:
         f"{len(graph)} characters of Les Misérables, and {graph.number_of_edges()} pairs who "
         "appear together. Which pairs are missing? The first run compiles."
     )
-    with fitting(terminal) as progress:
+    with terminal.bar("learning") as progress:
         predictor = LinkPredictor("auto").fit(graph, progress=progress)
 
     report = predictor.report_
@@ -34,4 +33,4 @@ def run_demo(terminal: Terminal) -> None:
         [(u, v, f"{score:.0%}", why) for u, v, score, why in predictor.top(10).to_numpy()],
         numeric=range(2, 3),
     )
-    terminal.say("On your own graph: graphsparse predict FILE --method auto")
+    terminal.say("On your own graph: graphsparse predict FILE")

@@ -1,154 +1,146 @@
 """The evaluate command: methods side by side, by their lists and against sampled negatives."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import torch
-from torch import Tensor
+import pandas as pd
 
-from .._predictors.list_trial import K, ListScores, judge_lists, tried_sources
-from .._predictors.lists import Lister, Recommender
-from .._training.hard_ranking import rank_against_hard_negatives
-from .._training.scoring import (
-    Comparison,
-    Methods,
-    Rival,
-    measure_heuristics,
-    reported_metrics,
-    usual_method,
-)
-from ..runs import Run
-from ..runs._split_file import read_split
-from ._auto import SavedPredictor
-from ._data import load_data, split_data
-from ._inputs import Saved, data_config, load_saved
-from ._launch import choose_device
-from ._link_files import check_outputs, open_output
-from ._methods import compared_methods
-from ._plots import draw_precision
-from ._requests import EvaluateRequest
-from ._rivals import Trial
+from .. import LinkPredictor, LinkSplit, runs
+from ..distributed import choose_device
+from ..io import EdgeList
+from ._data import relaying
+from ._models import Saved, fit_auto, input_files, load_saved, read_features, read_graph, with_run
+from ._output import check_outputs
+from ._requests import AUTO, EvaluateRequest
 from ._terminal import Terminal
+
+#: Of more sources than this, a sample is listed.
+_SOURCES = 5000
+_HIDDEN_COLUMNS = "mrr", "in_candidates", "unseen_end", "used", "sampled hits@50"
 
 
 def run_evaluate(request: EvaluateRequest, terminal: Terminal) -> None:
     """Uses the test links and the training graph that `train` has."""
-    compared_methods(request.method or (), request.reading.get("bipartite", False))  # or refuses
-    saved = load_saved(request)
-    own_seed = saved.seed if isinstance(saved, Run) else 0
-    seed = own_seed if request.seed is None else request.seed
-    trial = _prepare(request, saved, seed, terminal)
-    scorers = compared_methods(request.method or (), trial.data.across)
+    with relaying(terminal):
+        saved, device = load_saved(request, terminal), choose_device(request.device)
+        check_outputs({"--plot": request.plot}, *input_files(request, saved))
+        seed = request.seed or 0
+        if request.seed is None and isinstance(saved, runs.Run):
+            seed = saved.seed
+        edges = read_graph(request, saved, terminal, timed=request.by_time is not False)
+        scorers = request.scorers(edges.kind == "bipartite")
+        split, by_time, is_fixed = _split(request, saved, edges, seed)
+        train = edges[edges.training_rows(split, by_time)]
+        train = train if by_time else train.without("time")
 
-    rivals = []
-    if saved is not None:
-        rivals.append(trial.model(saved) if isinstance(saved, Run) else trial.predictor(saved))
-    if request.has_auto:
-        rivals.append(trial.auto(seed))
-    listers = dict(rivals) | {
-        name: Recommender(trial.graph, K, method=name, sources=trial.sources) for name in scorers
-    }
-    lists = _compare_lists(trial, listers)
-    methods: Methods = [*(Rival(name, partial(_scores, own)) for name, own in rivals), *scorers]
-    _compare_on_negatives(trial, methods)
-    _compare_on_hard(trial, methods, request.hard, seed)
+        methods: dict[str, Any] = {}
+        if isinstance(saved, runs.Run):
+            name = _name_of_run(saved, edges, split, terminal)
+            methods[name] = with_run(saved, request, train, terminal, device=device)
+        elif saved is not None:
+            methods |= _saved_predictor(saved, request, train, split, terminal)
+        if request.has_auto:
+            methods[AUTO] = fit_auto(train, read_features(request, edges, terminal), terminal, seed)
+
+        def named(pairs: Any) -> pd.DataFrame:
+            return edges.nodes.named(pairs.flatten(1).numpy())
+
+        first = LinkPredictor(scorers[0], seed=seed, device=device).fit(train)
+        with terminal.bar("evaluating") as progress:
+            table = first.evaluate(
+                named(split.test),
+                known=named(split.valid),
+                methods=methods | dict(zip(scorers, scorers, strict=True)),
+                negatives=named(split.test_neg),
+                per_link=split.test_neg.dim() == 3,
+                hard=request.hard,
+                max_sources=_SOURCES,
+                plot=request.plot,
+                progress=progress,
+            )
+
+    count, sources = split.test.size(1), edges.nodes.shape[0]
+    title = f"{count:,} {'newest' if by_time else 'held-out'} links against all non-edges"
+    if sources > _SOURCES:
+        title += f", in the lists of a sample of {_SOURCES:,} of the {sources:,} sources"
+    _show(title, table, "", terminal)
+    negatives = "the split's negatives" if is_fixed else "as many uniform negatives"
+    _show(f"{count:,} held-out links against {negatives}", table, "sampled ", terminal)
+    if hard := table.attrs["hard"]:
+        by = "l3" if edges.kind == "bipartite" else "resource allocation"
+        _show(
+            f"Each link against its source's {hard} hard negatives, by {by}",
+            table,
+            "hard ",
+            terminal,
+        )
     if request.plot is not None:
-        title = f"{trial.data.title}: {_list_title(trial)}"
-        with open_output(request.plot) as file:
-            file.write(draw_precision(title, lists, request.plot.suffix[1:].lower()))
         terminal.say(f"Wrote {request.plot}")
 
 
-def _prepare(request: EvaluateRequest, saved: Saved, seed: int, terminal: Terminal) -> Trial:
-    assert request.edges is not None
-    device, is_predictor = choose_device(request.device), isinstance(saved, SavedPredictor)
-    held_out: dict[str, Any] = {"by_time": False}
-    if isinstance(saved, Run):
-        held_out = saved.config.data.model_dump(include={"valid", "test", "by_time"})
-    elif saved is not None:
-        held_out["by_time"] = saved.is_timed
-        if not request.has_auto:
-            request.refuse("does not apply to a saved predictor, which holds its own", "features")
-    held_out["by_time"] = held_out["by_time"] or request.by_time
-    config = data_config(request, saved, request.edges, **held_out)
-    held = () if saved is None else saved.files
-    check_outputs({"--plot": request.plot}, config.edges, config.features, *held)
-    if is_predictor:
-        terminal.say(str(saved))
-    data = load_data(
-        config,
-        terminal,
-        saved.features if isinstance(saved, Run) else (),
-        weighted=is_predictor or "weight" in request.reading,
-        across=None if is_predictor or request.has_auto else bool(config.bipartite),
+def _split(
+    request: EvaluateRequest, saved: Saved, edges: EdgeList, seed: int
+) -> tuple[LinkSplit, bool, bool]:
+    """The split, whether it is by time, and whether it is a run's fixed one."""
+    held_out: dict[str, Any] = {"by_time": None}
+    if isinstance(saved, runs.Run):
+        held_out = saved.held_out
+        if request.seed is None and not request.by_time and request.edges is not None:
+            fixed = saved.fixed_split(request.edges, edges)
+            if fixed is not None:
+                return fixed, False, True
+    by_time = held_out["by_time"] if request.by_time is None else request.by_time
+    if by_time and edges.links.time is None:
+        raise ValueError(f"{request.edges} has no time column to split by; set --time")
+    by_time = edges.links.time is not None if by_time is None else by_time
+    return edges.split(seed, **held_out | {"by_time": by_time}), by_time, False
+
+
+def _saved_predictor(
+    saved: LinkPredictor,
+    request: EvaluateRequest,
+    train: EdgeList,
+    split: LinkSplit,
+    terminal: Terminal,
+) -> dict[str, LinkPredictor]:
+    """As it is, if it knows none of the held-out links."""
+    name, own = request.model.name if request.model else "", saved.edges_
+    features = None if own.features is None else read_features(request, train, terminal)
+    known = int(own.numbered_by(train.nodes).links.holds(split.test.numpy()).sum())
+    if not known:
+        terminal.say(f"{name} knows none of the held-out links, and is used as it is")
+        return {f"{name} (as saved)": saved.with_graph(train, features=features)}
+    terminal.say(
+        f"{name} was fitted on {known:,} of the {split.test.size(1):,} held-out links, so its "
+        "method is fitted again on the training edges alone"
     )
-    fixed = saved._fixed_split(request.edges) if isinstance(saved, Run) else None
-    if fixed is not None and request.seed is None and not config.by_time:
-        data = replace(data, official_split=read_split(fixed, data, repeats=True))
-    split = split_data(data, config, seed)
-    rows = data.training_rows(split, bool(config.by_time))
-    graph = data.graph(device, rows)
-    sources = tried_sources(split, graph.shape[0], seed)
-    return Trial(data, config, split, rows, graph, sources, terminal)
+    with terminal.bar("learning") as progress:
+        refitted = saved.with_graph(train, features=features, refit=True, progress=progress)
+    return {f"{name} (refitted)": refitted}
 
 
-def _scores(lister: Lister, pairs: Tensor) -> Tensor:
-    """Of pairs as a split numbers them."""
-    return lister.scores(pairs + torch.tensor([[0], [lister.offset]]), 0)
-
-
-def _compare_lists(trial: Trial, listers: dict[str, Lister]) -> dict[str, ListScores]:
-    with trial.terminal.progress() as progress:
-        tracked = progress.track(listers.items(), description="listing")
-        found = {name: judge_lists(lister, trial.split) for name, lister in tracked}
-    _show(_list_title(trial), {name: own.metrics for name, own in found.items()}, trial.terminal)
-    return found
-
-
-def _list_title(trial: Trial) -> str:
-    some, every = len(trial.sources), trial.graph.shape[0]
-    return (
-        f"{trial.split.test.size(1):,} {'newest' if trial.config.by_time else 'held-out'} links "
-        "against all non-edges"
-        + f", in the lists of a sample of {some:,} of the {every:,} sources"
-        * (some < every)
-    )
-
-
-def _compare_on_negatives(trial: Trial, methods: Methods) -> None:
-    split, is_fixed = trial.split, trial.data.official_split is not None
-    negatives = "the split's negatives" if is_fixed else "as many uniform negatives"
-    metrics = [name for name in reported_metrics("auc", split) if name != "hits@50"]
-    _show(
-        f"{split.test.size(1):,} held-out links against {negatives}",
-        measure_heuristics(trial.graph, split.test, split.test_neg, metrics, methods),
-        trial.terminal,
-    )
-
-
-def _compare_on_hard(trial: Trial, methods: Methods, num_hard: int, seed: int) -> None:
-    terminal = trial.terminal
-    with terminal.bar("ranking") as advance:
-        hard = rank_against_hard_negatives(
-            trial.graph, trial.split, num_hard, methods=methods, seed=seed, callback=advance
-        )
-    if hard.num_hard == 0:
-        terminal.warn("most sources are linked to every node, so there are no hard negatives")
-        return
-    if hard.left_out:
+def _name_of_run(run: runs.Run, edges: EdgeList, split: LinkSplit, terminal: Terminal) -> str:
+    """It is too slow to train again, so its row says what it may have seen."""
+    if (seen := run.num_seen(edges, split)) is None:
         terminal.warn(
-            f"left out {hard.left_out:,} rankings whose source has under {hard.num_hard} non-edges"
+            f"{run.folder} does not show that it was trained on this very data and split; if it "
+            "was trained on some of the held-out links, its figures are too high"
         )
-    chosen_by = usual_method(trial.graph).replace("_", " ")
-    _show(
-        f"Each link against its source's {hard.num_hard} hard negatives, by {chosen_by}",
-        hard.scores,
-        terminal,
-    )
+        return f"{run.name} (may have seen them)"
+    if seen:
+        terminal.warn(
+            f"{run.folder} was trained or selected on {seen:,} of the {split.test.size(1):,} "
+            "held-out links, so its figures are too high; without --seed, --by-time and "
+            "--directed, its own test links are held out"
+        )
+        return f"{run.name} (has seen them)"
+    terminal.say(f"The held-out links are test links of {run.folder}, new to it")
+    return run.name
 
 
-def _show(title: str, scores: Comparison, terminal: Terminal) -> None:
-    header = ["method", *(f"{metric} %" for metric in next(iter(scores.values())))]
-    rows = [[name, *(f"{100 * x:.2f}" for x in row.values())] for name, row in scores.items()]
+def _show(title: str, table: pd.DataFrame, prefix: str, terminal: Terminal) -> None:
+    """The columns of one kind of negatives. Those of lists have no prefix."""
+    own = [name for name in table if name.rpartition(" ")[0] == prefix.strip()]
+    own = [name for name in own if name not in _HIDDEN_COLUMNS]
+    header = ["method", *(f"{name.removeprefix(prefix)} %" for name in own)]
+    rows = [[str(name), *(f"{100 * x:.2f}" for x in row)] for name, row in table[own].iterrows()]
     terminal.table(title, header, rows, numeric=range(1, len(header)))

@@ -29,7 +29,8 @@ FeatureOptions = Annotated[
     Option(metavar="NAME=VALUE", help="How to read --features, as in node=name. Repeatable."),
 ]
 ByTime = Annotated[
-    bool, Option("--by-time", help="Hold out the newest edges instead of random ones.")
+    bool | None,
+    Option(help="Hold out the newest edges and not random ones; by default, if they have times."),
 ]
 
 #: The options of `read_edges`: name, type, help.
@@ -37,7 +38,7 @@ _READING: tuple[tuple[str, Any, str], ...] = (
     ("source", str, "The column of first endpoints: a name, or a position from 1."),
     ("target", str, "The column of second endpoints."),
     ("weight", str, "The column of weights, which then count in the heuristics and in auto."),
-    ("time", str, "The column of times, which then count in auto; or none."),
+    ("time", str, "The column of times, if its heading does not tell; or none."),
     ("keep", str, "The rows to read, as in label=1 or 'rating>0', or all."),
     ("directed", bool, "Tell an edge from its reverse, and follow edges forwards only."),
     ("bipartite", bool, "Sources and targets are different nodes, and links run between them."),
@@ -55,6 +56,7 @@ _READING: tuple[tuple[str, Any, str], ...] = (
     ("decimal", str, "The decimal mark, a point or a comma."),
     ("dayfirst", bool, "Whether 01/02/2024 is in February."),
 )
+_OF_FORMATS = "format", "part", "separator", "header", "encoding", "comment", "skip", "decimal"
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -98,3 +100,20 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str | None]:
             raise ValueError(f"expected KEY=VALUE, got {assignment!r}")
         settings[key.strip()] = None if value == "null" else value
     return settings
+
+
+def reader_options(assignments: list[str] | None, flag: str, *own: str) -> dict[str, Any]:
+    """`NAME=VALUE` words as the options of a table's format, or as the reader's `own` ones."""
+    from pydantic import TypeAdapter, ValidationError
+
+    kinds = {name: kind for name, kind, _ in _READING if name in _OF_FORMATS}
+    kinds |= dict.fromkeys(own, str)
+    options = {}
+    for name, value in given(parse_assignments(assignments or ())).items():
+        if name not in kinds:
+            raise ValueError(f"{flag} takes {', '.join(kinds)}, got {name!r}")
+        try:
+            options[name] = TypeAdapter(kinds[name]).validate_python(value)
+        except ValidationError as error:
+            raise ValueError(f"{flag} {name}={value}: {error.errors()[0]['msg']}") from None
+    return options

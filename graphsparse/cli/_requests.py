@@ -5,6 +5,18 @@ from pathlib import Path
 from typing import Any
 
 AUTO = "auto"
+#: Spelled out, because help must not wait for torch. A test holds these to the scorers' names.
+SHARING = (
+    "common_neighbors",
+    "jaccard",
+    "cosine",
+    "adamic_adar",
+    "resource_allocation",
+    "preferential_attachment",
+)
+CROSSING = "l3", "rp3beta", "katz"
+SEARCHING = "pagerank", "distance"
+SCORERS = *SHARING, *CROSSING, *SEARCHING
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,15 @@ class Request:
             if (value := getattr(self, name)) is not None and value is not False and value != []:
                 raise ValueError(f"--{name.replace('_', '-')} {reason}")
 
+    def _check(self, methods: list[str], learns: bool, *others: str) -> None:
+        for method in methods:
+            if method not in (names := (AUTO, *SCORERS, *others)):
+                raise ValueError(f"--method must be one of {', '.join(names)}, got {method!r}")
+        if self.model is None and not learns:
+            self.refuse("applies only to a model or to --method auto", "features")
+        if self.model is None and self.features is None:
+            self.refuse("was passed, but no features (--features)", "feature_option")
+
 
 @dataclass(frozen=True)
 class PredictRequest(Request):
@@ -44,6 +65,7 @@ class PredictRequest(Request):
     def __post_init__(self) -> None:
         if self.model is not None and self.method is not None:
             raise ValueError("pass either --method or --model, not both")
+        self._check([self.method] if self.method else [], self.is_auto)
         if self.pairs is None:
             self.refuse("applies only with --pairs", "pairs_option")
         else:
@@ -53,25 +75,37 @@ class PredictRequest(Request):
             self.refuse("is for each node and --top for the whole graph; pass one", "top_k")
         if self.model is None:
             self.refuse("applies only to a model from train; pass --model too", "candidates")
-        if self.method != AUTO:
+        if not self.is_auto:
             self.refuse("applies only to --method auto", "seed")
-        if self.method != AUTO and self.model is None:
-            self.refuse("applies only to a model or to --method auto", "features")
+        if self.method in SEARCHING:
+            self.refuse(f"does not apply to {self.method}, which sums no walks", "max_neighbors")
+
+    @property
+    def is_auto(self) -> bool:
+        return self.model is None and self.method in (None, AUTO)
 
 
 @dataclass(frozen=True)
 class EvaluateRequest(Request):
     method: list[str] | None
     hard: int
-    by_time: bool
+    by_time: bool | None
     plot: Path | None
 
     def __post_init__(self) -> None:
-        if not self.has_auto and self.model is None:
-            self.refuse("applies only to a model or to --method auto", "features")
+        self._check(self.method or [], self.has_auto, "all")
         if self.plot is not None and self.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise ValueError(f"--plot must end in .png, .svg or .pdf, got {self.plot}")
 
     @property
     def has_auto(self) -> bool:
         return AUTO in (self.method or ())
+
+    def scorers(self, bipartite: bool) -> list[str]:
+        """Those to compare. Unasked, they are the ones that do not search the whole graph."""
+        if not (asked := [word for word in self.method or () if word != AUTO]):
+            return list(CROSSING if bipartite else SHARING)
+        every = (*SHARING[-1:], *CROSSING, *SEARCHING) if bipartite else SCORERS
+        return list(
+            dict.fromkeys(x for word in asked for x in (every if word == "all" else [word]))
+        )

@@ -51,11 +51,11 @@ class Terminal:
         return self._err.is_terminal
 
     @contextmanager
-    def bar(self, description: str) -> Iterator[Callable[[int, int], None]]:
-        """A progress bar, to be called with how much is done out of how much."""
+    def bar(self, description: str) -> Iterator[Callable[[float], None]]:
+        """A progress bar, to be called with the share that is done."""
         with self.progress() as progress:
-            task = progress.add_task(description, total=None)
-            yield lambda done, total: progress.update(task, completed=done, total=total)
+            task = progress.add_task(description, total=100)
+            yield lambda done: progress.update(task, completed=int(100 * done))
 
     def progress(self) -> Progress:
         return Progress(

@@ -9,9 +9,9 @@ from typing import Any
 from rich.progress import Progress, TaskID
 
 from .. import runs
+from ..distributed import join_ranks
 from ..runs._split_file import read_split
 from ._data import load_data, relaying
-from ._launch import join_ranks
 from ._terminal import Terminal
 
 

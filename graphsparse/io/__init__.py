@@ -4,6 +4,7 @@ from ._edge_list import EdgeList
 from ._edges import read_edges
 from ._errors import ReadError, ReadWarning
 from ._features import NodeFeatures, encode_features, read_features
+from ._link_files import link_format, write_links
 from ._node_names import NodeNames
 from ._pairs import read_pairs
 
@@ -14,7 +15,9 @@ __all__ = [
     "ReadError",
     "ReadWarning",
     "encode_features",
+    "link_format",
     "read_edges",
     "read_features",
     "read_pairs",
+    "write_links",
 ]

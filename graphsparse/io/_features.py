@@ -131,7 +131,7 @@ def encode_features(
     Args:
         features: a table with a row for each name, as for `read_features`, or a dense or sparse
             matrix whose row numbers mean what `NodeNames.positions` says. For a bipartite graph,
-            also `{"source": ..., "target": ...}`.
+            also `{"source": ..., "target": ...}`. An earlier result is matched by name.
         nodes: the graph's names.
         wanted: the `names` of an earlier result, to get those columns again from a table.
         extend: a row for an unknown name adds that node, where its side is clear. Otherwise it is
@@ -157,6 +157,8 @@ def encode_features(
             rules = FeatureHeader(spellings(side.sides[0]), node)
             return _from_table(given, side, wanted, extend, Options(rules, **options), notes)
 
+    if isinstance(features, NodeFeatures):
+        return _reordered(features, nodes, wanted)
     if len(nodes.sides) == 1:
         return encoded(features, nodes)
     sides = [NodeNames(*zip(own)) for own in zip(nodes.sides, nodes.positions, strict=True)]
@@ -172,6 +174,17 @@ def encode_features(
         )
     x, split = _matrix(features), _rows_of(sides[0]).max() + 1
     return _stacked(encoded(x[:split], sides[0]), encoded(x[split:], sides[1]))
+
+
+def _reordered(found: NodeFeatures, nodes: NodeNames, wanted: Sequence[str] | None) -> NodeFeatures:
+    names = found.names if wanted is None else list(wanted)
+    if missing := sorted(set(names) - set(found.names)):
+        raise ValueError(f"features lacks the columns {missing[:5]}")
+    ids = [found.nodes.ids(side, end, "the graph") for end, side in enumerate(nodes.sides)]
+    rows = np.concatenate([own + end * found.nodes.shape[0] for end, own in enumerate(ids)])
+    return NodeFeatures(
+        nodes, found.values[rows][:, pd.Index(found.names).get_indexer(names)], names
+    )
 
 
 def _stacked(sources: NodeFeatures, targets: NodeFeatures) -> NodeFeatures:

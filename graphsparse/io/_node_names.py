@@ -104,6 +104,17 @@ class NodeNames:
             raise IndexError(f"{argument} holds the id {bad[0]}, but there are {len(ids)} nodes")
         return ids[numbers]
 
+    def named(self, pairs: Array) -> pd.DataFrame:
+        """From ids back to names.
+
+        Args:
+            pairs: `[2, B]`, with each side numbered from 0.
+
+        Returns:
+            The columns source and target.
+        """
+        return pd.DataFrame({name: self.sides[-end][pairs[end]] for end, name in enumerate(ENDS)})
+
     def listed(self, nodes: Any, end: int = 0) -> pd.Index:
         """Makes a list of what a user gives as `nodes`.
 

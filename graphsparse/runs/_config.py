@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from .._training.scoring import METRIC_PATTERN
+from .._training.judge import METRIC_PATTERN
 
 
 def _whole_number(value: Any) -> Any:

@@ -13,7 +13,7 @@ import dpath
 import yaml
 from pydantic import ValidationError
 
-from .._training.scoring import METRIC_NAMES, METRIC_PATTERN
+from .._training.judge import METRIC_NAMES, METRIC_PATTERN
 from ._config import Config, Section
 from ._upgrade import upgrade
 

@@ -17,7 +17,6 @@ from torch import Tensor
 import graphsparse as gs
 
 from .._training.data import LinkData
-from .._training.scoring import with_sources
 
 _PLANETOID = {"cora": "Cora", "citeseer": "CiteSeer", "pubmed": "PubMed"}
 
@@ -107,7 +106,9 @@ def _ogb_links(part: dict[str, Tensor]) -> Tensor:
 def _ogb_negatives(part: dict[str, Tensor]) -> Tensor:
     if "edge_neg" in part:
         return part["edge_neg"].t()
-    return with_sources(part["source_node"], part["target_node_neg"])
+    return torch.stack(
+        torch.broadcast_tensors(part["source_node"][:, None], part["target_node_neg"])
+    )
 
 
 def _without_loops(edges: Tensor) -> Tensor:

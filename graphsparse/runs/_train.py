@@ -13,7 +13,7 @@ from .._training.data import LinkData
 from .._training.job import Job, RunRecord
 from .._training.model_file import describe_model
 from .._training.seeds import RandomStream
-from .._training.trainer import current_ranks
+from ..distributed._ranks import Ranks
 from ._config import Config
 from ._models import build_trainer
 from ._results import draw_curves, summarize
@@ -71,7 +71,7 @@ def train(
     Returns:
         What the folder's `results.json` holds.
     """
-    store, ranks = RunFolder(Path(folder)), current_ranks(torch.device(device))
+    store, ranks = RunFolder(Path(folder)), Ranks.current(device)
     config = ranks.from_leader(lambda: store.check(config, resume, overwrite))
     with ranks.one_first():
         data = load(config)

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import graphsparse as gs
-from graphsparse._predictors import fitted, lists, overall, reasons
+from graphsparse._lists import lister, overall, reasons
 from tests.predictors.tables import KINDS, groups, karate, new_pairs, pairs_of, plain
 
 
@@ -68,8 +68,7 @@ def best_by_brute_force(predictor, edges):
 @pytest.mark.parametrize("n", [1, 7, 60, 10**9])
 def test_the_best_pairs_are_found_even_where_one_source_has_many(kind, n, monkeypatch):
     monkeypatch.setattr(overall, "_FIRST_LOOK", 2)
-    monkeypatch.setattr(lists, "_BLOCK", 7)
-    monkeypatch.setattr(fitted, "_SOURCES", 5)
+    monkeypatch.setattr(lister, "_SOURCES", 5)
     predictor = plain(kind).fit(karate())
     found, expected = predictor.top(n), best_by_brute_force(predictor, karate())
     np.testing.assert_allclose(found.score, expected[expected > 0][:n], rtol=1e-5)
@@ -109,10 +108,10 @@ def test_bad_questions_are_named():
         predictor.predict(-1)
     with pytest.raises(TypeError, match=r"n must be an integer, got 2\.5"):
         predictor.top(2.5)
-    with pytest.raises(ValueError, match="pass time= to fit"):
+    with pytest.raises(ValueError, match="needs times"):
         predictor.predict(repeats=True)
     with pytest.raises(ValueError, match=r"pass pairs\.t\(\)"):
-        predictor.score_pairs(karate().to_numpy())
+        predictor.score_pairs(torch.tensor(karate().to_numpy()))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -122,7 +121,7 @@ def test_each_reason_is_true_of_the_graph(kind, monkeypatch):
     edges = edges.astype(str).assign(b=lambda x: x.b + "'" * (kind == "bipartite"))
     predictor, graph = plain(kind).fit(edges), nx.Graph(pairs_of(edges))
     pairs = pd.concat([new_pairs(edges, kind), edges[:3]])
-    found, seen = predictor._frame(predictor._pairs(pairs), np.zeros(len(pairs))), set()
+    found, seen = pd.concat(predictor.stream_pairs(pairs)), set()
     for u, v, _, why in found.to_numpy():
         seen.add(word := why.split()[-1 if why[0].isdigit() else 0])
         distance = nx.shortest_path_length(graph, u, v) if nx.has_path(graph, u, v) else None

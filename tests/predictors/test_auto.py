@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import graphsparse as gs
-from graphsparse._predictors.ranker import Ranker
+from graphsparse._models.ranker import Ranker
 from tests.predictors.tables import KINDS, groups, karate, new_pairs, pairs_of
 
 

@@ -159,7 +159,7 @@ def test_a_graphs_kind_holds():
     adj = gs.from_edge_index(torch.tensor([[0, 1], [1, 2]]), 3)
     predictor = plain().fit(gs.Graph(adj, "directed"))
     assert (predictor.kind, scores_of(predictor)) == ("directed", {(0, 2): 1})
-    with pytest.raises(ValueError, match="kind 'bipartite', but the predictor's is 'directed'"):
+    with pytest.raises(ValueError, match="these edges are bipartite"):
         predictor.update(gs.Graph(adj, "bipartite"))
 
 
@@ -181,18 +181,23 @@ def test_times_of_any_type_cut_the_events_alike(spell):
 @pytest.mark.parametrize(
     ("edges", "options", "error", "message"),
     [
-        ([(0, 1)], {}, TypeError, "must be a DataFrame, .* got list"),
-        (karate()[:0], {}, ValueError, "no link"),
+        (7, {}, TypeError, "got int"),
+        (karate()[:0], {}, ValueError, "no data rows"),
         (pd.DataFrame([(1, 1)]), {}, ValueError, "only self-loops"),
-        (karate()[["a"]], {}, ValueError, "no column for the target"),
-        (pd.DataFrame([("a", "b"), ("c", None)]), {}, ValueError, "no target in its row 1"),
-        (karate(), {"weight": "x"}, ValueError, r"none of the columns \['a', 'b'\]"),
+        (karate()[["a"]], {}, ValueError, "no two columns of nodes"),
+        (pd.DataFrame([("a", "b"), ("c", None)]), {}, ValueError, "row 2: column 2 is empty"),
+        (karate(), {"weight": "x"}, ValueError, r"one of the names \['a', 'b'\]"),
         (karate(), {"source": "a", "target": "a"}, ValueError, "different columns"),
-        (karate().assign(w=0), WEIGHTED, ValueError, "positive, but row 0 of edges has 0"),
-        (karate().assign(w="high"), WEIGHTED, ValueError, "has 'high'"),
-        (karate().assign(t="1/2/2020"), {"time": "t"}, ValueError, "has '1/2/2020'"),
-        (gs.io.read_edges(karate()), WEIGHTED, ValueError, "EdgeList has none"),
-        (gs.io.read_edges(karate(), bipartite=True), {}, ValueError, "kind='bipartite'"),
+        (karate().assign(w=np.arange(78)), WEIGHTED, ValueError, "0 or less in 1 of 78 rows"),
+        (karate().assign(w="high"), WEIGHTED, ValueError, "'high' in column 'w' is not a number"),
+        (
+            karate().assign(t="1/2/2020"),
+            {"time": "t"},
+            ValueError,
+            "may have the day or the month first",
+        ),
+        (gs.io.read_edges(karate()), WEIGHTED, ValueError, "columns have not been chosen yet"),
+        (gs.io.read_edges(karate(), bipartite=True), {}, ValueError, "edges are bipartite"),
         (Data(edge_index=torch.tensor([[0], [1]])), WEIGHTED, ValueError, "for each edge"),
     ],
 )
@@ -216,11 +221,11 @@ def test_bad_settings_are_named(options, message):
         gs.LinkPredictor(**options).fit(karate())
 
 
-def test_advice_on_a_file_says_whose_option_it_means(tmp_path):
+def test_advice_on_a_file_names_an_option_that_fit_takes(tmp_path):
     (path := tmp_path / "edges.csv").write_text("a,b\nann,bo\nbo,cy\n")
-    with pytest.raises(ValueError, match=r"set header= in graphsparse\.io\.read_edges"):
+    with pytest.raises(ValueError, match="set the header option"):
         plain().fit(path)
-    assert set(scores_of(plain().fit(path, source="a", target="b"))) == {
+    assert set(scores_of(plain().fit(path, header=True))) == {
         ("ann", "cy"),
         ("cy", "ann"),
     }
@@ -231,9 +236,7 @@ def test_warnings_point_at_the_callers_line(tmp_path):
     (path := tmp_path / "edges.csv").write_text("from,to\nann,NA\nbo,NA\ncy,NA\nann,bo\n")
     for predictor, edges, message in [
         (gs.LinkPredictor(), karate()[:20], "too few links .*: 20, where it takes 200; using"),
-        (plain(), nx.cycle_graph(6), "pass kind='bipartite'"),
-        (plain(), nx.DiGraph([(0, 1)]), "pass kind='directed'"),
-        (plain(), pd.DataFrame([(1, "2"), (2, "x")]), "2 and '2' are two nodes"),
+        (plain(), nx.cycle_graph(6), "the graph is bipartite"),
         (plain(), path, "NA"),
     ]:
         with pytest.warns(UserWarning, match=message) as caught:

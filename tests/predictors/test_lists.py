@@ -1,49 +1,42 @@
 import networkx as nx
-import pytest
+import numpy as np
+import pandas as pd
 import torch
 
 import graphsparse as gs
-from graphsparse._predictors import lists
-from graphsparse._predictors.lists import Recommender
-from graphsparse._predictors.reranking import RerankedLister, Reranker
+from graphsparse._lists import lister, shared
 from graphsparse._training.model import LinkModel
+from graphsparse._training.reranker import Reranker
+from tests.predictors.tables import karate, plain
 
 
-@pytest.fixture
-def graph():
+def test_long_lists_come_in_bounded_pieces(monkeypatch):
+    predictor = plain().fit(karate())
+    whole = predictor.predict(10**9, evidence="shared")
+    monkeypatch.setattr(lister, "_PAIRS", 70)
+    monkeypatch.setattr(shared, "_ENTRIES", 70)
+    pieces = list(predictor.stream(10**9, evidence="shared"))
+    pd.testing.assert_frame_equal(pd.concat(pieces, ignore_index=True), whole)
+    assert len(pieces) > 17
+    assert max(piece.source.nunique() for piece in pieces) == 2
+    assert max(piece.num_shared[1:].sum() for piece in pieces) < 70
+
+
+def test_reranking_changes_neither_the_model_nor_the_generator():
     edges = torch.tensor(list(nx.karate_club_graph().edges)).t()
-    return gs.Graph(gs.from_edge_index(edges, 34, undirected=True))
-
-
-@pytest.fixture
-def model():
-    return LinkModel({"degrees": gs.nn.DegreeEncoder(4)}, gs.nn.NCNCPredictor(4, max_residual=2))
-
-
-def test_long_lists_come_in_bounded_pieces(graph, monkeypatch):
-    whole = list(Recommender(graph, 10**9).links())
-    monkeypatch.setattr(lists, "_ENTRIES", 70)
-    chunked = Recommender(graph, 10**9)
-    pieces = [piece for block in range(chunked.num_blocks) for piece in chunked.pieces(block)]
-    assert [link for piece in pieces for link in piece] == whole
-    assert len(pieces) > chunked.num_blocks == 17
-    assert max(sum(len(link.shared) for link in piece[1:]) for piece in pieces) < 70
-
-
-def test_reranking_changes_neither_the_model_nor_the_generator(graph, model):
+    adj, pairs = gs.from_edge_index(edges, 34, undirected=True), torch.randint(34, (2, 50))
+    model = LinkModel({"degrees": gs.nn.DegreeEncoder(4)}, gs.nn.NCNCPredictor(4, max_residual=2))
     state = torch.get_rng_state()
-    first = list(RerankedLister(graph, 2, Reranker(model, graph.adj)).links())
+    first = Reranker(model, adj)(pairs)
     assert torch.equal(torch.get_rng_state(), state)
     assert (model.training, model.predictor.beta.dtype) == (True, torch.float32)
     torch.manual_seed(5)
-    assert list(RerankedLister(graph, 2, Reranker(model, graph.adj)).links()) == first
+    assert torch.equal(Reranker(model, adj)(pairs), first)
 
 
-def test_reranked_sources_keep_their_order(graph, model):
-    found = RerankedLister(graph, 2, Reranker(model, graph.adj), sources=torch.tensor([9, 3, 20]))
-    assert [link.source for link in found.links()] == [9, 9, 3, 3, 20, 20]
+def test_a_functions_sources_keep_their_order_and_may_have_no_candidates():
+    def predictor(edges):
+        return gs.LinkPredictor.from_function(lambda pairs: pairs[1], gs.io.read_edges(edges))
 
-
-def test_a_graph_without_candidates_gives_no_links(model):
-    graph = gs.Graph(gs.from_edge_index(torch.tensor([[0], [1]]), 2, undirected=True))
-    assert list(RerankedLister(graph, 3, Reranker(model, graph.adj)).links()) == []
+    assert predictor(karate()).predict(2, [9, 3, 20]).source.tolist() == [9, 9, 3, 3, 20, 20]
+    assert predictor(np.array([[0, 1], [1, 2], [2, 0]])).predict().empty

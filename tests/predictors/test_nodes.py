@@ -16,7 +16,7 @@ X = np.random.default_rng(0).normal(size=(34, 3))
 
 
 def vectors(edges, features, kind="undirected"):
-    return plain(kind).fit(edges, features=features)._fitted.snapshot.traits.vectors
+    return plain(kind).fit(edges, features=features)._fitted.graph.snapshot.traits.vectors
 
 
 def known(predictor):

@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+import re
 import uuid
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 
 import graphsparse as gs
 from tests.predictors.tables import karate, plain
+from tests.predictors.test_stored import SAVED
 
 
 @pytest.fixture
@@ -130,5 +132,71 @@ def test_a_pickle_inside_the_file_is_never_read(path, monkeypatch):
     plain().fit(karate()).save(path)
     rewrite(path, array0=np.array([{}], object))
     monkeypatch.setattr(pickle, "load", lambda *_, **__: pytest.fail("a pickle was read"))
+    with pytest.raises(ValueError, match="damaged"):
+        gs.LinkPredictor.load(path)
+
+
+def edits(value):
+    """Each part of a JSON value in turn, replaced by something that does not fit."""
+    if not isinstance(value, dict | list) or not value:
+        yield from (other for other in (None, -1, 10**12, "x") if other != value)
+        return
+    yield None
+    for key in list(value) if isinstance(value, dict) else {0, len(value) - 1}:
+        for other in edits(value[key]):
+            changed = copy.copy(value)
+            changed[key] = other
+            yield changed
+
+
+def misshapen(array):
+    yield from (array[:-1], array[None], array.astype("U3"), -array - 1, np.full_like(array, 10**9))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("stored", [None, "undirected"])
+def test_an_edited_file_is_refused_at_once_or_works(timed, path, stored):
+    """The checksums are valid, so only `load`'s own checks stand before the kernels."""
+    timed.predictor.save(path)
+    if stored:
+        path.write_bytes((SAVED / f"predictor_{stored}_v1.npz").read_bytes())
+    whole, refused = path.read_bytes(), 0
+    with np.load(path) as file:
+        arrays = dict(file)
+    header = json.loads(arrays.pop("header").tobytes())
+    changes = [({key: x}, {}) for key in header for x in edits(header[key])]
+    changes += [({}, {key: x}) for key in arrays for x in misshapen(arrays[key])]
+    for change in changes[:: 4 if stored else 1]:
+        path.write_bytes(whole)
+        rewrite(path, change[0], **change[1])
+        try:
+            predictor = gs.LinkPredictor.load(path)
+        except ValueError:
+            refused += 1
+        else:
+            assert np.isfinite(predictor.top(2, predictor.edges_.names[:1]).score).all()
+            assert len(predictor.report_)
+    assert refused > len(changes) / 8
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (r"left_child=\S+", "left_child=0"),
+        (r"right_child=\S+", "right_child=999"),
+        (r"split_feature=\S+", "split_feature=999"),
+        (r"split_feature=\S+", "split_feature=-5"),
+        (r"leaf_value=\S+", "leaf_value=nan"),
+        (r"leaf_value=\S+ ", "leaf_value="),
+        (r"(?s)Tree=3.*", ""),
+    ],
+)
+def test_edited_tree_text_of_version_1_is_refused(path, old, new):
+    path.write_bytes((SAVED / "predictor_undirected_v1.npz").read_bytes())
+    with np.load(path) as file:
+        model = json.loads(file["header"].tobytes())["model"]
+    ranker = model["by_ranker"]["ranker"]["ranker"]
+    ranker["trees"] = re.sub(old, new, ranker["trees"], count=1)
+    rewrite(path, {"model": model})
     with pytest.raises(ValueError, match="damaged"):
         gs.LinkPredictor.load(path)

@@ -8,16 +8,16 @@ import pytest
 import torch
 
 import graphsparse as gs
-from graphsparse._predictors.evidence.contacts import Contacts
-from graphsparse._predictors.holdouts import holdouts
-from graphsparse._predictors.ranker import Ranker
+from graphsparse._features.contacts import Contacts
+from graphsparse._models.holdouts import holdouts
+from graphsparse._models.ranker import Ranker
 from tests.predictors.tables import KINDS, events, karate, pairs_of, plain, scores_of
 
 
 def snapshot_of(edges, kind):
     nodes = {"source": range(72), "target": range(72)}
     predictor = plain(kind).fit(edges, weight="w", time="t", nodes=nodes)
-    return predictor._fitted.snapshot
+    return predictor._fitted.graph.snapshot
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,7 +1,7 @@
 """The CPU back end: Numba kernels on a thread pool."""
 
 from ..interface import Backend
-from . import lookup, product, scores, structure
+from . import lookup, product, ranking, scores, structure
 from .layers import NumbaLayers
 from .overlap import overlap
 from .relations import NumbaRelational
@@ -18,6 +18,8 @@ class Numba(NumbaLayers, NumbaRelational, NumbaSampling, NumbaWalks, Backend):
     overlap = staticmethod(overlap)
     release = staticmethod(memory.release)
     spmm = staticmethod(product.spmm)
+    best_in_rows = staticmethod(ranking.best_in_rows)
+    tree_sums = staticmethod(ranking.tree_sums)
     common_sums = staticmethod(scores.common_sums)
     adopt = staticmethod(structure.adopt)
     delete = staticmethod(structure.delete)

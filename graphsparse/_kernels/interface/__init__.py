@@ -5,6 +5,7 @@ from collections.abc import Callable
 from .arrays import Pattern, Rows, borrowed, column_dtype
 from .layers import Layers
 from .one_hop import Caps, OneHop
+from .ranking import Rankings
 from .relations import Relational
 from .sampling import Draw, Sampling
 from .walks import Walks
@@ -12,7 +13,7 @@ from .walks import Walks
 __all__ = ["Backend", "Caps", "Draw", "Pattern", "Rows", "borrowed", "column_dtype"]
 
 
-class Backend(Layers, OneHop, Relational, Sampling, Walks):
+class Backend(Layers, OneHop, Rankings, Relational, Sampling, Walks):
     """Every operation. A back end overrides those it has, and mypy checks their signatures.
 
     Ids and positions are contiguous int64 vectors; `hidden` ones are sorted and distinct.

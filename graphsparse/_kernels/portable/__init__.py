@@ -6,7 +6,7 @@ The host waits for the device only to learn a size or a verdict, never once for 
 from torch import Tensor
 
 from ..interface import Backend, Caps, Pattern, Rows
-from . import lookup, product, scores, structure
+from . import lookup, product, ranking, scores, structure
 from .overlap import overlap
 from .relations import PortableRelational
 from .sampling import PortableSampling
@@ -21,6 +21,8 @@ class Portable(PortableRelational, PortableSampling, PortableWalks, Backend):
     in_range = staticmethod(lookup.in_range)
     relabel = staticmethod(lookup.relabel)
     spmm = staticmethod(product.spmm)
+    best_in_rows = staticmethod(ranking.best_in_rows)
+    tree_sums = staticmethod(ranking.tree_sums)
     common_sums = staticmethod(scores.common_sums)
     adopt = staticmethod(structure.adopt)
     delete = staticmethod(structure.delete)

@@ -1,0 +1,76 @@
+"""How alike the two ends' features are, and those of the nodes around them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from .._graph.convert import to_csr
+from .._graph.product import spmm
+from .._graph.view import view
+from ..io._links import Array, Links
+from .neighbor_knn import NeighborKnn
+from .node_vectors import NodeVectors, unit
+from .scoring import Features
+from .structure import Structure
+
+#: After this many steps of averaging over neighbours, the vectors are compared.
+_STEPS = 0, 1, 2, 4, 8
+#: Up to this many columns are also given to the ranker one by one.
+FEW_COLUMNS = 16
+
+
+class FeatureSimilarity:
+    def __init__(self, links: Links, structure: Structure, nodes: NodeVectors) -> None:
+        self._nodes, self._known = nodes, view(structure.graph).pattern
+        self._bipartite, (matrix, offset) = links.kind == "bipartite", structure.joined
+        alike = nodes.alike
+        if links.kind == "directed":
+            alike = sp.block_diag([alike, alike], format="csr")
+            matrix = (matrix[:offset, offset:] + matrix[offset:, :offset]).sign()
+        self._knn = NeighborKnn("kin", alike, *structure.joined)
+
+        scale = sp.diags_array((matrix.sum(1) + 1) ** -0.5)
+        step = to_csr((scale @ (matrix + sp.eye_array(len(nodes.vectors))) @ scale).astype("f4"))
+        x, self._smoothed = torch.from_numpy(nodes.vectors), {}
+        for steps in range(_STEPS[-1] + 1):
+            x = spmm(step, x) if steps else x
+            if steps in _STEPS:
+                self._smoothed[steps] = torch.from_numpy(unit(x.numpy()))
+
+    def candidates(self, sources: Array, k: int) -> Iterator[Array]:
+        yield self._knn.candidates(sources, k, self._known)
+        if not self._bipartite:
+            rows = self._nodes.alike[sources].tocoo()
+            yield np.stack([sources[rows.row], rows.col])[:, rows.data * k >= 1]
+
+    def features(self, pairs: Array) -> Features:
+        (u, v), x = (pairs[0], pairs[1] + self._nodes.split), self._nodes.vectors
+        compared = [(steps, steps) for steps in _STEPS] + [(0, 1), (1, 0), (0, 4), (4, 0)]
+        found = {
+            f"cosine{a}{b}": _dots(self._smoothed[a], u, self._smoothed[b], v) for a, b in compared
+        }
+        found |= {f"cosine{a}{a}_gap": 1 - found[f"cosine{a}{a}"].clip(max=1) for a in _STEPS}
+        found["fits_u"], found["fits_v"] = self._fits[u], self._fits[v]
+        if not self._bipartite:
+            found["kin_rank_u"], found["kin_rank_v"] = self._nodes.are_alike(pairs)
+        if x.shape[1] <= FEW_COLUMNS:
+            found["apart"] = np.linalg.norm(x[u] - x[v], axis=1)
+            for i, column in enumerate(x.T):
+                found[f"x{i}_u"], found[f"x{i}_v"] = column[u], column[v]
+                found[f"x{i}_gap"] = abs(column[u] - column[v])
+        return found | self._knn.features(pairs)
+
+    @cached_property
+    def _fits(self) -> Array:
+        """How like its surroundings each node is."""
+        nodes = np.arange(len(self._nodes.vectors))
+        return _dots(self._smoothed[0], nodes, self._smoothed[4], nodes)
+
+
+def _dots(x: torch.Tensor, u: Array, y: torch.Tensor, v: Array) -> Array:
+    chunks = zip(torch.tensor(u).split(1024), torch.tensor(v).split(1024), strict=True)
+    sums = [x.index_select(0, a).mul_(y.index_select(0, b)).sum(1) for a, b in chunks]
+    return torch.cat(sums).numpy()

@@ -1,0 +1,65 @@
+"""The scorers on NumPy arrays, with results that do not depend on the batch."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import torch
+
+from .._evaluation.order import Array
+from .._graph.graph import Graph
+from .._graph.view import View, view
+from .._kernels import Pattern
+from ..scorers._named import Method, as_scorers
+from ..scorers._operations import best_targets, pair_scores
+from ..scorers._scorer import Query
+from ..scorers._walks import Katz, SumOfWalks, damped_terms
+
+Features: TypeAlias = dict[str, Array]
+
+#: Sample hubs if any degree exceeds this.
+_HUB = 5000
+#: A walk then leaves a node by at most this many edges.
+_CAP = 500
+
+
+@dataclass(frozen=True)
+class Damped(SumOfWalks):
+    """PageRank, cut off after `steps` and symmetric.
+
+    A fixed number of steps lets many sources share one pass over the graph.
+    """
+
+    damping: float
+    steps: int
+
+    def __post_init__(self) -> None:
+        Katz(self.damping, self.steps)  # checks them, since they may come from a file
+
+    def _terms(self, bipartite: bool) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        coefficients = damped_terms(self.damping, self.steps, bipartite)
+        return coefficients, (0.0, *[1.0] * (len(coefficients) - 1), 0.0)
+
+
+def scores(graph: Graph | torch.Tensor, pairs: Array, cap: int = 0, **methods: Method) -> Features:
+    u, v = torch.from_numpy(np.ascontiguousarray(pairs)).to(graph.device)
+    query = Query(view(graph), cap=cap, precise=True)
+    found = pair_scores(query, as_scorers([*methods.values()]), u, v)
+    return {name: score.numpy(force=True) for name, score in zip(methods, found, strict=True)}
+
+
+def lists(
+    graph: Graph, sources: Array, k: int, method: Method, cap: int = 0, *excluded: Pattern
+) -> tuple[Array, Array]:
+    """Pairs and their scores, each source's best first."""
+    query, rows = Query(view(graph), cap=cap), torch.from_numpy(sources).to(graph.device)
+    found = best_targets(query, as_scorers(method), rows, k, *excluded)
+    counts, targets, values = (x.numpy(force=True) for x in found)
+    return np.stack([sources.repeat(counts), targets]), values.astype(np.float32)
+
+
+def cap_for(graph: View) -> int:
+    """Candidates need no exact order, so hubs may be sampled."""
+    pattern = graph.pattern
+    degrees = torch.cat([pattern.rowptr.diff(), torch.bincount(pattern.col, minlength=1)])
+    return _CAP * (int(degrees.max()) > _HUB)

@@ -1,0 +1,200 @@
+"""One state of a graph, with the candidates and the features of its pairs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._evaluation.order import places
+from .._graph.convert import to_edge_index
+from .._graph.graph import Graph
+from ..io._links import Array, Links, among, distinct
+from .contacts import Contacts
+from .directions import Directions
+from .feature_similarity import FeatureSimilarity
+from .node_vectors import NodeVectors
+from .recency import Recency, ages, fading
+from .scoring import Features
+from .structure import FeatureBudget, Structure
+from .weights import Weights
+
+#: How many candidates each scorer proposes for a source.
+_DEPTH = 40
+#: With more sources than this, the scorers propose half as many.
+_MANY_SOURCES = 100_000
+#: This many of the most popular targets are candidates of every source.
+_HUBS = 10
+#: The age, as in `Recency`, at which an event's weight in the recent graph has fallen to 1 / e.
+_RECENT = 0.1
+#: Candidates are found for this many sources at a time, which bounds the temporaries.
+_BLOCK = 4096
+#: A weight counts as at most this many units, or this fraction of one, so products stay finite.
+_WIDEST_RATIO = 1e9
+NO_PAIRS = np.zeros((2, 0), np.int64)
+
+
+class FeatureGroup(Protocol):
+    """A new group is a file with such a class, and an entry in `Snapshot._groups`."""
+
+    def candidates(self, sources: Array, k: int) -> Iterator[Array]:
+        """Pairs `[2, K]` that its features favour, about `k` for each source."""
+
+    def features(self, pairs: Array) -> Features:
+        """By name, a value for each pair."""
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Each part is built at its first use.
+
+    Attributes:
+        max_neighbors: walks leave a node by a sample of at most this many edges; 0 for all.
+        device: where scorers run. Features are always computed on the CPU.
+        weight_unit: the weight that counts as 1, so that results do not depend on the weights'
+            scale. Without it, they count as they are.
+    """
+
+    links: Links
+    budget: FeatureBudget
+    node_vectors: NodeVectors | None = None
+    max_neighbors: int = 0
+    device: torch.device | str = "cpu"
+    weight_unit: float | None = None
+
+    @staticmethod
+    def of_graph(graph: Graph, x: Tensor | None = None) -> "Snapshot":
+        """Only a float matrix `x` counts as features; a bipartite graph's rows come first."""
+        links = Links(to_edge_index(graph.adj)[0].numpy(force=True), graph.shape, graph.kind)
+        links, features = links.tidied(), None
+        if x is not None and x.dim() == 2 and x.is_floating_point():
+            split = graph.shape[0] * (graph.kind == "bipartite")
+            features = NodeVectors.of(x.to_dense().float().numpy(force=True), split)
+        snapshot = Snapshot(links, FeatureBudget.of(links), features, device=graph.device)
+        vars(snapshot)["graph"] = graph
+        return snapshot
+
+    def of(self, links: Links) -> "Snapshot":
+        """Other links among the same nodes."""
+        return replace(self, links=links)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what has been built, which is large, and which torch cannot copy."""
+        return Snapshot, tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    def _weight(self) -> Array | None:
+        if self.links.weight is None or self.weight_unit is None:
+            return self.links.weight
+        return (self.links.weight / self.weight_unit).clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """As the user means it."""
+        return self.links.graph(self._weight).to(self.device)
+
+    @cached_property
+    def plain(self) -> Graph:
+        """Undirected and unweighted. A bipartite graph's rows come before its columns."""
+        links, (m, n) = self.links, self.links.shape
+        if links.kind == "bipartite":
+            links = replace(links, pairs=links.pairs + np.array([[0], [m]]), shape=(m + n, m + n))
+        return links.graph(kind="undirected")
+
+    @cached_property
+    def turned(self) -> "Snapshot":
+        """With sources and targets swapped."""
+        links, features = self.links, self.node_vectors
+        if links.undirected:
+            return self
+        if features is not None and features.split:
+            vectors = np.roll(features.vectors, -features.split, axis=0)
+            features = NodeVectors(vectors, links.shape[1])
+        links = replace(links, pairs=links.pairs[::-1].copy(), shape=links.shape[::-1])
+        return replace(self, links=links, node_vectors=features)
+
+    @cached_property
+    def contacts(self) -> Contacts:
+        return Contacts(self.links)
+
+    @cached_property
+    def structure(self) -> Structure:
+        return Structure(self.links, self.budget, self.max_neighbors)
+
+    @property
+    def depth(self) -> int:
+        """How many candidates each scorer proposes for a source, at least."""
+        return _DEPTH // 2 if self.links.shape[0] > _MANY_SOURCES else _DEPTH
+
+    @cached_property
+    def _groups(self) -> list[FeatureGroup]:
+        links, cap = self.links, self.structure.cap
+        found: list[FeatureGroup] = [self.structure]
+        if links.kind == "directed":
+            found.append(Directions(links, cap))
+        if (weight := self._weight) is not None:
+            found.append(Weights("weighted", links, weight, cap))
+        if links.time is not None:
+            age = ages(links.time)
+            found += [Recency(links, age), Weights("recent", links, fading(age, _RECENT), cap)]
+        if self.node_vectors is not None:
+            found.append(FeatureSimilarity(links, self.structure, self.node_vectors))
+        return found
+
+    def candidates(self, sources: Array, k: int = 0, excluded: Array = NO_PAIRS) -> Array:
+        """New pairs, sorted: at least `k` for each of the ascending sources that has so many.
+
+        Args:
+            excluded: pairs that are no candidates, sorted.
+        """
+        blocks = np.split(sources, range(_BLOCK, len(sources), _BLOCK))
+        return np.hstack([self._candidates(block, k, excluded) for block in blocks])
+
+    def _candidates(self, sources: Array, k: int, excluded: Array) -> Array:
+        found = [self._with_hubs(sources, np.full(len(sources), _HUBS))]
+        if k < self.links.shape[1]:  # or else the hubs below are all targets
+            depth = max(k, self.depth)
+            found += [pairs for group in self._groups for pairs in group.candidates(sources, depth)]
+        pairs = self._new(found, excluded)
+        if len(short := sources[_counts(pairs, sources) < k]) == 0:
+            return pairs
+        enough = k + 1 + self.structure.degree[short].astype(np.int64) + _counts(excluded, short)
+        return self._new([pairs, self._with_hubs(short, enough)], excluded)
+
+    @cached_property
+    def _popular(self) -> Array:
+        return np.argsort(-self.structure.degree[self.structure.offset :], kind="stable")
+
+    def _with_hubs(self, sources: Array, counts: Array) -> Array:
+        owners = sources.repeat(counts.clip(max=len(self._popular)))
+        return np.stack([owners, self._popular[places(owners)]])
+
+    def _new(self, found: list[Array], excluded: Array) -> Array:
+        keys = distinct(np.concatenate([ordered_keys(pairs) for pairs in found]))
+        pairs = self.links.pair(keys[~among(keys, ordered_keys(excluded))])
+        return pairs[:, self.links.can_link(pairs) & ~self.links.holds(pairs)]
+
+    def features(self, pairs: Array, names: Sequence[str] = ()) -> tuple[Array, list[str]]:
+        """float32 `[F, B]` and the rows' names: those asked for, or all."""
+        if self.links.undirected:  # the end of smaller degree goes first, so scores are symmetric
+            order = self.structure.degree[pairs] * 2**31 + pairs
+            pairs = np.where(order[0] > order[1], pairs[::-1], pairs)
+        found = {name: x for group in self._groups for name, x in group.features(pairs).items()}
+        names = list(names or sorted(found))
+        table = np.empty((len(names), pairs.shape[1]), np.float32)
+        for row, name in zip(table, names, strict=True):
+            row[:] = found[name]
+        return table.clip(-1e30, 1e30, out=table), names
+
+
+def ordered_keys(pairs: Array) -> Array:
+    """One number for each pair, which is not that of its reverse. Sorted pairs give sorted keys."""
+    return pairs[0] << 32 | pairs[1]
+
+
+def _counts(pairs: Array, sources: Array) -> Array:
+    """How many of the sorted pairs start at each source."""
+    return pairs[0].searchsorted(sources, "right") - pairs[0].searchsorted(sources)

@@ -1,0 +1,1 @@
+"""What scores pairs: a scorer, the ranker or a function such as a neural model, behind `Model`."""

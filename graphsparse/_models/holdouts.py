@@ -1,0 +1,57 @@
+"""Hides a tenth of the links: the newest, or one fold after another."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..io._links import Array, Links, among
+
+FOLDS = 10
+#: Each cut in time keeps this share of the events before the last one, so windows overlap.
+_RETREAT = 0.95
+
+
+class Holdout(NamedTuple):
+    seen: Links
+    hidden: Array  # the keys of pairs that `seen` lacks, ascending
+    fold: int | None  # None for a cut in time
+    later: Links | None = None  # the events after that cut, repeats included
+
+
+def hash_uniform(keys: Array, seed: int) -> Array:
+    """A number in [0, 1) for each key, as if drawn at random: SplitMix64's finaliser."""
+    z = keys.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return ((z ^ z >> np.uint64(31)) >> np.uint64(11)) / 2.0**53
+
+
+def fold_of(keys: Array, seed: int) -> Array:
+    """Every pair belongs to one fold, whether it is a link or not."""
+    return (hash_uniform(keys, seed) * FOLDS).astype(np.int64)
+
+
+def holdouts(links: Links, seed: int) -> Iterator[Holdout]:
+    """Cuts in time if new links follow any, and else folds. None hides nothing or all."""
+    is_cut = False
+    for holdout in cuts_in_time(links):
+        if len(holdout.hidden):
+            is_cut = True
+            yield holdout
+    folds = fold_of(links.key(links.pairs), seed)
+    for fold in () if is_cut else range(FOLDS):
+        if 0 < np.count_nonzero(folds == fold) < len(links):
+            yield Holdout(links[folds != fold], links[folds == fold].keys, fold)
+
+
+def cuts_in_time(links: Links) -> Iterator[Holdout]:
+    """From the latest back. Events at one time stay together."""
+    if (time := links.time) is None or len(time) == 0:
+        return
+    wanted = len(time) * (1 - 1 / FOLDS) * _RETREAT ** np.arange(FOLDS)
+    for cut in np.unique(time.searchsorted(time[wanted.astype(int)]))[::-1]:
+        end = time.searchsorted(time[min(cut * FOLDS // (FOLDS - 1), len(time) - 1)], "right")
+        seen, later = links[:cut], links[cut:end]
+        if cut:
+            yield Holdout(seen, later.keys[~among(later.keys, seen.keys)], None, later)

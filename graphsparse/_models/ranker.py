@@ -1,0 +1,77 @@
+"""Boosted trees that correct a logistic model.
+
+The logistic part is smooth, needs few examples and extrapolates to the best pairs; the trees add
+what it cannot express.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._evaluation.order import Array
+from .._features.snapshot import Snapshot
+from .examples import Examples
+from .logistic import Labels, Logistic, chance, log_odds
+from .model import Model
+from .trees import Trees
+
+#: One tree is grown for this many links.
+_LINKS_PER_TREE = 100
+_FEWEST_TREES, _MOST_TREES = 20, 250
+#: The trees see a negative with this many times its odds by the logistic model.
+_THINNING = 4
+#: They see at least this share of any kind of negative.
+_RAREST = 0.05
+#: Features are held for this many pairs at a time.
+_PAIRS = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    names: list[str]  # of its features
+    logistic: Logistic
+    trees: Trees  # over those features and, after them, the logistic model's output
+
+    def __post_init__(self) -> None:
+        if not len(self.names) == len(self.logistic.weights) >= self.trees.feature.max(initial=0):
+            raise ValueError("the ranker's parts have different features")
+
+    @staticmethod
+    def fit(examples: Examples, seed: int, advance: Callable[[float], None]) -> "Ranker":
+        labels = Labels(examples.is_link, examples.offset)
+        logistic = Logistic.fit(examples.features, labels, not examples.is_future)
+        z = logistic(examples.features)
+        rate = np.exp(log_odds(z, logistic.ceiling) + labels.offset + np.log(_THINNING))
+        rate = rate.clip(_RAREST, 1)
+        kept = labels.is_link | (np.random.default_rng(seed).random(len(z)) < rate)
+        labels = Labels(labels.is_link[kept], (labels.offset - np.log(rate))[kept])
+
+        def objective(z: Array) -> tuple[Array, Array]:
+            slope, curvature, through = labels.slopes(z, logistic.ceiling)
+            return slope * through, curvature * through**2
+
+        table = _with_row(examples.features[:, kept], z[kept])
+        count = int(np.clip(labels.is_link.sum() // _LINKS_PER_TREE, _FEWEST_TREES, _MOST_TREES))
+        trees = Trees.grow(table, z[kept], objective, count, seed, advance)
+        return Ranker(examples.names, logistic, trees)
+
+    def log_odds(self, features: Array) -> Array:
+        z = self.logistic(features)
+        return log_odds(z + self.trees(_with_row(features, z)), self.logistic.ceiling)
+
+
+@dataclass(frozen=True, eq=False)
+class RankerModel(Model):
+    ranker: Ranker
+    is_future: bool  # see `chance`
+
+    def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
+        keys, which = np.unique(snapshot.links.key(pairs), return_inverse=True)
+        chunks = np.split(snapshot.links.pair(keys), range(_PAIRS, len(keys), _PAIRS), axis=1)
+        tables = (snapshot.features(chunk, self.ranker.names)[0] for chunk in chunks)
+        return chance(np.hstack([*map(self.ranker.log_odds, tables)]), self.is_future)[which]
+
+
+def _with_row(features: Array, z: Array) -> Array:
+    return np.vstack([features, z], dtype=np.float32)

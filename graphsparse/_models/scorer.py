@@ -1,0 +1,42 @@
+"""One scorer as a model, with its own scores or with chances that were fitted to them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from .._evaluation.order import Array
+from .._features import scoring
+from .._features.snapshot import Snapshot
+from .._graph.convert import from_edge_index
+from .._graph.view import view
+from ..scorers._scorer import Scorer
+from .logistic import Logistic, chance, log_odds
+from .model import Model, Scored
+
+
+@dataclass(frozen=True, eq=False)
+class ScorerModel(Model):
+    scorer: Scorer
+    calibration: Logistic | None = None
+    is_future: bool = False  # see `chance`
+
+    is_exact = True
+
+    def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
+        found = scoring.scores(snapshot.graph, pairs, snapshot.max_neighbors, own=self.scorer)
+        return self._calibrated(found["own"])
+
+    def candidates(self, snapshot: Snapshot, sources: Array, k: int, excluded: Array) -> Scored:
+        graph, cap, patterns = snapshot.graph, snapshot.max_neighbors, []
+        if excluded.size:
+            edges = torch.from_numpy(excluded).to(graph.device)
+            patterns.append(view(from_edge_index(edges, graph.shape)).pattern)
+        pairs, scores = scoring.lists(graph, sources, k, self.scorer, cap, *patterns)
+        return Scored(pairs, self._calibrated(scores))
+
+    def _calibrated(self, scores: Array) -> Array:
+        if self.calibration is None:
+            return scores.astype(np.float64)
+        z = self.calibration(scores[None].astype(np.float64))
+        return chance(log_odds(z, self.calibration.ceiling), self.is_future)

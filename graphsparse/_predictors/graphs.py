@@ -1,0 +1,173 @@
+"""The graph that a predictor holds, and how it is made from a user's tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._features.feature_similarity import FEW_COLUMNS
+from .._features.node_vectors import NodeVectors
+from .._features.snapshot import Snapshot
+from .._features.structure import FeatureBudget
+from .._graph.containers import Kind
+from .._graph.graph import Graph
+from ..io import EdgeList, NodeFeatures, NodeNames, encode_features, read_edges, read_pairs
+from ..io._errors import warn
+from ..io._links import Array, Links, distinct
+from ..io._node_names import ENDS
+
+
+@dataclass(frozen=True, eq=False)
+class NamedGraph:
+    """Ids follow the sorted names, so that nothing depends on the order of a table's rows."""
+
+    nodes: NodeNames
+    snapshot: Snapshot
+    non_links: Array  # [2, K], never listed
+    columns: dict[str, Any]  # what later tables are read by
+    feature_names: list[str]
+
+    @property
+    def links(self) -> Links:
+        return self.snapshot.links
+
+    def edge_list(self) -> EdgeList:
+        links, vectors = self.links, self.snapshot.node_vectors
+        non_links = Links(self.non_links, links.shape, links.kind)
+        features = None if vectors is None else vectors.vectors
+        return EdgeList(self.nodes, links, non_links, columns=self.columns, features=features)
+
+    def pairs(self, table: Any, argument: str) -> Array:
+        """Every row of a table of known names, in its place."""
+        return read_pairs(table, self.nodes, like=self._ends, argument=argument)
+
+    def links_of(self, table: Any, argument: str) -> Array:
+        """The links of a table. An unknown name gets an id past the graph's shape."""
+        if isinstance(table, Tensor):
+            return self.pairs(table, argument)
+        return self.read(table, self._ends).numbered_by(self.nodes).links.pairs
+
+    def has_nodes(self, pairs: Array) -> Array:
+        return (pairs[0] < self.links.shape[0]) & (pairs[1] < self.links.shape[1])
+
+    def read(self, table: Any, columns: dict[str, Any]) -> EdgeList:
+        return read_edges(table, like=columns, **_as_options(self.links.kind))
+
+    @property
+    def _ends(self) -> dict[str, Any]:
+        return {role: column for role, column in self.columns.items() if role in ENDS}
+
+
+def read(
+    edges: Any,
+    kind: Kind | None,
+    source: Any,
+    target: Any,
+    weight: Any,
+    time: Any,
+    options: dict[str, Any],
+) -> EdgeList:
+    """A table's weights count only if they are named, since most such columns mean other things."""
+    if weight is None and not isinstance(edges, Graph | EdgeList):
+        weight = False
+    if kind is not None and not isinstance(edges, Graph):
+        options = _as_options(kind) | options
+    table = read_edges(edges, source=source, target=target, weight=weight, time=time, **options)
+    return table.without("relation")
+
+
+def prepared(
+    table: EdgeList, features: Any, nodes: Any, cap: int | None, device: torch.device | str
+) -> NamedGraph:
+    names, vectors, feature_names = table.nodes.with_nodes(nodes).sorted(), None, list[str]()
+    if (features := table.features if features is None else features) is not None:
+        names, vectors, feature_names = _encoded(features, names)
+    table = table.numbered_by(names)
+    links = _tidied(table)
+    snapshot = Snapshot(links, FeatureBudget.of(links), vectors, cap or 0, device)
+    own = {role: role for role in ("weight", "time") if getattr(links, role) is not None}
+    return NamedGraph(names, snapshot, _non_links(table), own | table.columns, feature_names)
+
+
+def extended(graph: NamedGraph, edges: Any) -> NamedGraph:
+    table, old = graph.read(edges, graph.columns).numbered_by(graph.nodes), graph.snapshot
+    links = replace(old.links, shape=table.links.shape)
+    if len(table):
+        links = links.followed_by(table.links).tidied()
+    vectors = old.node_vectors and old.node_vectors.of_nodes(_ids_in(graph.nodes, table.nodes))
+    snapshot = replace(old, links=links, node_vectors=vectors)
+    non_links = np.hstack([graph.non_links, _non_links(table)])
+    return replace(graph, nodes=table.nodes, snapshot=snapshot, non_links=non_links)
+
+
+def replaced(graph: NamedGraph, edges: Any, features: Any) -> NamedGraph:
+    """The budget and the unit of weights stay, since a ranker needs the features that it had."""
+    table, old = graph.read(edges, graph.columns), graph.snapshot
+    names, vectors = table.nodes.sorted(), old.node_vectors
+    if vectors is None and features is not None:
+        raise ValueError("the predictor was fitted without features, so it cannot use any")
+    if (
+        vectors is not None
+        and (features := table.features if features is None else features) is None
+    ):
+        ids = _ids_in(graph.nodes, names)
+        if new := sum(np.count_nonzero(side < 0) for side in ids):
+            warn(f"the predictor has no features for {new:,} new {'node' if new == 1 else 'nodes'}")
+        vectors = vectors.of_nodes(ids)
+    elif vectors is not None:
+        width = vectors.vectors.shape[1]
+        names, vectors, _ = _encoded(features, names, graph.feature_names)
+        if (found := vectors.vectors.shape[1]) != width and width <= FEW_COLUMNS:
+            raise ValueError(f"the predictor takes {width} features for each node, got {found}")
+    table = table.numbered_by(names)
+    snapshot = replace(old, links=_tidied(table), node_vectors=vectors)
+    columns = graph.columns | table.columns
+    return replace(
+        graph, nodes=names, snapshot=snapshot, non_links=_non_links(table), columns=columns
+    )
+
+
+def by_ids_of(table: EdgeList, features: Any) -> NodeFeatures | None:
+    """A matrix whose rows are the table's ids, even if its names are numbers too."""
+    by_position = tuple(np.arange(len(side)) for side in table.nodes.sides)
+    nodes = NodeNames(table.nodes.sides, by_position)
+    return None if features is None else encode_features(features, nodes, extend=False)
+
+
+def in_ids_of(
+    theirs: NodeNames, ours: NodeNames, score: Callable[[Tensor], Tensor]
+) -> Callable[[Tensor], Tensor]:
+    """`score`, which takes their ids, as a function of ours."""
+    ids = [torch.from_numpy(side) for side in _ids_in(theirs, ours)]
+    return lambda pairs: score(torch.stack([ids[0][pairs[0]], ids[-1][pairs[1]]]))
+
+
+def _as_options(kind: Kind) -> dict[str, Any]:
+    return {"directed": kind == "directed", "bipartite": kind == "bipartite"}
+
+
+def _encoded(
+    features: Any, names: NodeNames, wanted: list[str] | None = None
+) -> tuple[NodeNames, NodeVectors, list[str]]:
+    found = encode_features(features, names, wanted=wanted or None)
+    split = found.nodes.shape[0] if len(names.sides) == 2 else 0
+    return found.nodes, NodeVectors.of(found.values, split), list(found.names)
+
+
+def _tidied(table: EdgeList) -> Links:
+    if len(links := table.links.tidied()) == 0:
+        others = ", only self-loops" if len(table) else ""
+        raise ValueError(f"edges holds no link between two nodes{others}")
+    return links
+
+
+def _non_links(table: EdgeList) -> Array:
+    return Links.pair(distinct(table.links.key(table.non_links.pairs)))
+
+
+def _ids_in(old: NodeNames, new: NodeNames) -> list[Array]:
+    """For each side of `new`, with -1 for a name that `old` lacks."""
+    return [old.find(side, end) for end, side in enumerate(new.sides)]

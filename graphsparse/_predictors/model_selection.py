@@ -1,0 +1,158 @@
+"""Chooses a method by its lists, on links that none of the methods has seen."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._features.scoring import cap_for
+from .._features.snapshot import Snapshot
+from .._graph.view import view
+from .._lists.list_evaluation import K, ListResult, N, judge_choices, judge_lists, sample_sources
+from .._lists.lister import Lister
+from .._models.examples import collect
+from .._models.holdouts import FOLDS, cuts_in_time, holdouts
+from .._models.logistic import rising
+from .._models.model import Model
+from .._models.ranker import Ranker, RankerModel
+from .._models.repeats import Repeats, RepeatsTrial
+from .._models.scorer import ScorerModel
+from ..io._errors import warn
+from ..io._links import Array, Links
+from ..scorers._scorer import Scorer
+from .fitted import Fitted
+from .graphs import NamedGraph
+from .methods import RANKER, is_auto, methods_for
+from .progress import Progress
+
+COLUMNS = f"recall@{K}", f"ndcg@{K}", f"precision@{N}", "in_candidates", "unseen_end"
+#: A ranker needs this many links.
+_FEWEST_LINKS = 200
+#: It learns from about this many hidden links to be compared with the scorers.
+_TRIAL = 4000
+#: If it wins, it learns anew from about this many.
+_FINAL = 30_000
+#: Further folds are held out until this many links are.
+_HELD_OUT = 100
+#: Lists are made for at most this many sources.
+_SOURCES = 3000
+#: A scorer's own scores are those of the weights as given, unless they are this far from 1.
+_EXTREME = 1e9
+
+
+class Selection(NamedTuple):
+    name: str
+    model: Model
+    report: dict[str, list[float]]
+
+
+def fit_best(graph: NamedGraph, method: Any, seed: int, progress: Progress) -> Fitted:
+    links = graph.links
+    if links.weight is not None:
+        unit = float(np.median(links.weight))
+        if is_auto(method) or not 1 / _EXTREME < unit < _EXTREME:
+            graph = replace(graph, snapshot=replace(graph.snapshot, weight_unit=unit))
+    tried = methods_for(method, graph.snapshot)
+    (name, scorer), *others = tried.items()
+    if scorer is not None and not others:
+        progress(1)
+        return Fitted(graph, ScorerModel(scorer), [name])
+
+    first = next(holdouts(links, 0), None)
+    is_small = first is None or min(len(links.keys), 2 * len(first.seen.keys)) < _FEWEST_LINKS
+    if is_small and is_auto(method):
+        del tried[RANKER]
+    if links.time is not None and first is not None and first.later is None:
+        warn("the times allow no cut with new links after it, so links are held out at random")
+    name, model, report = select(graph, tried, seed, progress.part(0, 0.95))
+    state = Fitted(graph, model, [name], report=report)
+    if not is_auto(method) and isinstance(model, ScorerModel):
+        state = replace(state, model=ScorerModel(model.scorer))
+    elif links.time is not None:
+        repeats, own, rows = _select_for_repeats(links, seed)
+        state = replace(state, chosen=[name, own], repeats=repeats, report=report | rows)
+    if is_small and is_auto(method):
+        warn(
+            f"too few links to train and validate a ranker: {len(links.keys)}, where it takes "
+            f"{_FEWEST_LINKS}; using {name}, the best plain scorer"
+        )
+    progress(1)
+    return state
+
+
+def select(
+    graph: NamedGraph, methods: Mapping[str, Scorer | None], seed: int, progress: Progress
+) -> Selection:
+    """The best of the methods, among which None is the ranker. The first wins if none can."""
+    whole, is_future = graph.snapshot, False
+    results: dict[str, list[ListResult]] = {name: [] for name in methods}
+    rounds = -(-FOLDS * _HELD_OUT // max(len(whole.links.keys), 1))
+    for holdout in islice(holdouts(whole.links, 3 * seed), rounds):
+        snapshot, hidden = whole.of(holdout.seen), Links.pair(holdout.hidden)
+        sampled = replace(snapshot, max_neighbors=whole.max_neighbors or cap_for(view(whole.graph)))
+        sources = sample_sources(hidden, whole.links.shape[0], _SOURCES, seed)
+        for name, scorer in methods.items():
+            if scorer is None:
+                model = _fit_ranker(snapshot, _TRIAL, 3 * seed + 1, progress.part(0, 0.25))
+                lister = Lister(snapshot, model, graph.non_links)
+            else:
+                lister = Lister(sampled, ScorerModel(scorer), graph.non_links)
+            results[name].append(judge_lists(lister, hidden, sources))
+        if is_future := holdout.fold is None:  # earlier cuts overlap with this one
+            break
+    progress(0.4)
+
+    name = _winner({name: _pooled(x.hits.recalls(K) for x in own) for name, own in results.items()})
+    report = {name: _summary(own) for name, own in results.items()}
+    if (scorer := methods[name]) is None:
+        final = _fit_ranker(whole, _FINAL, 3 * seed + 2, progress.part(0.4, 1))
+        return Selection(name, final, report)
+    scores, is_hit = (
+        _pooled(x.listed for x in results[name]),
+        _pooled(x.is_hit for x in results[name]),
+    )
+    calibration = rising(scores[None], is_hit.astype(bool), not is_future)
+    return Selection(name, ScorerModel(scorer, calibration, is_future), report)
+
+
+def _fit_ranker(whole: Snapshot, links: int, seed: int, progress: Progress) -> RankerModel:
+    examples = collect(whole, links, seed, progress.part(0, 0.7))
+    return RankerModel(Ranker.fit(examples, seed, progress.part(0.7, 1)), examples.is_future)
+
+
+def _select_for_repeats(links: Links, seed: int) -> tuple[Repeats, str, dict[str, list[float]]]:
+    """The model, its name, and the report's rows, in which each held-out event is one list."""
+    if (cut := next(cuts_in_time(links), None)) is None:
+        return Repeats.unfitted(), "", {}
+    trial = RepeatsTrial(links, cut, seed)
+    results = {f"repeats by {name}": judge_choices(*x) for name, x in trial.choices().items()}
+    name = _winner({name: result.hits.ndcgs(K) for name, result in results.items()})
+    report = {name: _summary([result]) for name, result in results.items()}
+    return trial.fitted(with_ranker=name.endswith(RANKER)), name, report
+
+
+def _winner(results: Mapping[str, Array]) -> str:
+    """By the mean of paired results. A ranker in first place stays unless it is two standard
+    errors behind: the best of several scorers often leads by luck, and scores far fewer pairs."""
+    first, *_ = results
+    if len(results[first]) < 2:
+        return first
+    best = max(results, key=lambda name: results[name].mean())
+    lead = results[best] - results[first]
+    is_luck = lead.mean() <= 2 * lead.std(ddof=1) / np.sqrt(len(lead))
+    return first if first.endswith(RANKER) and is_luck else best
+
+
+def _summary(results: list[ListResult]) -> list[float]:
+    """In the order of COLUMNS. Recall and NDCG are means over the sources of all folds."""
+    if not results:
+        return [np.nan] * len(COLUMNS)
+    rows = np.array([[(x.metrics | x.reach)[column] for column in COLUMNS] for x in results])
+    by_source = np.average(rows[:, :2], 0, [len(x.hits.wanted) for x in results])
+    return [*by_source.tolist(), *rows[:, 2:].mean(0).tolist()]
+
+
+def _pooled(parts: Any) -> Array:
+    return np.hstack([np.zeros(0), *parts])

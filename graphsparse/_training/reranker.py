@@ -1,0 +1,46 @@
+"""A trained model as a function of pairs, on a graph that may differ from the one it learned on."""
+
+import copy
+
+import torch
+from torch import Tensor
+
+from .model import SCORING_BATCH, LinkModel
+from .seeds import RandomStream
+
+
+class Reranker:
+    """Called with pairs `[2, B]` whose sides are numbered from 0, it gives their probabilities.
+
+    A float32 product depends in its last bits on the number of threads. A model of our own modules
+    therefore runs as a copy in float64 and its logits are rounded, so that every launch ranks and
+    prints alike. Others may bear neither, and are only put in evaluation mode.
+
+    Args:
+        adj: square. A bipartite graph's targets follow its sources, from `offset` on.
+        x: raw node features.
+        n_id: each node's row of the model's embedding, if the graph is not the training one.
+    """
+
+    @torch.no_grad()
+    def __init__(
+        self,
+        model: LinkModel,
+        adj: Tensor,
+        x: Tensor | None = None,
+        n_id: Tensor | None = None,
+        offset: int = 0,
+    ) -> None:
+        model = copy.deepcopy(model).double() if model.is_ours else model
+        self._model, self._adj = model.eval().to(adj.device), adj
+        self._shift = torch.tensor([[0], [offset]], device=adj.device)
+        n_id = None if n_id is None else n_id.to(adj.device)
+        with RandomStream(adj.device).active():
+            self._h = self._model.encode(self._model.prepare(x), adj, n_id)
+
+    @torch.no_grad()
+    def __call__(self, pairs: Tensor) -> Tensor:
+        chunks = (pairs.to(self._adj.device) + self._shift).split(SCORING_BATCH, dim=1)
+        with RandomStream(self._adj.device, 0).active():  # for NCNC, which samples its sets
+            logits = torch.cat([self._model.score(self._h, self._adj, chunk) for chunk in chunks])
+        return logits.float().double().sigmoid()

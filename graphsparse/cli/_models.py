@@ -1,0 +1,120 @@
+"""What predict and evaluate score with: a saved predictor, a run's model, or a new fit."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .. import LinkPredictor, runs
+from ..io import EdgeList, encode_features, read_edges
+from ._data import describe, relaying
+from ._options import reader_options
+from ._requests import Request
+from ._terminal import Terminal, counted
+
+Saved = LinkPredictor | runs.Run | None
+
+
+def load_saved(request: Request, terminal: Terminal) -> Saved:
+    if (path := request.model) is None:
+        return None
+    if not path.exists():
+        raise ValueError(f"--model {path}: there is no such predictor or run folder")
+    if path.is_dir():
+        return runs.Run.load(path, request.allow_import)
+    try:
+        saved = LinkPredictor.load(path)
+    except ValueError:
+        if path.suffix != ".pt":
+            raise
+        return runs.Run.load(path, request.allow_import)
+    own = saved.edges_
+    parts = {"weights": own.links.weight, "times": own.links.time, "features": own.features}
+    terminal.say(
+        f"{path.name}: {saved.method_}, fitted on {counted(own.num_edges, f'{own.kind} edge')} "
+        f"among {counted(own.num_nodes, 'node')}"
+        + "".join(f", with {name}" for name, values in parts.items() if values is not None)
+    )
+    flags = request.reading
+    for flag in "directed", "bipartite":
+        is_idle = (flag, own.kind) == ("directed", "bipartite")
+        if flags.get(flag, own.kind == flag) != (own.kind == flag) and not is_idle:
+            name = flag if flags[flag] else f"no-{flag}"
+            raise ValueError(f"--{name} contradicts {path}, whose graph is {own.kind}")
+    return saved
+
+
+def input_files(request: Request, saved: Saved) -> list[Path | None]:
+    files = [request.edges, request.features, request.model]
+    return (
+        [*files, *saved.files, saved.config.data.features] if isinstance(saved, runs.Run) else files
+    )
+
+
+def read_graph(request: Request, saved: Saved, terminal: Terminal, *, timed: bool) -> EdgeList:
+    """Flags override what carries over from `saved`. Weights count only if they are named.
+
+    Args:
+        timed: the job can use times, even if `saved` was fitted without.
+    """
+    assert request.edges is not None
+    options: dict[str, Any] = {"weight": False} if timed else {"weight": False, "time": False}
+    if isinstance(saved, runs.Run):
+        options = saved.edge_options(request.edges) | options
+    elif saved is not None:
+        own = saved.edges_
+        options |= {role: None for role in own.columns if role in ("weight", "time")}
+        options |= {"directed": own.directed, "bipartite": own.kind == "bipartite"}
+        for role in ("weight",) if timed else ("weight", "time"):
+            if request.reading.get(role, "none").lower() != "none" and role not in own.columns:
+                raise ValueError(
+                    f"--{role} contradicts {request.model}, which was fitted without {role}s"
+                )
+        options["like"] = own.columns
+    edges = read_edges(request.edges, **options | request.reading)
+    describe(edges, request.edges.name, terminal)
+    return edges
+
+
+def read_features(request: Request, edges: EdgeList, terminal: Terminal) -> Any:
+    """Of the nodes that `edges` has, or None."""
+    if request.features is None:
+        return None
+    options = reader_options(request.feature_option, "--feature-option", "node")
+    with relaying(terminal, "--feature-option"):
+        found = encode_features(request.features, edges.nodes, extend=False, **options)
+    shown = ", ".join(map(repr, found.names[:5])) + (", ..." if len(found.names) > 5 else "")
+    terminal.say(f"{request.features.name}: {counted(len(found.names), 'feature')} ({shown})")
+    return found
+
+
+def with_run(
+    run: runs.Run, request: Request, edges: EdgeList, terminal: Terminal, **options: Any
+) -> LinkPredictor:
+    reading = reader_options(request.feature_option, "--feature-option", "node")
+    with relaying(terminal, "--feature-option"):
+        return run.predictor(edges, request.features, feature_options=reading, **options)
+
+
+def fit_auto(
+    edges: EdgeList, features: Any, terminal: Terminal, seed: int, max_neighbors: int | None = None
+) -> LinkPredictor:
+    predictor = LinkPredictor(seed=seed, max_neighbors=max_neighbors)
+    with terminal.bar("learning") as progress:
+        predictor.fit(edges, features=features, progress=progress)
+    for line in _grounds(predictor.report_):
+        terminal.say(line)
+    return predictor
+
+
+def _grounds(report: pd.DataFrame) -> Iterator[str]:
+    """One line for new links and, with times, one for repeats."""
+    metric, is_repeats = report.columns[0], report.index.str.startswith("repeats by ")
+    for links, rows in ("links", report[~is_repeats]), ("repeats", report[is_repeats]):
+        rows = rows.rename(lambda name: name.removeprefix("repeats by "))
+        figures = rows[metric].dropna().sort_values(ascending=False, kind="stable")
+        listed = ", ".join(f"{name} {figure:.1%}" for name, figure in figures.items())
+        for used in rows.index[rows["used"]]:
+            grounds = f"{metric} on hidden {links}: {listed}" if listed else "none could be hidden"
+            yield f"auto uses {used} for {links}; {grounds}"
