@@ -73,9 +73,9 @@ def features(tmp_path, novel):
 
 @pytest.fixture
 def splits(monkeypatch):
-    made, split_links = [], gs.split_links
+    made, split = [], gs.io.EdgeList.split
     monkeypatch.setattr(
-        gs, "split_links", lambda *a, **k: made.append(split_links(*a, **k)) or made[-1]
+        gs.io.EdgeList, "split", lambda *a, **k: made.append(split(*a, **k)) or made[-1]
     )
     return made
 

@@ -111,10 +111,11 @@ def test_the_file_takes_the_place_of_a_saved_graph(cli):
 
 def test_a_timed_predictor_asks_for_times_and_takes_new_events(cli, events):
     timed = gs.io.read_edges(events[:100], weight="none", time="when")
-    gs.LinkPredictor("jaccard").fit(timed).save("p")  # which tells of no column
-    assert "pass --time COLUMN" in cli("predict", "g.csv", "--model", "p", fails=True).error
-    cli("predict", "g.csv", "--model", "p", "--time", "when", "--save", "q")
-    assert gs.LinkPredictor.load("q")._fitted.snapshot.links.time.tolist() == list(events.when)
+    gs.LinkPredictor("jaccard").fit(timed).save("p")
+    events.rename(columns={"when": "tick"}).to_csv("g.csv", index=False)
+    assert "--time" in cli("predict", "g.csv", "--model", "p", fails=True).error
+    cli("predict", "g.csv", "--model", "p", "--time", "tick", "--save", "q")
+    assert gs.LinkPredictor.load("q").edges_.time.tolist() == list(events.when)
 
 
 def test_saved_features_follow_their_names(cli, edges, novel, features, write_edges):
@@ -124,8 +125,8 @@ def test_saved_features_follow_their_names(cli, edges, novel, features, write_ed
     file = write_edges([("Hugo", "Javert"), *list(novel.edges)[::-1]], "other.csv")
     assert "no features for 1 new node" in cli("predict", file, "--model", "p", "--save", "q").err
     before, after = (
-        dict(zip(state.names.texts, state.snapshot.traits.vectors.tolist(), strict=True))
-        for state in (gs.LinkPredictor.load(name)._fitted for name in "pq")
+        dict(zip(own.names, own.features.tolist(), strict=True))
+        for own in (gs.LinkPredictor.load(name).edges_ for name in "pq")
     )
     assert after == before | {"Hugo": [0, 0, 0]}
 
@@ -136,17 +137,18 @@ def test_a_file_that_declares_its_sides_is_bipartite(cli, write_edges):
     file = write_edges(["ax", "bx", "by"])
     assert "kind=" not in (said := cli("predict", file, *AUTO).err)
     assert "--bipartite" in said
-    assert (
-        "is a target" in cli("predict", file, *AUTO, "--bipartite", "--node", "x", fails=True).error
-    )
+    rows = cli("predict", file, "--bipartite", "--node", "y").rows
+    assert [(row["source"], row["target"]) for row in rows] == [("y", "a")]
 
 
-@pytest.mark.filterwarnings("ignore:every link joins", "ignore:.*may be a missing value")
+@pytest.mark.filterwarnings("ignore:the two columns", "ignore:.*may be a missing value")
 def test_names_stay_text_in_every_column(cli, write_edges, monkeypatch):
     names = [*NAMES, "007", "NA"]
     file = write_edges([(f"{end}{i}", name) for i, name in enumerate(names) for end in "uv"])
     gs.LinkPredictor("common_neighbors").fit(gs.io.read_edges(file)).save("p")
-    expected = [f"shares {name}" for name in names for _ in "uv"]
+    expected = [
+        f"shares {names[int(i)]}" for _ in "uv" for i in sorted(map(str, range(len(names))))
+    ]
     for name in "a.csv", "a.tsv", "a.parquet":
         cli("predict", "--model", "p", "--output", name)
     assert list(pd.read_parquet("a.parquet").why) == expected
@@ -161,10 +163,8 @@ def test_names_stay_text_in_every_column(cli, write_edges, monkeypatch):
     assert all(why.replace("\x1b", r"\x1b") in shown for why in expected)
 
 
-def test_only_plain_predict_mentions_auto(cli, edges):
-    plain, named = cli("predict", edges), cli("predict", edges, "--method", "resource_allocation")
-    assert plain.out == named.out
-    assert ("--method auto" in plain.err, "auto" in named.err) == (True, False)
+def test_auto_is_the_default(cli, edges, fitted):
+    same(cli("predict", edges, "--seed", 3), fitted.predict())
 
 
 def test_a_checkpoint_serves_as_its_folder_does(cli):
@@ -176,10 +176,8 @@ def test_a_checkpoint_serves_as_its_folder_does(cli):
     ("options", "message"),
     [
         ("", "pass an edge file"),
-        ("edges.csv --save q", "--save applies only to --method auto"),
-        ("edges.csv --seed 0", "--seed applies only to --method auto"),
+        ("edges.csv --method l3 --seed 0", "--seed applies only to --method auto"),
         ("edges.csv --method auto --repeats", "pass --time COLUMN"),
-        ("edges.csv --method auto --max-neighbors 5", "does not apply to auto"),
         ("edges.csv --method auto --save edges.csv", "would replace the input"),
         ("edges.csv --method auto --save q --output ./q", "both name q"),
         ("edges.csv --method auto --save nowhere/q", "there is no folder"),
@@ -190,7 +188,7 @@ def test_a_checkpoint_serves_as_its_folder_does(cli):
         ("edges.csv --model p --time 3", "fitted without times"),
         ("--model p --repeats", "needs times"),
         ("--model p --source 2", "none was passed"),
-        ("--model p --features edges.csv", "holds the features"),
+        ("--model p --features edges.csv", "holds its own"),
         ("--model p --candidates 5", "does not apply to a saved predictor"),
         ("--model p --output p", "would replace the input"),
         ("--model edges.csv", "not a saved LinkPredictor"),

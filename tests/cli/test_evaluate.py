@@ -3,7 +3,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import graphsparse as gs
-from graphsparse._training import hard_ranking, scoring
+from graphsparse._lists import hard_evaluation, pair_evaluation
+from graphsparse._lists.lister import Lister
 
 
 def figures(shown, method, table=1):
@@ -44,10 +45,11 @@ def test_work_goes_in_chunks_that_change_no_figure(cli, edges, monkeypatch, flag
         return run
 
     whole, sizes = cli("evaluate", edges, "--hard", 10, *flags).out, []
-    monkeypatch.setattr(hard_ranking, "_NEGATIVES", 30)
-    monkeypatch.setattr(scoring, "_CHUNK", 20)
-    monkeypatch.setattr(gs, "hard_negatives", recording(gs.hard_negatives, lambda t: t.numel()))
-    monkeypatch.setattr(gs, "link_scores", recording(gs.link_scores, len))
+    monkeypatch.setattr(hard_evaluation, "_NEGATIVES", 30)
+    monkeypatch.setattr(pair_evaluation, "_CHUNK", 20)
+    negatives = recording(gs.hard_negatives, lambda found: found.numel())
+    monkeypatch.setattr(hard_evaluation, "hard_negatives", negatives)
+    monkeypatch.setattr(Lister, "scores", recording(Lister.scores, len))
     chunked = cli("evaluate", edges, "--hard", 10, *flags).out
     assert max(sizes) == 30
     # The last row alone scores the uniform negatives that fill short lists, which are drawn anew.
@@ -65,8 +67,8 @@ def test_a_split_by_time_holds_out_the_newest_edges(cli, tmp_path, edges):
     old = [f"{end}{i},m{i},1" for i in range(20) for end in "ab"]
     new = [f"a{i},b{i},2" for i in range(20)]
     (tmp_path / "timed.csv").write_text("\n".join(["source,target,time", *new, *old]))
-    assert figures(cli("evaluate", "timed.csv", "--by-time").out, "common_neighbors")[0] == 100
-    assert figures(cli("evaluate", "timed.csv").out, "common_neighbors")[0] < 100
+    assert figures(cli("evaluate", "timed.csv").out, "common_neighbors")[0] == 100
+    assert figures(cli("evaluate", "timed.csv", "--no-by-time").out, "common_neighbors")[0] < 100
     assert "no time column" in cli("evaluate", edges, "--by-time", fails=True).error
 
 

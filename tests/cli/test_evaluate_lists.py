@@ -10,10 +10,12 @@ import pytest
 from matplotlib.figure import Figure
 
 import graphsparse as gs
-from graphsparse._predictors import list_trial
-from graphsparse._predictors.predictor import LinkPredictor
+from graphsparse._lists.list_evaluation import sample_sources
+from graphsparse._predictors import predictor
+from graphsparse.cli import _evaluate
 from tests.cli.test_evaluate import figures
 from tests.cli.test_kinds import allocation, l3, write_rows
+from tests.predictors.tables import pairs_of
 
 QUICK = "--method", "jaccard", "--hard", 3
 
@@ -21,13 +23,13 @@ QUICK = "--method", "jaccard", "--hard", 3
 @pytest.fixture
 def learned_from(monkeypatch):
     """The links that each fit is given."""
-    seen, choose = [], LinkPredictor._choose
+    seen, fit_best = [], predictor.fit_best
 
-    def recording(self, names, columns, snapshot, progress):
-        seen.append(snapshot.links)
-        return choose(self, names, columns, snapshot, progress)
+    def recording(graph, *rest):
+        seen.append(graph.edge_list())
+        return fit_best(graph, *rest)
 
-    monkeypatch.setattr(LinkPredictor, "_choose", recording)
+    monkeypatch.setattr(predictor, "fit_best", recording)
     return seen
 
 
@@ -43,7 +45,7 @@ def test_the_figures_and_curves_are_those_of_a_dense_ranking(cli, splits, monkey
         else nx.gnm_random_graph(50, 500, 0)
     )
     file = write_rows((u, v, rng.integers(1, 10**6)) for u, v in graph.edges)  # so no scores tie
-    monkeypatch.setattr(list_trial, "_SOURCES", most)
+    monkeypatch.setattr(_evaluate, "_SOURCES", most)
     monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.extend(figure.axes))
     method, formula = ("l3", l3) if across else ("resource_allocation", allocation)
     job = "evaluate", file, flag, "--weight", 3, "--method", method, "--hard", 3
@@ -62,7 +64,8 @@ def test_the_figures_and_curves_are_those_of_a_dense_ranking(cli, splits, monkey
     )
     scores = formula(train * dense(read.edge_index.numpy(), read.weight.numpy()))
     scores *= (train + valid + np.eye(size)) == 0
-    sources = list_trial.tried_sources(split, offset or size, 0).tolist()
+    sources = sample_sources(split.test.numpy(), offset or size, most, 0)
+    sources = read.nodes.ids(read.nodes.sorted().sides[0][sources]).tolist()
     assert ("a sample of 25 of the 50 sources" in shown) == (len(sources) == 25) == (most == 25)
     hits, wanted = [], []
     for u in (u for u in sources if test[u].any()):
@@ -87,9 +90,9 @@ def test_auto_learns_from_the_training_edges_and_joins_every_table(
     cli, edges, splits, learned_from
 ):
     shown = cli("evaluate", edges, "--method", "auto", "--hard", 3, "--plot", "a.PNG").out
-    assert [links.pairs.T.tolist() for links in learned_from] == [
-        sorted(splits[0].train.t().tolist())
-    ]
+    train = gs.io.read_edges(edges).nodes.named(splits[0].train.numpy())
+    learned = learned_from[0].nodes.named(learned_from[0].links.pairs)
+    assert pairs_of(learned, both_ways=True) == pairs_of(train, both_ways=True)
     assert shown.count(" auto ") == shown.count(" jaccard ") == 3
     assert (
         figures(shown, "auto", table=0)[0] > figures(shown, "preferential_attachment", table=0)[0]
@@ -102,10 +105,11 @@ def test_auto_gets_times_only_from_before_the_held_out_links(cli, splits, learne
     pairs = list(nx.karate_club_graph().edges)
     rows = [(*pair, t) for t, pair in enumerate(pairs + pairs[:9])]
     job = "evaluate", write_rows(rows, "source,target,time"), "--method", "auto", *QUICK
-    cli(*job, "--by-time")
+    cli(*job)
     assert learned_from[0].time.tolist() == list(range(splits[0].train.size(1)))
-    assert "auto goes without the times" in cli(*job, "--time", "time").err
-    assert learned_from[1].time is None
+    learned_from.clear()
+    cli(*job, "--time", "time", "--no-by-time")
+    assert learned_from[0].time is None
 
 
 @pytest.mark.parametrize("across", [False, True])
@@ -118,7 +122,7 @@ def test_a_saved_predictor_never_scores_links_that_it_knows(
     outcome = cli("evaluate", file, "--model", "p", "--method", "l3", "--hard", 3)
     count = splits[0].test.size(1)
     assert f"fitted on {count} of the {count} held-out links" in outcome.err
-    assert len(learned_from[-1]) == splits[0].train.size(1)
+    assert len(learned_from[-2]) == splits[0].train.size(1)
     for table in range(3):
         assert figures(outcome.out, "p (refitted)", table) == figures(outcome.out, "l3", table)
 
@@ -126,7 +130,7 @@ def test_a_saved_predictor_never_scores_links_that_it_knows(
     learned_from.clear()
     shown = cli("evaluate", file, "--model", "q", "--method", "l3", "--hard", 3).out
     assert figures(shown, "q (as saved)", 0) == figures(shown, "l3", 0)
-    assert not learned_from
+    assert len(learned_from) == 1  # the scorer that it is compared with
 
 
 @pytest.mark.parametrize("flags", [[], ["--bipartite"]])

@@ -11,10 +11,10 @@ import scipy.sparse as sp
 from sklearn.metrics import roc_auc_score
 
 import graphsparse as gs
-from graphsparse.cli import _predict
+from graphsparse._lists import cost_estimate
 from graphsparse.scorers._named import NAMED
 from tests.cli.test_evaluate import figures
-from tests.cli.test_predict import by_source
+from tests.cli.test_predict import ALLOCATION, by_source
 
 
 def l3(matrix):
@@ -63,7 +63,7 @@ def test_every_named_score_is_offered(cli, edges):
 
 def test_directed_links_follow_the_edges(cli, write_edges):
     graph = nx.relabel_nodes(nx.gnm_random_graph(15, 40, 0, directed=True), "n{}".format)
-    rows = cli("predict", write_edges(graph.edges), "--directed", "--top-k", 99).rows
+    rows = cli("predict", write_edges(graph.edges), ALLOCATION, "--directed", "--top-k", 99).rows
     check_lists(by_source(rows), graph, allocation(nx.to_numpy_array(graph)))
     for row in rows:
         between = set(graph.successors(row["source"])) & set(graph.predecessors(row["target"]))
@@ -77,30 +77,33 @@ def test_weights_count_when_they_are_named(cli, edges, novel, listed):
         rows += [(v, u, w) for u, v, w in rows]
     if listed == "in parts":
         rows = [(u, v, w / 4) for u, v, w in rows] + [(v, u, w * 3 / 4) for u, v, w in rows]
-    outcome = cli("predict", write_rows(rows), "--weight", "strength", "--top-k", 99)
+    outcome = cli("predict", write_rows(rows), ALLOCATION, "--weight", "strength", "--top-k", 99)
     assert "with weights in 'strength'" in outcome.err
     check_lists(by_source(outcome.rows), novel, allocation(nx.to_numpy_array(novel)))
-    assert cli("predict", "g.csv").out == cli("predict", edges).out
+    assert cli("predict", "g.csv", ALLOCATION).out == cli("predict", edges, ALLOCATION).out
 
 
-def test_a_weight_that_is_not_positive_names_the_way_out(cli):
-    job = "predict", write_rows([("a", "b", 2), ("b", "c", 3), ("a", "c", -1)]), "--weight", 3
-    assert "in 1 row; pass --keep 'strength>0'" in cli(*job, fails=True).error
-    assert by_source(cli(*job, "--keep", "strength>0").rows) == {"a": {"c": 1.2}, "c": {"a": 1.2}}
+def test_a_negative_weight_is_a_known_non_link_and_a_zero_is_refused(cli):
+    rows = [("a", "b", 2), ("b", "c", 3), ("b", "d", 5), ("a", "d", -1)]
+    outcome = cli("predict", write_rows(rows), ALLOCATION, "--weight", 3, "--node", "a")
+    assert by_source(outcome.rows) == {"a": {"c": 0.6}}
+    assert "1 known non-link" in outcome.err
+    job = "predict", write_rows([*rows, ("c", "d", 0)]), "--weight", 3
+    assert "weights must be positive" in cli(*job, fails=True).error
 
 
 def test_bipartite_links_cross_the_sides(cli, write_edges, women):
-    job = "predict", write_edges(women.edges), "--bipartite", "--top-k", 99
+    job = "predict", write_edges(women.edges), "--bipartite", "--method=l3", "--top-k", 99
     outcome, scores = cli(*job), l3(nx.to_numpy_array(women))
     assert "warning" not in outcome.err
     check_lists(by_source(outcome.rows), women, scores, women.graph["top"])
     chosen = cli(*job, "--node", "E1", "--node", "Flora Price").rows
     check_lists(by_source(chosen), women, scores, ["E1", "Flora Price"])
-    assert "pairs nodes of one side" in cli(*job, "--method", "jaccard", fails=True).error
+    assert "even number of steps" in cli(*job, "--method", "jaccard", fails=True).error
 
 
 def test_equal_names_on_the_two_sides_stay_apart(cli, write_edges):
-    job = "predict", write_edges([(1, 1), (2, 1), (2, 2)]), "--bipartite"
+    job = "predict", write_edges([(1, 1), (2, 1), (2, 2)]), "--bipartite", "--method=l3"
     assert cli(*job).out.splitlines()[1:] == ["1,2,0.5,0,"]
     assert cli(*job, "--node", 2).rows == []
 
@@ -108,18 +111,16 @@ def test_equal_names_on_the_two_sides_stay_apart(cli, write_edges):
 def test_a_model_reranks_links_across_the_sides(cli, write_edges, women, quick):
     file = write_edges(women.edges)
     cli("train", "--edges", file, "--bipartite", "--output", "run", *quick)
-    ranked, candidates = (
-        {(row["source"], row["target"]) for row in cli("predict", file, "--top-k", 99, *how).rows}
-        for how in (["--model", "run"], ["--bipartite"])
-    )
-    assert ranked == candidates != set()
+    rows = cli("predict", file, "--top-k", 99, "--model", "run").rows
+    across = {(u, v) for u in women.graph["top"] for v in women.graph["bottom"]}
+    assert {(row["source"], row["target"]) for row in rows} == across - set(women.edges)
 
 
 def test_sides_that_the_columns_mix_are_noticed(cli, write_edges, women):
     mixed = [edge[:: (-1) ** row] for row, edge in enumerate(women.edges)]
-    assert "its columns mix the sides" in cli("predict", write_edges(mixed)).err
+    assert "its columns mix the sides" in cli("predict", write_edges(mixed), ALLOCATION).err
     assert "read as two nodes" in cli("predict", write_edges(mixed), "--bipartite").err
-    assert "warning" not in cli("predict", write_edges([*mixed, ("E8", "E9")])).err
+    assert "warning" not in cli("predict", write_edges([*mixed, ("E8", "E9")]), ALLOCATION).err
 
 
 @pytest.mark.parametrize("flag", ["--bipartite", "--directed", "--weight=strength"])
@@ -146,9 +147,10 @@ def test_evaluate_scores_the_graph_as_declared(cli, novel, women, splits, flag):
 
 
 def test_a_hub_is_announced_and_can_be_capped(cli, write_edges, monkeypatch):
-    monkeypatch.setattr(_predict, "_MANY_WALKS", 1e4)
-    monkeypatch.setattr(_predict, "_SUGGESTED_CAP", 10)
-    job = "predict", write_edges(("hub", f"n{leaf}") for leaf in range(200)), "--top-k", 50
+    monkeypatch.setattr(cost_estimate, "_MANY_WALKS", 1e4)
+    monkeypatch.setattr(cost_estimate, "_SUGGESTED_CAP", 10)
+    job = "predict", write_edges(("hub", f"n{leaf}") for leaf in range(200)), ALLOCATION
+    job += "--top-k", 50
     said = cli(*job).err
     assert "resource_allocation has about 41,000 walks" in said
     assert "--max-neighbors 10 samples their edges, which leaves 2,200" in said
@@ -177,7 +179,7 @@ def test_l3_has_the_recall_of_a_dense_l3(cli, write_edges, data_dir, name):
         listed = {(int(row["source"]), int(row["target"])) for row in rows}
         return np.array([(u, v) in listed for u, v in held_out.tolist()])
 
-    found, usual = recalled("--method", "l3"), recalled()
+    found, usual = recalled("--method", "l3"), recalled(ALLOCATION)
     matrix = sp.coo_array((np.ones(len(seen)), np.transpose(seen)), (read.num_nodes,) * 2)
     matrix = (matrix + matrix.T).tocsr()
     scaled = sp.diags_array(np.maximum(matrix.sum(1), 1) ** -0.5) @ matrix

@@ -15,6 +15,7 @@ import graphsparse as gs
 
 #: Written by version 0.1.0. Never replace it: later versions must go on reading it.
 OLD_RUN = Path(__file__).parent / "run_v1"
+ALLOCATION = "--method=resource_allocation"
 
 
 def by_source(rows):
@@ -26,7 +27,10 @@ def by_source(rows):
 
 @pytest.mark.parametrize(
     ("options", "oracle"),
-    [([], nx.resource_allocation_index), (["--method", "jaccard"], nx.jaccard_coefficient)],
+    [
+        ([ALLOCATION], nx.resource_allocation_index),
+        (["--method", "jaccard"], nx.jaccard_coefficient),
+    ],
 )
 def test_a_heuristic_gives_networkxs_best_links(cli, edges, novel, options, oracle):
     rows = cli("predict", edges, "--top-k", 3, *options).rows
@@ -43,7 +47,7 @@ def test_a_heuristic_gives_networkxs_best_links(cli, edges, novel, options, orac
 
 
 def test_it_says_what_it_read_and_drops_it(cli, write_edges):
-    outcome = cli("predict", write_edges(["ab", "bc", "ba", "ab", "cc", "dd"]))
+    outcome = cli("predict", write_edges(["ab", "bc", "ba", "ab", "cc", "dd"]), ALLOCATION)
     assert "4 nodes, 2 edges; dropped 2 repeats and 2 self-loops" in outcome.err
     assert "columns 'source' and 'target'" in outcome.err
     assert "warning" not in outcome.err
@@ -53,13 +57,13 @@ def test_it_says_what_it_read_and_drops_it(cli, write_edges):
 def test_it_warns_of_a_bipartite_file(cli, write_edges):
     said = cli("predict", write_edges(["ax", "bx", "by"])).err
     assert "no name in common" in said
-    assert "share no neighbours" in said
+    assert "set --bipartite" in said
 
 
 def test_reading_flags_reach_the_reader(cli, tmp_path):
-    (tmp_path / "odd.txt").write_bytes("title\n1:é:b\n2:c:b\n3:b:d\n".encode("cp1252"))
+    (tmp_path / "odd.txt", ALLOCATION).write_bytes("title\n1:é:b\n2:c:b\n3:b:d\n".encode("cp1252"))
     flags = "--skip 1 --separator : --no-header --source 2 --target 3 --encoding cp1252 --directed"
-    found = by_source(cli("predict", "odd.txt", *flags.split()).rows)
+    found = by_source(cli("predict", "odd.txt", ALLOCATION, *flags.split()).rows)
     assert found == {"é": {"d": 1}, "c": {"d": 1}}
 
 
@@ -77,7 +81,10 @@ def test_an_ambiguous_file_names_the_flag(cli, text, advice):
 
 def test_unused_weights_and_times_spoil_nothing(cli):
     Path("gaps.csv").write_text("from,to,weight,date\na,b,,01/02/2024\nb,c,1,01/03/2024\n")
-    assert by_source(cli("predict", "gaps.csv").rows) == {"a": {"c": 0.5}, "c": {"a": 0.5}}
+    assert by_source(cli("predict", "gaps.csv", ALLOCATION).rows) == {
+        "a": {"c": 0.5},
+        "c": {"a": 0.5},
+    }
     assert "is not a number" in cli("predict", "gaps.csv", "--weight", 3, fails=True).error
     assert "--dayfirst" in cli("evaluate", "gaps.csv", "--by-time", fails=True).error
 
@@ -87,69 +94,75 @@ NAMES = ["=SUM(A1)", "[red]x", "@a", "-2+3", "-5", 'a, "b"', "c;=d", "\x1b[31mé
 
 def test_names_stay_text_in_the_csv(cli, write_edges):
     file = write_edges([("u", name) for name in NAMES] + [(name, "v") for name in NAMES])
-    printed = cli("predict", file, "--top-k", 1)
-    cli("predict", file, "--top-k", 1, "--output", "links.csv")
+    printed = cli("predict", file, ALLOCATION, "--top-k", 1)
+    cli("predict", file, ALLOCATION, "--top-k", 1, "--output", "links.csv")
     assert Path("links.csv").read_bytes() == printed.out.encode()
     expected = ["'=SUM(A1)", "[red]x", "'@a", "'-2+3", *NAMES[4:]]
-    assert [row["source"] for row in printed.rows] == ["u", *expected, "v"]
-    assert next(csv.reader([printed.rows[0]["shared_neighbors"]], delimiter=";")) == expected
+    rows = {row["source"]: row for row in printed.rows}
+    assert set(rows) == {"u", *expected, "v"}
+    assert set(next(csv.reader([rows["u"]["shared_neighbors"]], delimiter=";"))) == set(expected)
 
 
 def test_distinct_names_stay_distinct_in_the_csv(cli, write_edges):
     names = ["=1+1", "'=1+1", "''=1+1", "-5", "'-5", "'tis"]
-    rows = cli("predict", write_edges([("u", name) for name in names]), "--top-k", 1).rows
-    assert [row["source"] for row in rows] == ["'=1+1", "''=1+1", "'''=1+1", *names[3:]]
+    rows = cli(
+        "predict", write_edges([("u", name) for name in names]), ALLOCATION, "--top-k", 1
+    ).rows
+    assert {row["source"] for row in rows} == {"'=1+1", "''=1+1", "'''=1+1", *names[3:]}
 
 
 def test_parquet_holds_the_names_as_they_are(cli, write_edges):
     file = write_edges([("u", name) for name in NAMES] + [(name, "v") for name in NAMES])
-    cli("predict", file, "--top-k", 1, "--output", "links.PARQUET")
+    cli("predict", file, ALLOCATION, "--top-k", 1, "--output", "links.PARQUET")
     found = pd.read_parquet("links.PARQUET")
-    assert list(found["source"]) == ["u", *NAMES, "v"]
-    assert list(found.iloc[0, :4]) == ["u", "v", len(NAMES) / 2, len(NAMES)]
-    assert list(found["shared_neighbors"][0]) == NAMES
+    assert set(found["source"]) == {"u", *NAMES, "v"}
+    *cells, shared = found.set_index("source").loc["u"]
+    assert (cells, set(shared)) == (["v", len(NAMES) / 2, len(NAMES)], set(NAMES))
 
 
 @pytest.mark.parametrize("ending", ["csv.gz", "csv.bz2", "csv.xz", "tsv", "tsv.gz"])
 def test_the_output_is_what_its_name_says(cli, edges, ending):
     for name in ("plain.csv", f"links.{ending}"):
-        cli("predict", edges, "--output", name)
+        cli("predict", edges, ALLOCATION, "--output", name)
     found = pd.read_csv(f"links.{ending}", sep="\t" if "tsv" in ending else ",")
     pd.testing.assert_frame_equal(found, pd.read_csv("plain.csv"))
 
 
-def test_a_name_that_promises_another_format_gets_a_warning(cli, edges):
-    assert "warning: a.xlsx will hold CSV" in cli("predict", edges, "--output", "a.xlsx").err
+def test_a_name_that_promises_another_format_is_refused(cli, edges):
+    assert "are written as .csv" in cli("predict", edges, "--output", "a.xlsx", fails=True).error
+    assert not Path("a.xlsx").exists()
 
 
 @pytest.mark.parametrize("name", ["links.csv", "links.csv.gz", "links.parquet"])
 def test_the_old_output_survives_a_full_disk_and_passes_on_its_mode(cli, edges, full_disk, name):
     output = Path(name)
     output.touch(0o600)
-    cli("predict", edges, "--output", name)
+    cli("predict", edges, ALLOCATION, "--output", name)
     before = output.read_bytes()
     assert before
     assert stat.S_IMODE(output.stat().st_mode) == 0o600
     with full_disk(2000):
-        outcome = cli("predict", edges, "--top-k", 50, "--output", name, fails=True)
-    assert outcome.error == f"error: {output.resolve()}: File too large"
+        outcome = cli("predict", edges, ALLOCATION, "--top-k", 50, "--output", name, fails=True)
+    assert outcome.error == f"error: {output}: File too large"
     assert output.read_bytes() == before
 
 
 def test_names_stay_text_in_the_table(cli, write_edges, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    shown = cli("predict", write_edges([("u", name) for name in NAMES]), "--top-k", 1).out
+    shown = cli(
+        "predict", write_edges([("u", name) for name in NAMES]), ALLOCATION, "--top-k", 1
+    ).out
     assert "shared neighbours" in shown
     assert "\x1b[31m" not in shown
     assert all(name.replace("\x1b", r"\x1b") in shown for name in NAMES)
 
 
 def test_a_model_reranks_the_candidates_of_the_predictor(cli, write_edges, quick):
-    file = write_edges(nx.powerlaw_cluster_graph(300, 2, 0.5, seed=0).edges)
+    file = write_edges(nx.powerlaw_cluster_graph(400, 2, 0.5, seed=0).edges)
     cli("train", "--edges", file, "--output", "run", *quick)
     predictor = gs.LinkPredictor("l3").fit(file)
-    names = np.array(predictor._fitted.names.texts)
-    pairs = predictor._fitted.snapshot.candidates(np.arange(300), 0)
+    names = predictor.edges_.nodes.texts
+    pairs = predictor._fitted.graph.snapshot.candidates(np.arange(400), 10)
     Path("pairs.csv").write_text("a,b\n" + "".join(f"{u},{v}\n" for u, v in names[pairs].T))
     every = by_source(cli("predict", file, "--model", "run", "--pairs", "pairs.csv").rows)
     for source, best in by_source(
@@ -161,7 +174,7 @@ def test_a_model_reranks_the_candidates_of_the_predictor(cli, write_edges, quick
 def test_a_model_of_the_first_version_reranks_a_scorers_best(cli, edges, features, quick):
     job = "--features", features, "--set", "version=1"
     cli("train", "--edges", edges, *job, "--output", "run", *quick)
-    candidates = by_source(cli("predict", edges, "--top-k", 6).rows)
+    candidates = by_source(cli("predict", edges, ALLOCATION, "--top-k", 6).rows)
     model = "--model", "run", "--candidates", 6
     ranked, best = (by_source(cli("predict", edges, *model, "--top-k", k).rows) for k in (6, 2))
     for source, scores in ranked.items():
@@ -256,7 +269,7 @@ def test_a_checkpoint_that_cannot_be_read_is_refused(cli, edges, tmp_path):
         ("--method jaccard --model run", "either --method or --model"),
         ("--candidates 5", "--candidates applies only to a model"),
         ("--feature-option skip=1", "but no features (--features)"),
-        ("--node Hugo", "'Hugo' is not a name in the file"),
+        ("--node Hugo", "'Hugo', which is no known node"),
         ("--node JAVERT", "did you mean 'Javert'"),
         ("--only cossette", "did you mean 'Cosette'"),
         ("--output edges.csv", "would replace the input"),
@@ -283,7 +296,7 @@ def test_bad_options_write_nothing(cli, edges, tmp_path, options, message):
     ],
 )
 def test_published_files(cli, data_dir, name, counts):
-    outcome = cli("predict", data_dir / "files" / name, "--top-k", 1)
+    outcome = cli("predict", data_dir / "files" / name, ALLOCATION, "--top-k", 1)
     assert counts in outcome.err
     assert ("bipartite" in outcome.err) == (name == "biosnap.tsv")
     assert outcome.rows

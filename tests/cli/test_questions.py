@@ -6,8 +6,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from graphsparse._predictors import lists, overall
-from graphsparse.cli import _predict
+from graphsparse._lists import lister, overall
+from graphsparse._predictors import answers
 from tests.cli.test_kinds import allocation, l3
 from tests.cli.test_predict import by_source
 
@@ -25,14 +25,15 @@ def case(request, novel, write_edges):
     matrix, nodes = formula(nx.to_numpy_array(graph, weight=None)), list(graph)
     sources, targets = (graph.graph.get(side, nodes) for side in ("top", "bottom"))
     scores = {(u, v): matrix[nodes.index(u), nodes.index(v)] for u in sources for v in targets}
-    return ("predict", write_edges(graph.edges), *flags), graph, scores
+    method = "l3" if formula is l3 else "resource_allocation"
+    return ("predict", write_edges(graph.edges), "--method", method, *flags), graph, scores
 
 
 @pytest.mark.parametrize("n", [1, 60, 10**9])
 def test_top_gives_the_best_distinct_links(cli, case, monkeypatch, n):
     monkeypatch.setattr(overall, "_FIRST_LOOK", 2)
-    monkeypatch.setattr(lists, "_BLOCK", 16)
-    monkeypatch.setattr(_predict, "_PAIRS", 50)
+    monkeypatch.setattr(lister, "_SOURCES", 16)
+    monkeypatch.setattr(answers, "_PAIRS", 50)
     job, graph, scores = case
     key = tuple if graph.is_directed() else frozenset
     new = {key((u, v)): x for (u, v), x in scores.items() if x and u != v and v not in graph[u]}
@@ -44,7 +45,7 @@ def test_top_gives_the_best_distinct_links(cli, case, monkeypatch, n):
 
 
 def test_pairs_are_scored_in_their_order_whatever_their_labels(cli, case, monkeypatch):
-    monkeypatch.setattr(_predict, "_PAIRS", 50)
+    monkeypatch.setattr(answers, "_PAIRS", 50)
     job, graph, scores = case
     every = list(scores)
     pairs = [every[i] for i in np.random.default_rng(0).integers(len(every), size=180)]
@@ -61,7 +62,7 @@ def test_pairs_are_scored_in_their_order_whatever_their_labels(cli, case, monkey
 
 
 def test_pairs_tell_equal_names_on_the_two_sides_apart(cli, write_edges):
-    job = "predict", write_edges([(1, 1), (2, 1), (2, 2)]), "--bipartite", "--pairs"
+    job = "predict", write_edges([(1, 1), (2, 1), (2, 2)]), "--bipartite", "--method=l3", "--pairs"
     assert cli(*job, write_edges([(1, 2)], "pairs.csv")).out.splitlines()[1:] == ["1,2,0.5,0,"]
 
 

@@ -43,7 +43,7 @@ def test_a_scorer_wins_over_a_ranker_that_has_learned_nothing(simple, monkeypatc
 def test_the_best_of_a_list_is_used_with_its_own_scores():
     edges, walks = groups(nodes=48, size=24, chance=0.3), gs.scorers.Walk(0, 0, 0, 0)
     edges = pd.DataFrame({"a": edges.a * 2, "b": edges.b * 2 + 1})  # two steps find nothing
-    with pytest.warns(UserWarning, match="two sides"):
+    with pytest.warns(UserWarning, match="no name in common"):
         predictor = gs.LinkPredictor(["jaccard", walks]).fit(edges)
     assert predictor.method_ == str(walks)
     assert predictor.report_["recall@10"].jaccard == 0

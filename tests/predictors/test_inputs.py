@@ -118,7 +118,7 @@ def as_form(form, edges, kind, folder):
         edges.to_csv(folder / "edges.csv", index=False)
         return folder / "edges.csv", WEIGHTED, str
     if form == "edge list":
-        return gs.io.read_edges(edges, weight="w", bipartite=kind == "bipartite"), {}, str
+        return gs.io.read_edges(edges, weight="w", bipartite=kind == "bipartite"), {}, int
     return nx.from_pandas_edgelist(edges, "a", "b", "w", form[not mirrored]), WEIGHTED, int
 
 

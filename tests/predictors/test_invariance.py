@@ -77,7 +77,7 @@ def test_pairs_that_come_again_and_again_are_sure_to_come_again():
 
 
 def test_known_non_links_and_excluded_pairs_are_never_listed_and_lists_stay_full(trained):
-    predictor, edges, _, options = trained
+    predictor, edges, *_ = trained
     mirrored, best = predictor.kind == "undirected", predictor.predict(2, evidence=None)
     refused = best[["source", "target"]].set_axis(["a", "b"], axis=1)
     rest = predictor.predict(20, evidence=None)

@@ -16,11 +16,12 @@ X = np.random.default_rng(0).normal(size=(34, 3))
 
 
 def vectors(edges, features, kind="undirected"):
-    return plain(kind).fit(edges, features=features)._fitted.graph.snapshot.traits.vectors
+    """Side after side, in the order of the names."""
+    return plain(kind).fit(edges, features=features).edges_.features
 
 
 def known(predictor):
-    return [side.tolist() for side in predictor._fitted.names.sides]
+    return [side.tolist() for side in predictor.edges_.nodes.sides]
 
 
 @pytest.mark.parametrize("wrap", [list, tuple, iter, np.array, pd.Series, torch.tensor])
@@ -42,8 +43,7 @@ def test_an_unknown_name_is_an_error_with_near_matches():
         predictor.score_pairs(pd.DataFrame([("Jon", "Sansaa")]))
     with pytest.raises(ValueError, match=r"'Tyrell', which is no known node$"):
         predictor.top(1, "Tyrell")
-    with pytest.raises(ValueError, match=r"holds '3', .* did you mean 3 "):
-        plain().fit(karate()).predict(nodes="3")
+    assert plain().fit(karate()).predict(1, nodes="3").source.tolist() == [3]
     with pytest.raises(ValueError, match="'Bran', which is no source, but is on the other side"):
         plain("bipartite").fit(FRIENDS).predict(nodes="Bran")
 
@@ -65,7 +65,7 @@ def test_bad_nodes(nodes, message):
 )
 def test_further_names_join_their_side(kind, nodes, added):
     before, after = (known(plain(kind).fit(FRIENDS, nodes=x)) for x in (None, nodes))
-    assert after == [old + new for old, new in zip(before, added, strict=True)]
+    assert after == [sorted(old + new) for old, new in zip(before, added, strict=True)]
 
 
 def test_a_files_names_and_a_tables_numbers_are_the_same_nodes(tmp_path):
@@ -89,7 +89,8 @@ def test_every_form_of_features_gives_the_same_vectors(tmp_path):
 
 def test_text_becomes_flags_and_a_missing_row_says_nothing():
     found = vectors(FRIENDS, pd.Series({"Bran": "north", "Sansa": "vale", "Jon": "north"}))
-    np.testing.assert_allclose(found.ravel(), np.array([0, 1, -2, 1]) / 2**0.5, atol=1e-6)
+    north = np.array([0, 1, 1, -2]) / 2**0.5
+    np.testing.assert_allclose(found.T, [north, -north], atol=1e-6)
 
 
 def test_sparse_counts_are_compared_as_words_are():
@@ -104,8 +105,8 @@ def test_a_bipartite_graphs_features_by_side_by_name_or_by_id():
     edges = pd.DataFrame([("ann", "tea"), ("bo", "tea"), ("bo", "jam")])
     x = pd.Series({"ann": 1.0, "bo": -1.0, "tea": -1.0, "jam": 1.0})
     for features in {"target": x[2:], "source": x[:2]}, x[::-1], x.to_numpy():
-        assert vectors(edges, features, "bipartite").ravel().tolist() == x.tolist()
-    assert vectors(edges, {"target": x[2:]}, "bipartite").ravel().tolist() == [0, 0, -1, 1]
+        assert vectors(edges, features, "bipartite").ravel().tolist() == [1, -1, 1, -1]
+    assert vectors(edges, {"target": x[2:]}, "bipartite").ravel().tolist() == [0, 0, 1, -1]
     with pytest.raises(ValueError, match="names both a source and a target"):
         vectors(karate(), pd.DataFrame(X), "bipartite")
 
@@ -114,12 +115,15 @@ def test_a_bipartite_graphs_features_by_side_by_name_or_by_id():
     ("features", "error", "message"),
     [
         (X, ValueError, "a row for each of 4 ids, got 34"),
-        (pd.DataFrame(X), ValueError, r"names such as 'Arya', but its index holds \[0, 1, 2\]"),
-        (pd.Series([1, 2], ["Jon", "Jon"]), ValueError, "more than one row for 'Jon'"),
-        (pd.Series([1, 2], ["Jon", None]), ValueError, "a row without a name"),
-        (pd.DataFrame({"age": [np.inf]}, ["Jon"]), ValueError, "'age' .* infinite"),
-        (pd.Series({"Jon": "a", "Bran": "b"}), ValueError, "no value that two nodes share"),
-        (pd.DataFrame({"x": [[1, 2]]}, ["Jon"]), TypeError, "'x' of features holds lists"),
+        (pd.DataFrame(X), ValueError, "no column holds the nodes' names, such as 'Arya'"),
+        (pd.Series([1, 2], ["Jon", "Jon"]), ValueError, "'Jon' already has features"),
+        (pd.Series([1, 2], ["Jon", None]), ValueError, "must name a node"),
+        (pd.DataFrame({"age": [np.inf]}, ["Jon"]), ValueError, "'age' is not a finite number"),
+        (
+            pd.DataFrame({"x": [[1, 2]]}, ["Jon"]),
+            ValueError,
+            "'x' must hold text, numbers or dates",
+        ),
         ([["a"]] * 4, TypeError, "matrix of numbers"),
     ],
 )

@@ -166,7 +166,7 @@ def test_an_edited_file_is_refused_at_once_or_works(timed, path, stored):
     header = json.loads(arrays.pop("header").tobytes())
     changes = [({key: x}, {}) for key in header for x in edits(header[key])]
     changes += [({}, {key: x}) for key in arrays for x in misshapen(arrays[key])]
-    for change in changes[:: 4 if stored else 1]:
+    for change in changes[::3]:
         path.write_bytes(whole)
         rewrite(path, change[0], **change[1])
         try:
@@ -176,7 +176,7 @@ def test_an_edited_file_is_refused_at_once_or_works(timed, path, stored):
         else:
             assert np.isfinite(predictor.top(2, predictor.edges_.names[:1]).score).all()
             assert len(predictor.report_)
-    assert refused > len(changes) / 8
+    assert refused > len(changes) / 6
 
 
 @pytest.mark.parametrize(

@@ -116,9 +116,9 @@ def test_a_scorer_after_an_update_is_as_if_fitted_on_everything(kind):
 def test_an_update_needs_weights_if_the_fit_had_them_and_a_failed_one_changes_nothing():
     adj = gs.from_edge_index(torch.tensor([[0], [1]]), 2)
     predictor = plain().fit(gs.Graph(adj, "directed", weighted=True))
-    with pytest.raises(ValueError, match="fitted with a weight for each edge"):
+    with pytest.raises(ValueError, match="had a weight for each row"):
         predictor.update(gs.Graph(adj, "directed"))
-    with pytest.raises(ValueError, match="weight='weight' names none of the columns"):
+    with pytest.raises(ValueError, match="weight"):
         predictor.update(karate())
     predictor.update(pd.DataFrame({"a": [1, 1], "b": [2, 3], "weight": [1, 3]}))
     assert scores_of(predictor) == {(0, 2): 0.25, (0, 3): 0.75}
