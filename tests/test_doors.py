@@ -81,6 +81,7 @@ TABLES = {
     ),
     "MovieLens": (table("userId,movieId,rating", RATINGS), "bipartite", RATED, ""),
     "RecBole": (table("user_id:token,item_id:token,rating:float", RATINGS), "bipartite", RATED, ""),
+    "items first": (table("item,user", "1,1 2,1 2,3"), "bipartite", "1>1 1>2 3>2", ""),
     "friends": (table("user_id,friend_id", "1,2 2,3 3,3"), "undirected", "1>2 2>3 3>3", ""),
     "labels": (table("source,target,label", "a,b,1 a,c,0 b,c,1"), "undirected", "a>b b>c", "a>c"),
     "signs": (table("source,target,rating", "a,b,3 a,c,-2 b,c,0"), "undirected", "a>b b>c", "a>c"),

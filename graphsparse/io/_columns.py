@@ -6,7 +6,17 @@ from typing import Any, NamedTuple
 
 from ._dates import is_date
 from ._errors import Complaint
-from ._headings import ROW_NUMBER, USUAL_NAMES, EdgeHeader, called, margin, matching, opposites
+from ._headings import (
+    ITEM,
+    ROW_NUMBER,
+    USER,
+    USUAL_NAMES,
+    EdgeHeader,
+    called,
+    margin,
+    matching,
+    opposites,
+)
 from ._node_names import ENDS
 from ._numbers import is_number
 from ._table import Table
@@ -35,8 +45,11 @@ def header_rules(asked: Asked) -> EdgeHeader:
     return EdgeHeader([name for name in names if not name.isdecimal()])
 
 
-def choose_columns(table: Table, asked: Asked, like: Asked | None) -> Choice:
-    """A role goes to the column asked for, else as in `like`, else by heading, else by position."""
+def choose_columns(table: Table, asked: Asked, like: Asked | None, users_first: bool) -> Choice:
+    """A role goes to the column asked for, else as in `like`, else by heading, else by position.
+
+    With `users_first`, of an item's column and a user's the second is the source.
+    """
     chosen = _asked_for(table, asked)
     wanted = [role for role in USUAL_NAMES if asked[role] is None]
     if like is not None:
@@ -77,6 +90,12 @@ def choose_columns(table: Table, asked: Asked, like: Asked | None) -> Choice:
         raise Complaint(f"found no two columns of nodes among {list(names)}", "set {source target}")
     if len(missing) == 2 and (pair := opposites(names)) and set(pair) == set(ends[:2]):
         ends, chosen = [], chosen | dict(zip(ENDS, pair, strict=True))
+    elif (
+        len(missing) == 2
+        and users_first
+        and ends[:2] == matching(names, ITEM)[:1] + matching(names, USER)[:1]
+    ):
+        ends = ends[1::-1]
     by_position = missing[: len(ends)]
     chosen.update(zip(by_position, ends, strict=False))
     if "relation" in wanted and (found := list(filter(table.has_text, free(usual["relation"])))):

@@ -13,6 +13,7 @@ from .._graph.graph import Graph
 from ._columns import Asked, choose_columns, header_rules, is_none
 from ._edge_list import EdgeList
 from ._errors import Complaint, reading
+from ._headings import USER, matching
 from ._keep import find_non_links, keep_rows
 from ._links import Links
 from ._node_names import ENDS
@@ -121,7 +122,11 @@ def _read(
     table = edge_table(data, options, named, list((like or {}).values()))
     if not len(table) and like is None:
         raise Complaint("the graph has no edges" if table.is_graph else "there are no data rows")
-    choice = choose_columns(table, asked, like)
+    # Headings that decide the sides decide their order too, as did those of an earlier table.
+    users_first = (
+        bool(matching([str(like.get("source"))], USER)) if like else options.bipartite is None
+    )
+    choice = choose_columns(table, asked, like, users_first)
     roles, ends, num_rows = choice.roles, [choice.roles[end] for end in ENDS], len(table)
     if is_guessed := bool(choice.guessed) and not table.is_graph and len(table) > 0:
         check_ends(table, choice)

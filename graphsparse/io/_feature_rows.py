@@ -9,11 +9,15 @@ import pyarrow.compute as pc
 from ._columns import position
 from ._errors import Complaint
 from ._headings import NODE_WORD, matching
+from ._links import Array
+from ._node_names import NodeNames
 from ._numbers import is_number
+from ._odd_names import plain_spelling
 from ._options import HeaderRules
-from ._table import Table, count
+from ._spelling import spellings
+from ._table import Table, count, first
 
-UNNAMED = r"(row)?index|indexlevel\d|unnamed\d|"
+_UNNAMED = r"(row)?index|indexlevel\d|unnamed\d|"
 
 
 @dataclass
@@ -35,6 +39,55 @@ class FeatureHeader(HeaderRules):
             return count(pc.equal(table.text(key), name)) > 1 and not any(map(is_number, cells))
         # The first row may also be that of a node without edges.
         return not (is_number(name) and name != "0") and not any(map(_is_fraction, cells))
+
+
+def choose_features(
+    table: Table, side: NodeNames, node: str | int | None, notes: list[Complaint]
+) -> tuple[int, list[int]]:
+    """The column of names, and the columns of features."""
+    if table.is_graph or not len(table):
+        advice = "if it is one, set {format} to 'table'" if table.is_graph else ""
+        raise Complaint("expected a table with a row for each node", advice)
+    names = spellings(side.sides[0])
+    key = _find_names(table, names) if node is None else position(table, "node", node)
+    # Row numbers are no features, nor are the blanks after a separator at each line's end.
+    numbering = [c for c in matching(table.header, _UNNAMED) if c < key]
+    columns = [
+        column
+        for column in range(table.width)
+        if column not in (key, *numbering)
+        and ((table.header and table.header[column]) or not table.is_blank(column))
+    ]
+    if node is None and columns and columns[0] < key:
+        notes.append(Complaint(f"took the nodes' names from {table.label(key)}"))
+    return key, columns
+
+
+def rows_of(table: Table, key: int, side: NodeNames) -> tuple[Array, Array]:
+    """The rows of known nodes, and the ids of those nodes, ascending."""
+    ids = side.find(table.text(key))
+    rows = np.argsort(ids, kind="stable")[np.count_nonzero(ids < 0) :]
+    if not len(rows):
+        raise Complaint(lack(table, key, side, rows))
+    if len(repeats := np.flatnonzero(np.diff(ids[rows]) == 0)):
+        earlier, later = rows[repeats[0] : repeats[0] + 2]
+        cause = f"node {side.texts[ids[later]]!r} already has features, on {table.unit} "
+        advice = "" if earlier or table.header else "if that is a header, set {header}"
+        raise table.error(later, f"{cause}{table.places[earlier]}", advice)
+    return rows, ids[rows]
+
+
+def lack(table: Table, key: int, side: NodeNames, owners: Array) -> str:
+    """Says which nodes are not among the `owners` of rows, and how the table spells them."""
+    lacking, others = spellings(side.sides[0].delete(owners)), table.distinct(key)
+    others = others.filter(side.find(others) < 0)
+    alike = pc.index_in(plain_spelling(lacking), plain_spelling(others))
+    examples = ", ".join(map(repr, lacking[:3].to_pylist()))
+    if (found := first(alike.is_valid())) is not None:
+        name, other = lacking[found].as_py(), others[alike[found].as_py()].as_py()
+        examples = f"{name!a}, which it spells {other!a}"
+    total = side.shape[0]
+    return f"{table.label(key)} lacks {len(lacking):,} of the {total:,} nodes, such as {examples}"
 
 
 def _is_fraction(cell: str) -> bool:
@@ -62,10 +115,10 @@ def _fullest(table: Table, names: pa.Array) -> list[int]:
     return np.flatnonzero(covered == covered.max()).tolist()
 
 
-def find_names(table: Table, names: pa.Array) -> int:
+def _find_names(table: Table, names: pa.Array) -> int:
     best = _fullest(table, names)
     titled = matching(table.header, NODE_WORD)
-    if 0 in matching(table.header, UNNAMED) and table.width > 1:
+    if 0 in matching(table.header, _UNNAMED) and table.width > 1:
         # pandas and R put row numbers first, and they can pass for nodes.
         rivals = [c for c in titled if 2 * _coverage(table, c, names) > len(names)]
         if rivals and is_number(table.sample(0)[0]):
@@ -81,7 +134,7 @@ def find_names(table: Table, names: pa.Array) -> int:
     if len(best := [column for column in best if column in titled] or best) > 1:
         labels = " or ".join(map(table.label, best[:3]))
         raise Complaint(f"the nodes' names could be in {labels}", "set {node}")
-    is_expected = best[0] in titled or (best == [0] and 0 not in matching(table.header, UNNAMED))
+    is_expected = best[0] in titled or (best == [0] and 0 not in matching(table.header, _UNNAMED))
     if 2 * covered <= len(names) and not is_expected and is_number(table.sample(best[0])[0]):
         cause = f"{table.label(best[0])} holds only {covered} of the {len(names)} nodes"
         raise Complaint(cause, "if it is the column of names, set {node}")

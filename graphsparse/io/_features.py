@@ -1,6 +1,6 @@
 """The one encoder of node features, from tables and matrices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,19 +12,15 @@ import torch
 from torch import Tensor
 
 from .._graph.convert import to_scipy
-from ._columns import position
 from ._errors import Complaint, reading
-from ._feature_rows import UNNAMED, FeatureHeader, find_names
+from ._feature_rows import FeatureHeader, choose_features, lack, rows_of
 from ._feature_values import feature_values
-from ._headings import matching
 from ._links import Array
 from ._node_names import ENDS, NodeNames, by_side
 from ._numbering import names_in, typed_names
 from ._objects import is_table, table_of
-from ._odd_names import plain_spelling
 from ._options import Options
 from ._spelling import as_index, joined, spellings
-from ._table import Table, first
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,15 +143,27 @@ def encode_features(
     (['ann', 'bo', 'cy'], ['city=Bern', 'city=Oslo'], [[0.0, 1.0], [nan, nan], [1.0, 0.0]])
     """
 
-    def encoded(given: Any, side: NodeNames, extend: bool = extend) -> NodeFeatures:
+    def encoded(given: Any, side: NodeNames, adds: bool = extend) -> NodeFeatures:
         given = given.to_frame() if isinstance(given, pd.Series) else given
         if given is None:
             return NodeFeatures(side, np.zeros((side.shape[0], 0)), [])
         if not is_table(given):
-            return _from_matrix(_matrix(given), side, extend)
+            return _from_matrix(_matrix(given), side, adds)
         with reading(given) as notes:
-            rules = FeatureHeader(spellings(side.sides[0]), node)
-            return _from_table(given, side, wanted, extend, Options(rules, **options), notes)
+            dialect = Options(FeatureHeader(spellings(side.sides[0]), node), **options)
+            table = table_of(given, dialect, row_numbers=True)
+            key, columns = choose_features(table, side, node, notes)
+            if adds:
+                side = side.extended(typed_names(table, pc.unique(names_in(table, key))))
+            rows, owners = rows_of(table, key, side)
+            found, names = feature_values(table.take(rows), columns, wanted, dialect.decimal, notes)
+            if not extend:
+                notes += _remarks(found, [] if wanted else names)
+                if len(rows) < side.shape[0]:
+                    notes.append(Complaint(f"{lack(table, key, side, owners)}; they get the means"))
+        values = np.full((side.shape[0], len(names)), np.nan)
+        values[owners] = found
+        return NodeFeatures(side, values, names)
 
     if isinstance(features, NodeFeatures):
         return _reordered(features, nodes, wanted)
@@ -172,7 +180,7 @@ def encode_features(
             f"{shared[0]!r} names both a source and a target; to say whose the features are, pass "
             "features={'source': ..., 'target': ...}"
         )
-    x, split = _matrix(features), _rows_of(sides[0]).max() + 1
+    x, split = _matrix(features), _row_numbers(sides[0]).max() + 1
     return _stacked(encoded(x[:split], sides[0]), encoded(x[split:], sides[1]))
 
 
@@ -226,7 +234,7 @@ def _matrix(features: Any) -> Any:
     return x
 
 
-def _rows_of(side: NodeNames) -> Array:
+def _row_numbers(side: NodeNames) -> Array:
     """The row of a matrix that belongs to each node, or -1."""
     if side.positions[0] is not None:
         return np.argsort(side.positions[0])
@@ -237,11 +245,11 @@ def _rows_of(side: NodeNames) -> Array:
 
 
 def _from_matrix(x: Any, side: NodeNames, extend: bool) -> NodeFeatures:
-    needed, by_name = _rows_of(side).max() + 1, side.positions[0] is None
+    needed, by_name = _row_numbers(side).max() + 1, side.positions[0] is None
     if x.shape[0] < needed or (x.shape[0] > needed and not by_name):
         raise ValueError(f"features must have a row for each of {needed} ids, got {x.shape[0]}")
     side = side.extended(np.arange(x.shape[0])) if by_name and extend else side
-    rows = _rows_of(side)
+    rows = _row_numbers(side)
     if sp.issparse(x):
         values = sp.diags_array(1.0 * (rows >= 0)) @ x[rows]
     else:
@@ -249,71 +257,12 @@ def _from_matrix(x: Any, side: NodeNames, extend: bool) -> NodeFeatures:
     return NodeFeatures(side, values, [f"#{place + 1}" for place in range(x.shape[1])])
 
 
-def _from_table(
-    data: Any,
-    side: NodeNames,
-    wanted: Sequence[str] | None,
-    extend: bool,
-    options: Options,
-    notes: list[Complaint],
-) -> NodeFeatures:
-    table, node = table_of(data, options, row_numbers=True), options.rules.node  # type: ignore[attr-defined]
-    if table.is_graph or not len(table):
-        advice = "if it is one, set {format} to 'table'" if table.is_graph else ""
-        raise Complaint("expected a table with a row for each node", advice)
-    key = (
-        find_names(table, spellings(side.sides[0]))
-        if node is None
-        else position(table, "node", node)
-    )
-    # Row numbers are no features, nor are the blanks after a separator at each line's end.
-    numbering = [c for c in matching(table.header, UNNAMED) if c < key]
-    columns = [
-        column
-        for column in range(table.width)
-        if column not in (key, *numbering)
-        and ((table.header and table.header[column]) or not table.is_blank(column))
-    ]
-    if node is None and columns and columns[0] < key:
-        notes.append(Complaint(f"took the nodes' names from {table.label(key)}"))
-    if extend:
-        side = side.extended(typed_names(table, pc.unique(names_in(table, key))))
-    owners = side.find(as_index(table.text(key)))
-    rows = np.flatnonzero(owners >= 0)
-    rows = rows[np.argsort(owners[rows], kind="stable")]
-    if len(repeats := np.flatnonzero(np.diff(owners[rows]) == 0)):
-        earlier, later = rows[repeats[0] : repeats[0] + 2]
-        cause = f"node {side.texts[owners[later]]!r} already has features, on {table.unit} "
-        advice = "" if earlier or table.header else "if that is a header, set {header}"
-        raise table.error(later, f"{cause}{table.places[earlier]}", advice)
-    if not len(rows):
-        raise Complaint(_lack(table, key, side, owners))
-    found, names = feature_values(table.take(rows), columns, wanted, options.decimal, notes)
-    values = np.full((side.shape[0], len(names)), np.nan)
-    values[owners[rows]] = found
-    if not extend and not wanted and (flags := [name for name in names if "=" in name]):
+def _remarks(values: Array, names: list[str]) -> Iterator[Complaint]:
+    """What was done to a table that did not hold a number in every cell."""
+    if flags := [name for name in names if "=" in name]:
         cause = f"each value of the text in column {flags[0].partition('=')[0]!r}"
-        notes.append(Complaint(f"{cause} becomes a feature of 0 and 1"))
-    if not extend and len(rows) < len(values):
-        notes.append(
-            Complaint(f"{_lack(table, key, side, owners)}; they get the mean of each feature")
-        )
-    if not extend and (gaps := np.isnan(found).sum(axis=0)).any():
+        yield Complaint(f"{cause} becomes a feature of 0 and 1")
+    if (gaps := np.isnan(values).sum(axis=0)).any():
         cells = "1 blank cell" if gaps.sum() == 1 else f"{gaps.sum():,} blank cells"
-        cause = f"filled {cells} in column {names[gaps.argmax()]!r}"
-        notes.append(
-            Complaint(f"{cause}{' and others' if gaps.sum() > gaps.max() else ''} with the mean")
-        )
-    return NodeFeatures(side, values, names)
-
-
-def _lack(table: Table, key: int, side: NodeNames, owners: Array) -> str:
-    lacking = spellings(side.sides[0].delete(owners[owners >= 0]))
-    others = table.take(np.flatnonzero(owners < 0)).distinct(key)
-    alike = pc.index_in(plain_spelling(lacking), plain_spelling(others))
-    examples = ", ".join(map(repr, lacking[:3].to_pylist()))
-    if (found := first(alike.is_valid())) is not None:
-        name, other = lacking[found].as_py(), others[alike[found].as_py()].as_py()
-        examples = f"{name!a}, which it spells {other!a}"
-    total = side.shape[0]
-    return f"{table.label(key)} lacks {len(lacking):,} of the {total:,} nodes, such as {examples}"
+        place = f" in column {names[gaps.argmax()]!r}" if names and gaps.sum() == gaps.max() else ""
+        yield Complaint(f"filled {cells}{place} with the column's mean")

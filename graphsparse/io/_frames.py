@@ -45,8 +45,9 @@ def to_arrow(
         isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.categories.dtype == object
     ):
         cells = pd.Series(np.asarray(cells))
-    # Arrow would make lists of tuples, and one type of several.
-    is_mixed = cells.dtype == object and pd.api.types.infer_dtype(cells).startswith("mixed")
+    # Arrow would make lists of tuples, and one type of several, such as dates of datetimes.
+    kind = pd.api.types.infer_dtype(cells) if cells.dtype == object else ""
+    is_mixed = kind == "date" or kind.startswith("mixed")
     if not is_mixed or not all(map(pd.api.types.is_hashable, cells)):
         try:
             return _plain(pa.array(cells, from_pandas=True))

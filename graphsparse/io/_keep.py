@@ -74,6 +74,8 @@ def find_non_links(
     """
     ends = [roles[end] for end in ENDS]
     passed = {*ends, roles.get("time"), settled, *matching(table.titles, ROW_NUMBER)}
+    if roles.get("relation") not in matching(table.titles, "interaction"):  # which may be a label
+        passed.add(roles.get("relation"))
     others = [c for c in range(table.width) if c not in passed]
     labels = matching(table.titles, _LABEL)
     ratings = [*matching(table.titles, USUAL_NAMES["weight"]), roles.get("weight")]

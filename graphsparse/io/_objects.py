@@ -26,7 +26,8 @@ from ._table import Table
 
 def is_table(data: Any) -> bool:
     """Whether `table_of` takes it. Tables of polars, DuckDB and others speak Arrow's protocol."""
-    return isinstance(data, str | os.PathLike | pd.DataFrame) or hasattr(data, "__arrow_c_stream__")
+    kinds = str, os.PathLike, pd.DataFrame, pd.Series
+    return isinstance(data, kinds) or hasattr(data, "__arrow_c_stream__")
 
 
 def table_of(data: Any, options: Options, row_numbers: bool = False) -> Table:

@@ -34,6 +34,9 @@ def check_names(nodes: NodeNames, pairs: Array, *, find_lists: bool) -> Iterator
         yield from check_lookalikes(names, "nodes")
         if find_lists:
             _refuse_lists(names)
+            is_joined = np.asarray(pc.match_substring_regex(names, "[;|]"))
+            if min(shares := is_joined[ids].mean(axis=1)) == 0 and max(shares) > 0.5:
+                yield Complaint(f"{_some(names.filter(is_joined))} may be a list of nodes")
 
 
 def plain_spelling(names: pa.Array) -> pa.Array:
@@ -71,7 +74,7 @@ def _refuse_lists(names: pa.Array) -> None:
     share = np.bincount(pc.list_parent_indices(pieces), known) / pc.list_value_length(pieces)
     # "Paris, Texas" beside "Paris" is a coincidence, as is "New York, New York".
     is_prose = np.asarray(pc.match_substring_regex(joined, r"^[^,;|]*, [^,;|]*$"))
-    is_list = np.where(is_prose, (share == 1) & (len(joined) > 1), share > 0)
+    is_list = np.where(is_prose, (share == 1) & (len(joined) > 1), share * len(joined) > 0.5)
     is_list |= np.asarray(pc.match_substring_regex(joined, r"^\[.*\]$|^\d+( \d+)+$"))
     if 2 * is_list.sum() >= len(joined):
         raise Complaint(

@@ -74,14 +74,17 @@ def _refuse_third_end(table: Table, ends: list[int], others: list[int]) -> None:
     if not (others := [c for c in others if c > target or c in called(table.titles, "id")]):
         return
     linked = table.shared(source, target) > 0
-    numbered = bool(table.titles) and (
-        counts_up(table.sample(source)) or (not linked and _is_key(table, source))
+    is_pair = _are_alike(table, source, target)
+    numbered = (
+        bool(table.titles)
+        and not is_pair
+        and (counts_up(table.sample(source)) or (not linked and _is_key(table, source)))
     )
     for column in others:
         if column < target:  # "id" may number the rows, or be the node whose row it is.
             rival = not (linked and _is_key(table, column)) and table.shared(column, source)
         elif is_value(table.sample(column)[0]):  # Weights and the like often equal names by chance.
-            rival = numbered and table.shared(column, target)
+            rival = numbered and 4 * table.shared(column, target) >= len(table.distinct(target))
         else:
             rival = not linked and table.shared(column, source, target)
         if rival or (column == target + 1 and _is_triple(table, source, target, column, linked)):
@@ -100,8 +103,13 @@ def _is_triple(table: Table, head: int, middle: int, tail: int, linked: bool) ->
         return False
     if not all(map(str.isdecimal, cells)):
         return not table.titles and not linked and 2 * relations <= tails
+    if table.titles:
+        return _are_alike(table, head, tail) and not _are_alike(table, head, middle)
     has_loop = any(map(str.__eq__, table.sample(head), table.sample(middle)))
-    return 2 * table.shared(tail, head) >= tails and (has_loop or 2 * relations <= tails)
+    shared = table.shared(tail, head)
+    if 20 * relations <= min(heads, tails):
+        return shared > 0
+    return 2 * shared >= tails and 4 * shared >= heads and (has_loop or 2 * relations <= tails)
 
 
 def _refuse_neighbor_lists(table: Table, ends: list[int]) -> None:
@@ -171,15 +179,15 @@ def _like_record_numbers(table: Table, column: int, opposite: int, others: list[
     """A column without repeats makes a graph of stars, unless it is the children of a tree."""
     if len(table) < 3 or not _is_key(table, column):
         return ""
-    stems = {re.sub(r"\d", "", table.titles[c]) if table.titles else c for c in (column, opposite)}
-    is_node = column in matching(table.titles, NODE_WORD) or len(stems) == 1
-    is_tree = 2 * table.shared(opposite, column) >= len(table.distinct(opposite))
+    is_node = column in matching(table.titles, NODE_WORD) or _are_alike(table, column, opposite)
+    if is_node or 2 * table.shared(opposite, column) >= len(table.distinct(opposite)):
+        return ""
     is_titled, cells = column in matching(table.titles, IDENTIFIER), table.sample(column)
     rises = all(map(str.isdecimal, cells)) and cells == sorted(cells, key=int)
     is_long = len(table) >= _MANY_ROWS
-    is_record = is_titled or (not is_tree and (rises or is_long) and (table.titles or is_long))
+    is_record = is_titled or is_long or (rises and table.titles)
     varied = [other for other in others if len(table.distinct(other)) > 1]
-    if is_record and not is_node and _like_nodes(table, varied):
+    if is_record and _like_nodes(table, varied):
         return "differs in every row, as a record number does"
     return ""
 
@@ -192,6 +200,16 @@ def _like_nodes(table: Table, columns: list[int], or_integers: bool = False) -> 
         return not any(map(is_value, cells)) or (or_integers and all(map(str.isdecimal, cells)))
 
     return [column for column in columns if column in titled or holds_names(table.sample(column))]
+
+
+def _are_alike(table: Table, one: int, other: int) -> bool:
+    """Whether two headings make a pair, as ``gene1`` and ``gene2`` do."""
+    stems = [
+        re.sub(r"\d|(?<![a-z])[ab]$", "", table.titles[c].lower())
+        for c in (one, other)
+        if table.titles
+    ]
+    return len(set(stems)) == 1 or stems in (["i", "j"], ["x", "y"], ["s", "t"], ["h", "t"])
 
 
 def _is_key(table: Table, column: int) -> bool:

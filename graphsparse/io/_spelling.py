@@ -1,6 +1,5 @@
 """A name is its spelling: 7, 7.0 and "7" are one name, whatever holds them."""
 
-from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -33,7 +32,7 @@ def is_inexact(numbers: Any) -> Any:
     return abs(numbers) >= 2.0 ** (np.finfo(np.asarray(numbers).dtype).nmant + 1)
 
 
-def as_index(names: Iterable[Any]) -> pd.Index:
+def as_index(names: Any) -> pd.Index:
     """Names in a plain type: int64 for whole numbers, and no categories or Arrow types."""
     if isinstance(names, Tensor):
         names = names.numpy(force=True)
@@ -43,7 +42,7 @@ def as_index(names: Iterable[Any]) -> pd.Index:
     if not isinstance(dtype, np.dtype | pd.StringDtype):
         items = names.tolist() if hasattr(names, "tolist") else list(names)
         names = pd.Index(items, object, tupleize_cols=False)
-    index = pd.Index(names, tupleize_cols=False).rename(None)
+    index = pd.Index(names, names.dtype, tupleize_cols=False).rename(None)
     if index.dtype == object and index.inferred_type != "mixed-integer-float":
         index = index.infer_objects()
     if index.dtype.kind in "iu" and not (len(index) and index.max() >= 2**63):

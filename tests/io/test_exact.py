@@ -217,7 +217,8 @@ def test_gexf_with_times(write, form):
     text = f"""<gexf xmlns="http://gexf.net/1.3"><graph mode="dynamic" {form}>
     <nodes><node id="a"/><node id="b"/></nodes><edges>
     <edge source="a" target="b" start="1970-01-02T00:00:00" weight="2"/>
-    <edge source="b" target="a" start="1970-01-03T00:00:00" type="directed"/></edges></graph></gexf>"""
+    <edge source="b" target="a" start="1970-01-03T00:00:00" type="directed"/>
+    </edges></graph></gexf>"""
     edges = read_edges(write(text, "g.gexf"), time="start")
     assert (weights(edges), edges.time.tolist()) == ({"a>b": 2, "b>a": 1}, [86400, 172800])
 
@@ -239,3 +240,19 @@ def test_pajek_with_two_sides_a_lone_node_and_an_apostrophe(write):
 )
 def test_declared_nodes_without_edges_are_kept(write, text):
     assert read_edges(write(text)).names == ["1", "3", "2", "4"]
+
+
+def test_a_first_cell_may_span_lines(write):
+    assert pairs(read_edges(write('note,from,to\n"x\ny",1,2\nz,2,3\n'))) == ["1>2", "2>3"]
+
+
+def test_dates_beside_datetimes_cost_them_no_hours():
+    times = [datetime(1970, 1, 2).date(), datetime(1970, 1, 2, 1)]
+    assert read_edges(pd.DataFrame({"from": 1, "to": 2, "time": times})).time.tolist() == [
+        86400,
+        90000,
+    ]
+
+
+def test_a_relation_of_0_or_1_is_no_label(write):
+    assert len(read_edges(write("a b 0\nb c 1\n"), relation=3)) == 2

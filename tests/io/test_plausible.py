@@ -60,6 +60,7 @@ def test_implausible_ends_are_refused_until_named(write, text, cause, ends, expe
         ("from,to\nZo\u00eb,bo\nZoe\u0308,cy\n", "different nodes", "Zoë>bo"),
         ("from,to\nann,bo\nAnn,bo\u200b\n", "'ann' and 'Ann', and 1 more such pair", "ann>bo"),
         ("from,to\na,NA\nb,NA\n", "'NA' is read as a node in 2 cells", "a>NA"),
+        ("from,to\nann,bo;cy\ndee,ed;flo\n", "may be a list of nodes", "ann>bo;cy"),
         ("from,to\n1,\\N\n", "may be a missing value", "1>\\N"),
         ("from,to\n1e+05,2\n100000,3\n", "may be a number that was rounded", "1e+05>2"),
     ],

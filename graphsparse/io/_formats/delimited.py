@@ -121,8 +121,12 @@ def _refuse_counts(table: Table) -> None:
 
 def _refuse_swallowed_rows(rows: Rows, table: Table) -> None:
     """A stray quote takes in every line up to the next one."""
-    lines = {place: split(line, rows.separator) for place, line in rows.continued.items()}
-    lines = {place: cells for place, cells in lines.items() if len(cells) == table.width}
+    lines = {
+        place: cells
+        for place, line in rows.continued.items()
+        if len(cells := split(line, rows.separator)) == table.width
+        and '"' not in "".join(line.split(rows.separator)[:2])
+    }
     columns = range(min(table.width, 3)) if lines else ()
     names = {name for column in columns for name in table.distinct(column).to_pylist()} - {""}
     for place, cells in lines.items():

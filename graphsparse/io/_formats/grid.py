@@ -100,7 +100,7 @@ def refuse_grid(table: Table) -> None:
     ):
         # Each row has a name of its own, and the next column is like all that follow it.
         is_headed = bool(table.header) and (table.is_pivoted or all(map(is_number, top[1:])))
-        repeats = bool(table.header) and 2 * len(set(body[0])) <= len(left)
+        repeats = bool(table.header) and len(set(body[0])) <= max(len(left) / 4, 2)
         if is_headed or (table.width > 3 and (not numeric or repeats or (is_square and rows > 4))):
             raise doubt
 
