@@ -95,16 +95,34 @@ torch.distributed.init_process_group("gloo")
 torch.manual_seed(0)
 edges = torch.tensor(list(networkx.powerlaw_cluster_graph(400, 4, 0.8, 0).edges)).t()
 split = gs.split_links(edges, 400)
-torch.manual_seed(int(os.environ["RANK"]))
-encoder, predictor = gs.nn.DegreeEncoder(16), gs.nn.TwoHopPredictor(16)
-result = gs.Trainer(encoder, predictor, split, neighbors=[4, 2], batch_size=101).fit(5)
-torch.save([result, encoder.state_dict(), predictor.state_dict()], f"own{os.environ['RANK']}.pt")
+x, rank = torch.rand(400, 20), int(os.environ["RANK"])
+torch.manual_seed(rank)
+
+class Encoder(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.spectral, self.norm = gs.nn.SpectralEncoder(20, 2).fit(x), torch.nn.BatchNorm1d(2)
+        self.degrees, self.up = gs.nn.DegreeEncoder(16), torch.nn.Linear(2, 16)
+
+    def forward(self, x, adj_t):
+        return self.degrees(x, adj_t) + self.up(self.norm(self.spectral(x, adj_t)))
+
+encoder, predictor, refusals = Encoder(), gs.nn.TwoHopPredictor(16), []
+for own in (gs.split_links(edges, 400), x), (split, torch.rand(400, 20)):
+    try:
+        gs.Trainer(encoder, predictor, *own)
+    except ValueError as error:
+        refusals.append(str(error))
+trainer = gs.Trainer(encoder, predictor, split, x, neighbors=[4, 2], batch_size=101, seed=rank)
+result = trainer.fit(5) | {"refusals": refusals}
+state = encoder.state_dict(), predictor.state_dict(), *trainer.predict(3)
+torch.save([result, *state], f"own{rank}.pt")
 torch.distributed.barrier()
 os._exit(0)
 """
 
 
-def test_ranks_train_one_model_in_mini_batches(cli):
+def test_ranks_with_different_seeds_train_one_model_in_mini_batches(cli):
     Path("loop.py").write_text(OWN_LOOP)
     done = torchrun("loop.py")
     assert done.returncode == 0, done.stderr.decode()
@@ -112,6 +130,7 @@ def test_ranks_train_one_model_in_mini_batches(cli):
     assert first[0] == second[0]
     torch.testing.assert_close(first[1:], second[1:], atol=0, rtol=0)
     assert first[0]["test_metrics"]["auc"] > 0.75
+    assert ["different splits or x" in message for message in first[0]["refusals"]] == [True] * 2
 
 
 def test_prediction_writes_the_bytes_of_one_process(cli, write_edges, quick):
