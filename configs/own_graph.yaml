@@ -17,7 +17,7 @@ data:
   weight: null            # likewise, or none; training uses no weights
   time: null
   keep: null              # the rows to read, as in "label=1" or "rating>0"
-  directed: false
+  directed: null          # true or false; null: what the file says
   bipartite: null
   format: null            # such as adjlist or matrix
   part: null              # the sheet, the matrix or the zipped file

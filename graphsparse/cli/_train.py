@@ -1,43 +1,35 @@
 """The train command: shows a job's events as lines, and its results as a table."""
 
 import statistics
-from dataclasses import dataclass, replace
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rich.progress import Progress, TaskID
 
-from .. import runs
-from ..distributed import join_ranks
-from ..runs._split_file import read_split
-from ._data import load_data, relaying
-from ._terminal import Terminal
+from .. import LinkSplit, runs
+from ._data import describe, relaying
+from ._launch import join_ranks
+from ._terminal import Terminal, counted
 
 
 def run_train(config: Any, output: Path, device: str, *, resume: bool, overwrite: bool) -> None:
     with join_ranks(device) as ranks:
         terminal = Terminal(quiet=not ranks.is_leader)
         where = ranks.device.type + (f" in {ranks.size} processes" if ranks.size > 1 else "")
-        with relaying(terminal), terminal.progress() as progress:
+        with terminal.progress() as progress, relaying(terminal), ExitStack() as contexts:
+            show = _Display(config, where, terminal, progress, contexts).show
             results = runs.train(
                 config,
                 output,
-                partial(_load, terminal),
                 device=ranks.device,
                 resume=resume,
                 overwrite=overwrite,
-                callback=_Display(config, where, terminal, progress).show,
+                callback=show,
             )
         _show_results(results, terminal)
         terminal.say(f"Wrote {output}")
-
-
-def _load(terminal: Terminal, config: Any) -> Any:
-    data = load_data(config.data, terminal, across=None)
-    if config.data.split is None:
-        return data
-    return replace(data, official_split=read_split(config.data.split, data, config.data.repeats))
 
 
 @dataclass
@@ -48,17 +40,42 @@ class _Display:
     where: str
     terminal: Terminal
     progress: Progress
+    contexts: ExitStack
     task: TaskID | None = None
 
     def show(self, event: runs.Event) -> None:
-        record, epochs, say = event.record, self.config.epochs, self.terminal.say
+        data, edges, features = self.config.data, event.edges, event.features
+        if event.record is not None and event.split is not None:
+            self._show_run(event, event.record, event.split)
+        elif event.stage == "edges" and data.edges is not None:
+            describe(edges, data.name, self.terminal)
+            self.contexts.enter_context(relaying(self.terminal, "--feature-option"))
+        elif event.stage == "features" and data.edges is None:
+            self.terminal.say(
+                f"{data.name}: {counted(edges.num_nodes, 'node')}, "
+                f"{counted(edges.num_edges, 'training edge' if data.is_ogb else 'edge')}, "
+                f"{counted(len(features), 'feature')}"
+            )
+        elif features:
+            shown = ", ".join(map(repr, features[:5])) + (", ..." if len(features) > 5 else "")
+            self.terminal.say(
+                f"{data.features.name}: {counted(len(features), 'feature')} ({shown})"
+            )
+
+    def _show_run(self, event: runs.Event, record: Any, split: LinkSplit) -> None:
+        epochs, say = self.config.epochs, self.terminal.say
         title, done = f"run {event.run}/{self.config.runs}", record.epochs_done
         if self.task is None:
-            self.task, split = self.progress.add_task(""), event.split
+            self.task = self.progress.add_task("")
+            is_timed = (
+                event.edges.links.time is not None
+                and self.config.data.by_time is not False
+                and not self.config.data.split
+            )
             say(
                 f"Training {self.config.predictor.name} on {self.where}: "
                 f"{split.train.size(1):,} training, {split.valid.size(1):,} validation and "
-                f"{split.test.size(1):,} test edges"
+                f"{split.test.size(1):,} test edges{', split by time' if is_timed else ''}"
             )
         match event.stage:
             case "start":

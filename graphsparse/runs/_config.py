@@ -75,14 +75,6 @@ class FeatureFileOptions(TableOptions):
     node: str | None = None
 
 
-class PairsOptions(TableOptions):
-    """The options of `read_edges` that bear on pairs to be scored, whatever their labels."""
-
-    source: str | None = None
-    target: str | None = None
-    keep: str = "all"
-
-
 class EdgeOptions(TableOptions):
     """The options of `read_edges`."""
 
@@ -91,7 +83,7 @@ class EdgeOptions(TableOptions):
     weight: str | None = None
     time: str | None = None
     keep: str | None = None
-    directed: bool = False
+    directed: bool | None = None
     bipartite: bool | None = None
     dayfirst: bool | None = None
 
@@ -117,9 +109,8 @@ class DataConfig(EdgeOptions):
             raise ValueError(f"valid={self.valid} and test={self.test} leave no edges to train on")
         if self.features is None and self.feature_options != FeatureFileOptions():
             raise ValueError("has feature_options (--feature-option) but no features (--features)")
-        given = set(self.model_dump(exclude_defaults=True)) - {"repeats"}
-        if not self.by_time:
-            given.discard("by_time")
+        settings = self.model_dump(exclude_defaults=True, exclude={"repeats"})
+        given = {key for key, value in settings.items() if value is not False}
         if self.split is not None and (idle := given & {"valid", "test", "by_time"}):
             raise ValueError(f"{min(idle)} does not apply to the fixed split {self.split}")
         applicable = {"dataset", "root", "split"} | (set() if self.is_ogb else {"valid", "test"})
@@ -138,7 +129,7 @@ class DataConfig(EdgeOptions):
     def edge_options(self) -> dict[str, Any]:
         """For `read_edges`. A column that the job does not use cannot spoil it, unless named."""
         options = self.model_dump(include=set(EdgeOptions.model_fields))
-        time = self.time or (None if self.by_time else "none")
+        time = self.time or ("none" if self.by_time is False or self.split else None)
         return options | {"weight": self.weight or "none", "time": time}
 
 

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from http.client import HTTPException
 from pathlib import Path
 from shutil import rmtree
@@ -14,24 +15,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
-import graphsparse as gs
-
-from .._training.data import LinkData
+from .._evaluation.split import LinkSplit
+from .._graph.convert import from_edge_index, to_edge_index
+from ..io import EdgeList
+from ._data import Data
 
 _PLANETOID = {"cora": "Cora", "citeseer": "CiteSeer", "pubmed": "PubMed"}
 
 
-def load_planetoid(name: str, root: Path) -> LinkData:
+def load_dataset(name: str, root: Path) -> Data:
+    with redirect_stdout(sys.stderr):  # the loaders print their progress
+        return (_load_planetoid if name in _PLANETOID else _load_ogb)(name, root)
+
+
+def _load_planetoid(name: str, root: Path) -> Data:
     from torch_geometric.datasets import Planetoid
 
     folder = _PLANETOID[name]
     _download_if_missing(name, root / folder, lambda place: Planetoid(place, folder))
     data = Planetoid(str(root), folder)[0]
-    edges = _without_loops(data.edge_index)
-    return LinkData(edges, data.num_nodes, x=data.x, metric="hits@100", title=name)
+    return Data(
+        EdgeList.from_edge_index(data.edge_index, data.num_nodes), data.x, metric="hits@100"
+    )
 
 
-def load_ogb(name: str, root: Path) -> LinkData:
+def _load_ogb(name: str, root: Path) -> Data:
     # With `outdated` at hand, importing ogb asks PyPI for its latest version.
     sys.modules.setdefault("outdated", None)  # type: ignore[arg-type]
     try:
@@ -55,13 +63,14 @@ def load_ogb(name: str, root: Path) -> LinkData:
         data, parts = dataset[0], dataset.get_edge_split()
     size, x = int(data.num_nodes), None if data.x is None else data.x.float()
     # Some data sets repeat a pair, and each is one training target.
-    train = torch.stack(_without_loops(_ogb_links(parts["train"])).aminmax(dim=0))
-    train = gs.to_edge_index(gs.from_edge_index(train, size))[0]
+    train = _ogb_links(parts["train"])
+    train = torch.stack(train[:, train[0] != train[1]].aminmax(dim=0))
+    train = to_edge_index(from_edge_index(train, size))[0]
     held_out = [
         read(parts[part]) for read in (_ogb_links, _ogb_negatives) for part in ("valid", "test")
     ]
-    split = gs.LinkSplit(train, held_out[0], held_out[1], held_out[2], held_out[3], size, True)
-    return LinkData(train, size, x=x, metric=dataset.eval_metric, official_split=split, title=name)
+    split = LinkSplit(train, held_out[0], held_out[1], held_out[2], held_out[3], size, True)
+    return Data(EdgeList.from_edge_index(train, size), x, (), split, dataset.eval_metric)
 
 
 def _download_if_missing(name: str, folder: Path, download: Callable[[str], object]) -> None:
@@ -88,13 +97,13 @@ def _download_if_missing(name: str, folder: Path, download: Callable[[str], obje
 
 def _types_in_ogb_files() -> set[Any]:
     """ogb calls `torch.load` on NumPy arrays and PyG graphs, which it refuses by default."""
-    from torch_geometric.data.data import Data, DataEdgeAttr, DataTensorAttr
+    from torch_geometric.data import data
     from torch_geometric.data.storage import GlobalStorage
 
     rebuild = np.empty(0).__reduce__()[0]
     dtypes = [type(np.dtype(name)) for name in ("int32", "int64", "float32", "float64")]
     numpy = [rebuild, (rebuild, "numpy.core.multiarray._reconstruct"), np.ndarray, np.dtype]
-    return {*numpy, *dtypes, Data, DataEdgeAttr, DataTensorAttr, GlobalStorage}
+    return {*numpy, *dtypes, data.Data, data.DataEdgeAttr, data.DataTensorAttr, GlobalStorage}
 
 
 def _ogb_links(part: dict[str, Tensor]) -> Tensor:
@@ -109,7 +118,3 @@ def _ogb_negatives(part: dict[str, Tensor]) -> Tensor:
     return torch.stack(
         torch.broadcast_tensors(part["source_node"][:, None], part["target_node_neg"])
     )
-
-
-def _without_loops(edges: Tensor) -> Tensor:
-    return edges[:, edges[0] != edges[1]]

@@ -4,7 +4,6 @@ import torch
 from torch import nn
 
 from .._graph.containers import Kind
-from .._training.data import LinkData
 from .._training.model import LinkModel
 from .._training.task import Task
 from .._training.trainer import Trainer
@@ -18,18 +17,17 @@ from ..nn import (
     TwoHopPredictor,
 )
 from ._config import Config
+from ._data import Data
 from ._imports import build_module, build_sampler, parameters
 
 _NCN_OPTIONS = {"propagation", "feature_dropout", "dropout", "last_dropout"}
 
 
-def build_trainer(config: Config, data: LinkData, seed: int, device: torch.device) -> Trainer:
+def build_trainer(config: Config, data: Data, seed: int, device: torch.device) -> Trainer:
     """The new weights come from torch's global generator."""
-    held = config.data
-    if held.by_time and data.time is None:
-        raise ValueError(f"{held.name} has no time column to split by; set --time")
-    split = data.split(seed, valid=held.valid, test=held.test, by_time=bool(held.by_time))
-    model = build_model(config, data.num_nodes, 0 if data.x is None else data.x.size(1), data.kind)
+    held, split = config.data, data.split(config.data, seed)
+    num_features = 0 if data.x is None else data.x.size(1)
+    model = build_model(config, data.edges.num_nodes, num_features, data.edges.kind)
     if data.x is not None and held.features is not None:
         model.fit_feature_scale(data.x)
     for encoder in model.encoders.values():

@@ -1,123 +1,238 @@
-"""A run folder's best model."""
+"""A run folder's best model, applied to the graph that it learned on or to another."""
 
+import os
+import warnings
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
-import graphsparse as gs
-
+from .._evaluation.split import LinkSplit
 from .._graph.containers import Kind
-from .._predictors.proposals import Proposals
-from .._predictors.reranking import RerankedLister, Reranker
-from .._training.data import LinkData
+from .._graph.convert import from_edge_index
+from .._graph.edges import has_edges
+from .._predictors.predictor import LinkPredictor
+from .._training.model import LinkModel
+from .._training.reranker import Reranker
+from .._training.seeds import RandomStream
+from .._training.task import square
+from ..io import EdgeList, NodeNames, read_edges
+from ..io._spelling import as_index
+from ..nn import TwoHopPredictor
 from ._config import Config, EdgeOptions
 from ._config_file import validate
+from ._data import Data
 from ._models import build_model
-from ._run_folder import BEST, FILES, load_best
+from ._run_folder import BEST, FILES, RunFolder, kind_options, load_best
+from ._split_file import read_split
 
-#: A name, and whether it is on the target side of a bipartite graph.
-_Node = tuple[str, bool]
+_Path = str | os.PathLike[str]
+#: With `candidates: scorer`, a model ranks this many of the scorer's best.
+_CANDIDATES = 100
 
 
 class Run:
-    """The best model of a run folder.
+    """The best model of a training job, with what it takes to apply it. `Run.load` makes one.
 
     Args:
-        path: the folder, or its `best.pt`.
-        trusted: import the code that it names.
+        path: a run folder, or its `best.pt`.
+        allow_import: import the modules of the user's own that its config names, which runs code.
+
+    Attributes:
+        folder: the run folder.
+        files: the paths that belong to the job.
+        config: its settings.
+        name: the predictor's, such as "two_hop".
+        seed: that of the best run, which chose its split.
+        kind: of the graph that it was trained on.
+        feature_names: the features that it takes; empty if they have no names.
     """
 
-    def __init__(self, path: Path, trusted: bool = False) -> None:
-        saved = load_best(path)
+    def __init__(self, path: _Path, allow_import: bool = False) -> None:
+        path = Path(path)
+        self._saved = saved = load_best(path)
         self.folder, best = (path.parent, path) if path.is_file() else (path, path / BEST)
         self.files = [best, *(self.folder / name for name in FILES)]
-        if "config" not in saved:
-            raise ValueError(f"{best} is not of a run folder; open it with Trainer.load")
         self.config = validate(Config, saved["config"], f"{best}: ")
-        if self.config.imports and not trusted:
+        if self.config.imports and not allow_import:
             raise ValueError(
                 f"{best} is made of {' and '.join(self.config.imports)}, and importing runs code; "
-                "if you trust that, pass --allow-import"
+                "if you trust that, set allow_import (--allow-import)"
             )
+        self.name, self.seed = self.config.predictor.name, saved["seed"]
         self.kind: Kind = saved["kind"]
-        #: That of the best run, which chose its split.
-        self.seed: int = saved["seed"]
-        num_features = len(saved["model"]["feature_scale"])
-        self.model = build_model(self.config, saved["num_nodes"], num_features, self.kind)
-        self.model.load_state_dict(saved["model"])
-        #: Empty for a data set and for a model saved without names: features then go by position.
-        self.features: list[str] = saved["features"]
-        #: Who owns each row of the embedding. A data set's nodes are named by their ids.
-        self.nodes: list[_Node] | None = None
-        if self.config.encoder.embedding or self.model.own_nodes:
-            names = saved["names"] or list(map(str, range(saved["num_nodes"])))
-            self.nodes = _nodes(names, saved["num_sources"])
+        self.feature_names: list[str] = saved["features"]
+        self._model = self._model_for(self.kind)
 
-    def _data_settings(self, edges: Path, features: Path | None) -> dict[str, Any]:
-        """What carries over from training: the kind of graph, and how to read the same files."""
-        trained, keys = self.config.data, {"directed", "bipartite"}
-        if _same_file(edges, trained.edges):
-            keys |= set(EdgeOptions.model_fields)
-        if features is None or _same_file(features, trained.features):
-            keys.add("feature_options")
-        settings = {**trained.model_dump(include=keys), "features": features or trained.features}
-        return settings | ({"bipartite": True} if self.kind == "bipartite" else {})
+    @classmethod
+    def load(cls, path: _Path, allow_import: bool = False) -> Self:
+        """Opens what `train` wrote, in this release or an earlier one.
 
-    def _fixed_split(self, edges: Path) -> Path | None:
-        """The one that it was trained on, if that was of this file and is still there."""
-        trained = self.config.data
-        is_there = trained.split is not None and trained.split.exists()
-        return trained.split if is_there and _same_file(edges, trained.edges) else None
+        Args:
+            path, allow_import: as for the constructor.
 
-    def _lister(
+        Returns:
+            The run.
+        """
+        return cls(path, allow_import)
+
+    @property
+    def held_out(self) -> dict[str, Any]:
+        """The arguments with which `EdgeList.split(run.seed, ...)` gives the run's own split."""
+        return self.config.data.model_dump(include={"valid", "test", "by_time"})
+
+    def edge_options(self, path: _Path) -> dict[str, Any]:
+        """How to read an edge file for this model.
+
+        Args:
+            path: the file.
+
+        Returns:
+            Options of `read_edges`: the kind of graph and, for the file of training, all of them.
+        """
+        own = self.config.data
+        keys = set(EdgeOptions.model_fields) if _same_file(path, own.edges) else set()
+        return own.model_dump(include=keys, exclude_defaults=True) | kind_options(self.kind)
+
+    def fixed_split(self, path: _Path, edges: EdgeList) -> LinkSplit | None:
+        """The split file that the job was given.
+
+        Args:
+            path, edges: an edge file, and what was read from it.
+
+        Returns:
+            The split, if it was of this file and is still there; otherwise None.
+        """
+        own = self.config.data
+        if own.split is None or not own.split.exists() or not _same_file(path, own.edges):
+            return None
+        return read_split(own.split, edges, own)
+
+    def num_seen(
         self,
-        data: LinkData,
-        graph: gs.Graph,
-        k: int,
-        rows: Tensor | slice = slice(None),
-        **options: Any,
-    ) -> RerankedLister:
-        """The model on these rows of the edges, whose `graph` that is."""
-        if isinstance(self.model.predictor, gs.nn.TwoHopPredictor) and data.kind != self.kind:
+        edges: EdgeList,
+        split: LinkSplit,
+        features: Any = None,
+        *,
+        feature_options: dict[str, Any] | None = None,
+    ) -> int | None:
+        """Tells whether a split's test links are new to the model.
+
+        Args:
+            edges, split: a whole table, and a split of it.
+            features, feature_options: as in `predictor`.
+
+        Returns:
+            How many of those links it was trained or selected on. None if the folder does not show
+            that it had this very data.
+        """
+        own = self.config.data
+        if (edges.kind == "bipartite") != (self.kind == "bipartite"):
+            return None
+        as_trained = replace(edges, links=replace(edges.links, kind=self.kind))
+        if own.edge_options()["time"] == "none":
+            as_trained = as_trained.without("time")
+        with warnings.catch_warnings(action="ignore"):  # `predictor` gives them
+            data = self._data(as_trained, features, feature_options)
+        if own.split is not None:
+            try:
+                data = replace(data, fixed_split=read_split(own.split, as_trained, own))
+            except (ValueError, OSError):
+                return None
+        if RunFolder(self.folder).fingerprint() != data.fingerprint(own):
+            return None
+        trained = data.split(own, self.seed)
+        links, undirected = [trained.train, trained.valid], trained.undirected or split.undirected
+        seen = from_edge_index(torch.cat(links, dim=1), trained.size, undirected=undirected)
+        return int(has_edges(seen, split.test).sum())
+
+    def predictor(
+        self,
+        edges: Any = None,
+        features: Any = None,
+        *,
+        feature_options: dict[str, Any] | None = None,
+        candidates: int | None = None,
+        max_neighbors: int | None = None,
+        device: str | torch.device = "cpu",
+    ) -> LinkPredictor:
+        """Applies the model to a graph, by its nodes' names.
+
+        Args:
+            edges: anything that `read_edges` takes; by default the job's whole edge file.
+            features: anything that `encode_features` takes; by default the job's file.
+            feature_options: those of `read_features`. The job's hold for its own file.
+            candidates: the least number of pairs that it ranks for each source.
+            max_neighbors: as for `LinkPredictor`, in finding candidates.
+            device: where the model runs.
+
+        Returns:
+            A fitted predictor, whose scores are the model's probabilities.
+        """
+        if (edges := self.config.data.edges if edges is None else edges) is None:
+            raise ValueError(f"{self.folder} was trained on a data set, so pass edges")
+        if not isinstance(edges, EdgeList):
+            edges = read_edges(edges, **self.edge_options(edges) | {"weight": False, "time": False})
+        model = self._model if edges.kind == self.kind else self._model_for(edges.kind)
+        x = self._data(edges, features, feature_options).x
+        if (found := 0 if x is None else x.size(1)) != model.num_features:
             raise ValueError(
-                f"the model in {self.folder} is for {self.kind} graphs, but {data.title} is read "
-                f"as {data.kind}"
+                f"the model in {self.folder} takes {model.num_features} features for each node, "
+                f"got {found}; see features (--features)"
             )
-        reranker, proposals = self._reranker(data, graph.device, rows), None
-        if self.config.candidates == "auto":
-            proposals = Proposals(graph, data.x, options.get("max_neighbors"))
-        return RerankedLister(graph, k, reranker, proposals=proposals, **options)
+        is_tied = self.config.encoder.embedding or model.own_nodes
+        n_id = self._rows_of(edges.nodes) if is_tied else None
+        adj = square(edges.without("weight").graph(device))
+        scorer = None
+        if self.config.candidates == "scorer":
+            scorer = "l3" if edges.kind == "bipartite" else "resource_allocation"
+        return LinkPredictor.from_function(
+            Reranker(model, adj, x, n_id, edges.num_sources or 0),
+            edges,
+            features=x,
+            name=self.name,
+            candidates=candidates or (_CANDIDATES if scorer else 0),
+            candidates_by=scorer,
+            max_neighbors=max_neighbors,
+        )
 
-    def _reranker(self, data: LinkData, device: torch.device, rows: Tensor | slice) -> Reranker:
-        if (found := 0 if data.x is None else data.x.size(1)) != self.model.num_features:
+    def _model_for(self, kind: Kind) -> LinkModel:
+        weights, size = self._saved["model"], self._saved["num_nodes"]
+        if kind != self.kind and isinstance(self._model.predictor, TwoHopPredictor):
             raise ValueError(
-                f"the model in {self.folder} takes {self.model.num_features} features for each "
-                f"node, got {found}; see --features"
+                f"the model in {self.folder} is for {self.kind} graphs, but the edges are read as "
+                f"{kind}"
             )
-        n_id = None if self.nodes is None else _rows_of(data, self.nodes)
-        mutual = data.undirected or self.kind == "bipartite"
-        adj = gs.from_edge_index(
-            data.edge_index[:, rows].to(device), data.num_nodes, undirected=mutual
+        with RandomStream(torch.device("cpu")).active():  # new modules draw their weights
+            model = build_model(self.config, size, len(weights["feature_scale"]), kind)
+        model.load_state_dict(weights)
+        return model
+
+    def _data(self, edges: EdgeList, features: Any, options: dict[str, Any] | None) -> Data:
+        own, options = self.config.data, options or {}
+        if features is None or _same_file(features, own.features):
+            features, options = own.features, own.feature_options.model_dump() | options
+        return Data(edges).with_features(features, self.feature_names, **options)
+
+    def _rows_of(self, nodes: NodeNames) -> Tensor:
+        """Each node's row of the embedding. A data set's nodes are named by their ids."""
+        names = self._saved["names"] or range(self._saved["num_nodes"])
+        first = self._saved["num_sources"] or 0
+        known = NodeNames(
+            tuple(map(as_index, [names[:first], names[first:]] if first else [names]))
         )
-        return Reranker(self.model, adj, data.x, n_id)
+        rows = [known.find(side, end) for end, side in enumerate(nodes.sides)]
+        if len(new := nodes.texts[np.concatenate(rows) < 0]):
+            raise ValueError(
+                "the model has an embedding, so it knows only the nodes it was trained on; "
+                f"{len(new)} are new, such as {new[0]!r}"
+            )
+        return torch.from_numpy(np.concatenate([rows[0], *(own + first for own in rows[1:])]))
 
 
-def _same_file(path: Path, other: Path | None) -> bool:
-    return other is not None and path.resolve() == other.resolve()
-
-
-def _nodes(names: list[str], num_sources: int | None) -> list[_Node]:
-    return [(name, node >= (num_sources or len(names))) for node, name in enumerate(names)]
-
-
-def _rows_of(data: LinkData, known: list[_Node]) -> Tensor:
-    rows = {node: row for row, node in enumerate(known)}
-    nodes = _nodes(data.names, data.num_sources)
-    if new := [node[0] for node in nodes if node not in rows]:
-        raise ValueError(
-            f"the model has an embedding, so it knows only the nodes it was trained on; "
-            f"{len(new)} are new, such as {new[0]!r}"
-        )
-    return torch.tensor([rows[node] for node in nodes])
+def _same_file(path: Any, other: Path | None) -> bool:
+    is_path = isinstance(path, str | os.PathLike)
+    return is_path and other is not None and Path(path).resolve() == other.resolve()

@@ -111,6 +111,13 @@ class RunFolder:
             raise ValueError(f"{self.path} is not a folder that holds the {name} of a training job")
         return load_best(path) if name == BEST else upgrade_progress(_FORMATS[LAST].load(path))
 
+    def as_read(self) -> dict[str, Any] | None:
+        """The kind of graph and the features that the job here has trained on, if it has."""
+        if not (self.path / LAST).is_file():
+            return None
+        best = self.load(BEST)
+        return {"kind": best["kind"], "features": best["features"]}
+
     def fingerprint(self) -> str | None:
         """That of the data which the job trained on, if the folder still tells."""
         return self.load(LAST)["fingerprint"] if (self.path / LAST).is_file() else None
@@ -143,7 +150,16 @@ class RunFolder:
 
 def load_best(path: Path) -> dict[str, Any]:
     """From a run folder, or from that one file of it."""
-    return upgrade_model(MODEL_FORMAT.load(path)) if path.is_file() else RunFolder(path).load(BEST)
+    if not path.is_file():
+        return RunFolder(path).load(BEST)
+    if "config" not in (saved := MODEL_FORMAT.load(path)):
+        raise ValueError(f"{path} is not of a run folder; open it with Trainer.load")
+    return upgrade_model(saved)
+
+
+def kind_options(kind: str) -> dict[str, Any]:
+    """The options with which `read_edges` gives that kind of graph."""
+    return {"directed": kind == "directed", "bipartite": kind == "bipartite"}
 
 
 def _settings(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

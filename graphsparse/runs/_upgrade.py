@@ -21,8 +21,8 @@ def upgrade(settings: dict[str, Any]) -> dict[str, Any]:
     if data.get("split"):  # which could hold a link in two parts
         data = {"repeats": True} | data
     if data.get("edges"):
-        # Labels and times were not read unasked, and messages ran against the edges.
-        data = data | {"keep": data.get("keep") or "all", "by_time": data.get("by_time") or False}
+        # Labels, times and directions were not read unasked, and messages ran against the edges.
+        data = {"by_time": False, "directed": False} | data | {"keep": data.get("keep") or "all"}
         settings = _with_defaults(settings, {"encoder": {"flow": "target_to_source"}})
         if not settings.get("select") and (version == "1" or "select" in settings):
             settings["select"] = settings.get("metric") or "auc"
@@ -30,10 +30,11 @@ def upgrade(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_model(saved: dict[str, Any]) -> dict[str, Any]:
-    if "config" not in saved:
-        return saved
-    lacking: dict[str, Any] = {"kind": "undirected", "features": [], "num_sources": None}
-    return lacking | saved | {"config": upgrade(saved["config"])}
+    """A model from a config of version 1 does not say its kind, and may lack the features' names."""
+    if saved["config"].get("version") == 1:
+        kind = "directed" if saved["config"]["data"]["directed"] else "undirected"
+        saved = saved | {"kind": "bipartite" if saved.get("num_sources") else kind}
+    return {"features": [], "num_sources": None} | saved | {"config": upgrade(saved["config"])}
 
 
 def upgrade_progress(saved: dict[str, Any]) -> dict[str, Any]:
