@@ -16,6 +16,7 @@ from .._training.model_file import describe_model
 from .._training.seeds import RandomStream
 from .._training.trainer import current_ranks
 from ..io import EdgeList, read_edges
+from ..io._errors import warn
 from ._config import Config, DataConfig
 from ._data import Data
 from ._datasets import load_dataset
@@ -114,6 +115,8 @@ def _load(config: DataConfig, earlier: Any, tell: Callable[[Event], object]) -> 
     tell(Event("edges", data.edges))
     if config.edges is not None:
         warn_of_sides(data.edges, None)
+    if (time := data.edges.links.time) is not None and len(time) and time.min() == time.max():
+        warn(f"{config.name}: all times are equal, so the held-out links are random ones")
     wanted = earlier["features"] if earlier else ()
     data = data.with_features(config.features, wanted, **config.feature_options.model_dump())
     width = 0 if data.x is None else data.x.size(1)

@@ -22,7 +22,8 @@ def upgrade(settings: dict[str, Any]) -> dict[str, Any]:
         data = {"repeats": True} | data
     if data.get("edges"):
         # Labels, times and directions were not read unasked, and messages ran against the edges.
-        data = {"by_time": False, "directed": False} | data | {"keep": data.get("keep") or "all"}
+        earlier = {"keep": "all", "by_time": False, "directed": False}
+        data = data | {key: data.get(key) or value for key, value in earlier.items()}
         settings = _with_defaults(settings, {"encoder": {"flow": "target_to_source"}})
         if not settings.get("select") and (version == "1" or "select" in settings):
             settings["select"] = settings.get("metric") or "auc"
