@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property, partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -81,7 +82,7 @@ class Judge:
     def model(self) -> Model:
         """With its present weights."""
         task = self._task
-        score = Reranker(self._learner.model, task.adj, task.x, offset=task.offset)
+        score = Reranker(self._learner.model, task.graph, task.x)
         if self._proposed:
             return FunctionModel(score)
         return FunctionModel(score, SCORERS_BEST, NAMED[usual_scorer(task.graph.kind)])
@@ -95,7 +96,8 @@ class Judge:
         """Validation links are passed over, as neither hit nor miss."""
         valid, test = (part.numpy(force=True) for part in (self._split.valid, self._split.test))
         sources = sample_sources(test, self._task.graph.shape[0], MOST_SOURCES, self._learner.seed)
-        return judge_lists(Lister(self._task.snapshot, model, valid), test, sources).metrics
+        excluded = np.hstack([valid, self._task.non_links])
+        return judge_lists(Lister(self._task.snapshot, model, excluded), test, sources).metrics
 
     @cached_property
     def _validation_lists(self) -> tuple[Tensor, Tensor]:

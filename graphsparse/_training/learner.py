@@ -15,7 +15,7 @@ from .mini_batches import MiniBatchModel
 from .model import SCORING_BATCH, LinkModel
 from .negatives import NegativeSampler
 from .seeds import RandomStream, derive_seed
-from .task import Task
+from .task import Task, joined
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -93,7 +93,9 @@ class Learner:
     def step(self, batch: Tensor, links: Tensor) -> Tensor:
         """Learns from `links`, this rank's share of the batch. All of the batch is hidden."""
         task, (negatives, weights) = self.task, self._negatives_of(links)
-        pairs, hidden = task.joined(torch.cat([links, negatives], dim=1)), task.joined(batch)
+        pairs, hidden = (
+            joined(task.graph, own) for own in (torch.cat([links, negatives], 1), batch)
+        )
         # Cached casts would lose their gradient where a model also runs under no_grad.
         device = self.ranks.device.type
         with torch.autocast(device, torch.bfloat16, self.bfloat16, cache_enabled=False):
@@ -113,7 +115,7 @@ class Learner:
         """For each `[2, ...]` pairs, their logits on every rank, given the training edges."""
         flat = torch.cat([part.flatten(1).to(self.ranks.device) for part in parts], dim=1)
         with self._random.active():
-            logits = self.logits(self.x, self.task.adj, self.task.joined(flat))
+            logits = self.logits(self.x, self.task.adj, joined(self.task.graph, flat))
         pieces = logits.split([part[0].numel() for part in parts])
         return [own.view(part.shape[1:]) for own, part in zip(pieces, parts, strict=True)]
 

@@ -5,8 +5,10 @@ import copy
 import torch
 from torch import Tensor
 
+from .._graph.graph import Graph
 from .model import SCORING_BATCH, LinkModel
 from .seeds import RandomStream
+from .task import joined, square
 
 
 class Reranker:
@@ -17,30 +19,23 @@ class Reranker:
     prints alike. Others may bear neither, and are only put in evaluation mode.
 
     Args:
-        adj: square. A bipartite graph's targets follow its sources, from `offset` on.
         x: raw node features.
         n_id: each node's row of the model's embedding, if the graph is not the training one.
     """
 
     @torch.no_grad()
     def __init__(
-        self,
-        model: LinkModel,
-        adj: Tensor,
-        x: Tensor | None = None,
-        n_id: Tensor | None = None,
-        offset: int = 0,
+        self, model: LinkModel, graph: Graph, x: Tensor | None, n_id: Tensor | None = None
     ) -> None:
-        model = copy.deepcopy(model).double() if model.is_ours else model
-        self._model, self._adj = model.eval().to(adj.device), adj
-        self._shift = torch.tensor([[0], [offset]], device=adj.device)
+        model, adj = copy.deepcopy(model).double() if model.is_ours else model, square(graph)
+        self._model, self._graph, self._adj = model.eval().to(adj.device), graph, adj
         n_id = None if n_id is None else n_id.to(adj.device)
         with RandomStream(adj.device).active():
             self._h = self._model.encode(self._model.prepare(x), adj, n_id)
 
     @torch.no_grad()
     def __call__(self, pairs: Tensor) -> Tensor:
-        chunks = (pairs.to(self._adj.device) + self._shift).split(SCORING_BATCH, dim=1)
+        chunks = joined(self._graph, pairs.to(self._adj.device)).split(SCORING_BATCH, dim=1)
         with RandomStream(self._adj.device, 0).active():  # for NCNC, which samples its sets
             logits = torch.cat([self._model.score(self._h, self._adj, chunk) for chunk in chunks])
         return logits.float().double().sigmoid()

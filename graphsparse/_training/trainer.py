@@ -6,18 +6,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
 from .._evaluation.split import LinkSplit
 from .._graph.arguments import as_count, as_pairs, as_rows
-from .._graph.containers import Adjacency
+from .._graph.containers import Adjacency, Kind
 from .._lists.lister import Lister
 from .._sampling.plans import as_fanouts
 from ..distributed._ranks import Ranks
+from ..io import NodeNames, read_edges
 from ..nn import TwoHopPredictor
 from ..nn._layers import as_probability
 from ..scorers._operations import Candidates
+from .checks import check_features, check_ranks_agree, check_split
 from .job import Job, Metric
 from .judge import Judge
 from .learner import Learner, has_bfloat16
@@ -26,7 +29,8 @@ from .model import LinkModel
 from .model_file import MODEL_FORMAT, describe_model, is_embedding, restore_model
 from .negatives import NegativeSampler, as_sampler
 from .seeds import RandomStream
-from .task import Task, check_features, check_ranks_agree, check_split, joined, kind_of, square
+from .tables import Names
+from .task import Task, joined, kind_of, square
 
 __all__ = ["Trainer"]
 
@@ -42,8 +46,11 @@ class Trainer:
         encoder: called as `encoder(x, adj_t)`, with PyG's `adj_t` in CSR layout; gives `[N, H]`.
         predictor: called as `predictor(h, adj, pairs)`; gives `[B]` logits. For both, a bipartite
             graph is one symmetric matrix in which the columns follow the rows.
-        split: its negatives may also be `[2, B, M]`, for each link its own, as in HeaRT.
-        x: anything with a row for each node, such as features or ids.
+        split: a `LinkSplit`, whose negatives may also be `[2, B, M]`, for each link its own. Or a
+            table in any form that `read_edges` takes, which is then split as by `EdgeList.split`,
+            and whose nodes go by name.
+        x: a tensor with a row for each node, such as features or ids. With a table of edges, also
+            anything that `encode_features` takes; such columns are scaled into [-1, 1].
         loss: "bce"; "bpr" or "softmax", which compare each link with its share of the negatives;
             or a function from the logits of the links `[B]` and the negatives `[M]` to a mean.
         negatives: "mixed", for one uniform and three hard ones for each link; "uniform"; a pair of
@@ -57,6 +64,7 @@ class Trainer:
             the whole graph. Give it one number for each layer of the encoder.
         missing: the share of the surest links that are thought to be absent from the graph. Drawn
             as negatives, such pairs then cost a bounded loss.
+        non_links: `[2, K]` pairs that are never listed; by default those that a table denies.
         repeats: a pair may link again at a later time, and so be in two parts of the split.
             Otherwise that is a leak, and is refused.
         bfloat16: take the steps under autocast, if the device has that type in hardware.
@@ -73,8 +81,8 @@ class Trainer:
         self,
         encoder: nn.Module,
         predictor: nn.Module,
-        split: LinkSplit,
-        x: Tensor | None = None,
+        split: Any,
+        x: Any = None,
         *,
         loss: str | LossFunction = "bce",
         negatives: str | tuple[int, int] | NegativeSampler = "mixed",
@@ -83,19 +91,26 @@ class Trainer:
         batch_size: int | None = None,
         neighbors: Sequence[int] | None = None,
         missing: float = 0.0,
+        non_links: Tensor | None = None,
         repeats: bool = False,
         bfloat16: bool = False,
         seed: int = 0,
     ) -> None:
-        if not isinstance(split, LinkSplit):
-            raise TypeError(f"split must be a LinkSplit, got {type(split).__name__}")
-        check_split(split, repeats)
-        model = _as_model(encoder, predictor, split, x)
-        ranks = Ranks.current(next(model.parameters()).device)
+        ranks = Ranks.current(_first_parameter(encoder, predictor).device)
         seed = ranks.from_leader(lambda: as_count(seed, "seed"))
-        task = Task(split, x, ranks.device)
+        self._names: Names | None = None
+        scales = False
+        if not isinstance(split, LinkSplit):
+            edges = read_edges(split, weight=False)
+            split, self._names = edges.split(seed), Names(edges.nodes, edges.columns)
+            non_links = torch.from_numpy(edges.non_links.pairs) if non_links is None else non_links
+            x = edges.features if x is None else x
+            scales, x = x is not None and not isinstance(x, Tensor), self._names.features(x)
+        check_split(split, repeats)
+        task = Task(split, x, ranks.device, non_links)
         check_features(x, len(task.adj))
         check_ranks_agree(task, ranks)
+        model = _as_model(encoder, predictor, kind_of(split), x, scales)
         if neighbors is not None and not len(as_fanouts(neighbors, "neighbors", False)):
             raise ValueError("neighbors must hold a number for at least one hop, or be None")
         if not isinstance(optimizer, torch.optim.Optimizer | None):
@@ -122,11 +137,17 @@ class Trainer:
         self._options: dict[str, Any] = {"loss": loss, "negatives": negatives, "lr_decay": lr_decay}
         self._options |= {"batch_size": batch_size, "neighbors": neighbors, "missing": missing}
         self._options |= {"repeats": repeats, "bfloat16": bfloat16, "seed": seed}
+        self._options["non_links"] = torch.from_numpy(task.non_links)
 
     @property
     def split(self) -> LinkSplit:
         """The links that it trains, validates and tests on."""
         return self._learner.task.split
+
+    @property
+    def nodes(self) -> NodeNames | None:
+        """The names of the ids in `split`, if it was made from a table."""
+        return None if self._names is None else self._names.nodes
 
     def fit(
         self,
@@ -158,19 +179,22 @@ class Trainer:
         return asdict(job.record)
 
     def score_pairs(
-        self, pairs: Tensor, *, adj: Adjacency | None = None, x: Tensor | None = None
+        self, pairs: Any, *, adj: Adjacency | None = None, x: Tensor | None = None
     ) -> Tensor:
         """The model's logits. Every rank must make the same call.
 
         Args:
-            pairs: `[2, B]`, numbered as in the split or in `adj`.
+            pairs: `[2, B]`, numbered as in the split or in `adj`. If it was given a table, and here
+                gets no `adj`, pairs of names in any form that `read_pairs` takes.
             adj: the graph that the model sees, of the split's kind; by default the training links.
-            x: the nodes' features; by default those of training.
+            x: a tensor of the nodes' features; by default those of training.
 
         Returns:
             `[B]`.
         """
         learner, task = self._learner, self._learner.task
+        if self._names is not None and adj is None:
+            pairs, x = self._names.pairs(pairs), self._names.features(x)
         graph = task.graph if adj is None else task.graph_like(adj)
         seen = task.adj if adj is None else square(graph)
         check_features(task.x if x is None else x, len(seen))
@@ -179,25 +203,29 @@ class Trainer:
         with RandomStream(graph.device, learner.seed).active():
             return learner.logits(x, seen, joined(graph, pairs))
 
-    def predict(self, top_k: int = 10, sources: Tensor | None = None) -> Candidates:
+    def predict(self, top_k: int = 10, sources: Any = None) -> Candidates | pd.DataFrame:
         """The model's best among `LinkPredictor`'s candidates, given the training links.
 
         Args:
             top_k: the longest list.
-            sources: `[S]` rows; by default all.
+            sources: `[S]` rows or, if it was given a table, names; by default all.
 
         Returns:
-            Pairs and probabilities on the CPU, by ascending source and then best first.
+            Pairs and probabilities on the CPU, by ascending source and then best first. If it was
+            given a table, a DataFrame with the columns source, target and score.
         """
         k, task = as_count(top_k, "top_k"), self._learner.task
         rows = task.graph.shape[0]
-        sources = torch.arange(rows) if sources is None else sources
+        if sources is None:
+            sources = torch.arange(rows)
+        elif self._names is not None:
+            sources = self._names.sources(sources)
         sources = as_rows(sources, "sources", rows, getattr(sources, "device", torch.device("cpu")))
-        lister = Lister(task.snapshot, Judge(self._learner).model())
-        pairs, scores = map(
-            torch.from_numpy, lister.all_lists(sources.unique().numpy(force=True), k)
-        )
-        return Candidates(pairs, scores.float())
+        lister = Lister(task.snapshot, Judge(self._learner).model(), task.non_links)
+        pairs, scores = lister.all_lists(sources.unique().numpy(force=True), k)
+        if self._names is not None:
+            return self._names.nodes.named(pairs).assign(score=scores)
+        return Candidates(torch.from_numpy(pairs), torch.from_numpy(scores).float())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model, the split, `x` and the options, but no code and no optimizer.
@@ -208,7 +236,8 @@ class Trainer:
             path: the file to write or replace.
         """
         data = {"split": vars(self.split), "x": self._learner.task.x, "options": self._options}
-        MODEL_FORMAT.save(path, describe_model(self._learner.model) | _storable(data))
+        names = {"table": None if self._names is None else self._names.stored()}
+        MODEL_FORMAT.save(path, describe_model(self._learner.model) | _storable(data) | names)
 
     @classmethod
     def load(
@@ -225,7 +254,8 @@ class Trainer:
             encoder, predictor: modules of your own, which receive the saved weights. Ours are
                 rebuilt, on the device of yours or else on the CPU.
             **options: other arguments of `Trainer`, in place of the saved ones. To train on, pass
-                your own `loss` or `negatives` again. A run folder's model needs `split` and `x`.
+                your own `loss` or `negatives` again. Another `split` needs its `x`, and a run
+                folder's model needs both.
 
         Returns:
             A trainer that scores and lists as the saved one did.
@@ -234,15 +264,22 @@ class Trainer:
         if "encoders" not in saved:
             raise ValueError(f"{path} does not describe its modules; open it with runs.Run.load")
         model = restore_model(saved, encoder, predictor)
+        stored = {}
         if "split" in saved:
-            data = {"split": LinkSplit(**saved["split"]), "x": saved["x"]}
-            options = saved["options"] | data | options
+            stored = saved["options"]
+            if "split" in options:  # the saved ids may mean other nodes there
+                del stored["non_links"]
+            else:
+                stored |= {"split": LinkSplit(**saved["split"]), "x": saved["x"]}
         elif "split" not in options:
             raise ValueError(f"{path} is a run folder's model, which holds no graph; pass split=")
         for name in "loss", "negatives":
-            if options.get(name) == _OWN_FUNCTION:
-                options[name] = _not_saved
-        return cls(model, model.predictor, **options)
+            if stored.get(name) == _OWN_FUNCTION:
+                stored[name] = _not_saved
+        trainer = cls(model, model.predictor, **stored | options)
+        if "split" not in options and saved["table"] is not None:
+            trainer._names = Names.restored(saved["table"])
+        return trainer
 
 
 #: Stands in a file for a function of the user's.
@@ -266,19 +303,27 @@ def _storable(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _as_model(encoder: nn.Module, predictor: nn.Module, split: LinkSplit, x: Any) -> LinkModel:
+def _first_parameter(encoder: nn.Module, predictor: nn.Module) -> Tensor:
     for name, module in ("encoder", encoder), ("predictor", predictor):
         if not isinstance(module, nn.Module):
             raise TypeError(f"{name} must be a torch module, got {type(module).__name__}")
-    kind = kind_of(split)
+    if not (parameters := [*encoder.parameters(), *predictor.parameters()]):
+        raise ValueError("neither the encoder nor the predictor has a parameter to train")
+    return parameters[0]
+
+
+def _as_model(
+    encoder: nn.Module, predictor: nn.Module, kind: Kind, x: Any, scales: bool
+) -> LinkModel:
     if isinstance(predictor, TwoHopPredictor) and predictor.kind != kind:
         raise ValueError(f"the split is {kind}, so give the predictor kind={kind!r}")
     if isinstance(encoder, LinkModel):  # from a config or a file
         return encoder
-    has_ids = isinstance(x, Tensor) and not x.is_floating_point()
-    name = "embedding" if is_embedding(encoder) and not has_ids else "own"
-    model = LinkModel({name: encoder}, predictor, None, transposes=kind == "directed")
-    if (parameter := next(model.parameters(), None)) is None:
-        raise ValueError("neither the encoder nor the predictor has a parameter to train")
-    model.feature_scale = model.feature_scale.to(parameter.device, parameter.dtype)
+    has_ids = x is not None and not x.is_floating_point()
+    encoders = {"embedding" if is_embedding(encoder) and not has_ids else "own": encoder}
+    model = LinkModel(encoders, predictor, x.size(1) if scales else None, None, kind == "directed")
+    like = _first_parameter(encoder, predictor)
+    model.feature_scale = model.feature_scale.to(like.device, like.dtype)
+    if scales:
+        model.fit_feature_scale(x)
     return model

@@ -9,8 +9,8 @@ from typing import Any
 from rich.progress import Progress, TaskID
 
 from .. import LinkSplit, runs
+from ..distributed import join_ranks
 from ._data import describe, relaying
-from ._launch import join_ranks
 from ._terminal import Terminal, counted
 
 

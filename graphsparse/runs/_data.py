@@ -8,7 +8,7 @@ from typing import Any, Self
 from torch import Tensor
 
 from .._evaluation.split import LinkSplit
-from .._training.task import PARTS, fingerprint
+from .._training.checks import PARTS, fingerprint
 from ..io import EdgeList, encode_features
 from ._config import DataConfig
 

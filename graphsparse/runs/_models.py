@@ -49,6 +49,7 @@ def build_trainer(config: Config, data: Data, seed: int, device: torch.device) -
         negatives=build_sampler(own) if own.module else (own.uniform, own.hard),
         optimizer=torch.optim.Adam(groups, fused=True),
         missing=own.missing,
+        non_links=torch.from_numpy(data.edges.non_links.pairs),
         repeats=held.repeats or (held.is_ogb and held.split is None),
         seed=seed,
         **config.model_dump(include={"loss", "lr_decay", "batch_size", "neighbors", "bfloat16"}),

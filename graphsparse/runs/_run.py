@@ -14,11 +14,12 @@ from .._evaluation.split import LinkSplit
 from .._graph.containers import Kind
 from .._graph.convert import from_edge_index
 from .._graph.edges import has_edges
+from .._lists.pair_evaluation import usual_scorer
 from .._predictors.predictor import LinkPredictor
+from .._training.judge import SCORERS_BEST
 from .._training.model import LinkModel
 from .._training.reranker import Reranker
 from .._training.seeds import RandomStream
-from .._training.task import square
 from ..io import EdgeList, NodeNames, read_edges
 from ..io._spelling import as_index
 from ..nn import TwoHopPredictor
@@ -30,8 +31,6 @@ from ._run_folder import BEST, FILES, RunFolder, kind_options, load_best
 from ._split_file import read_split
 
 _Path = str | os.PathLike[str]
-#: With `candidates: scorer`, a model ranks this many of the scorer's best.
-_CANDIDATES = 100
 
 
 class Run:
@@ -185,16 +184,13 @@ class Run:
             )
         is_tied = self.config.encoder.embedding or model.own_nodes
         n_id = self._rows_of(edges.nodes) if is_tied else None
-        adj = square(edges.without("weight").graph(device))
-        scorer = None
-        if self.config.candidates == "scorer":
-            scorer = "l3" if edges.kind == "bipartite" else "resource_allocation"
+        scorer = usual_scorer(edges.kind) if self.config.candidates == "scorer" else None
         return LinkPredictor.from_function(
-            Reranker(model, adj, x, n_id, edges.num_sources or 0),
+            Reranker(model, edges.without("weight").graph(device), x, n_id),
             edges,
             features=x,
             name=self.name,
-            candidates=candidates or (_CANDIDATES if scorer else 0),
+            candidates=candidates or (SCORERS_BEST if scorer else 0),
             candidates_by=scorer,
             max_neighbors=max_neighbors,
         )

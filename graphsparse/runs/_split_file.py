@@ -10,7 +10,7 @@ from numpy.lib.npyio import NpzFile
 from torch import Tensor
 
 from .._evaluation.split import LinkSplit
-from .._training.task import PARTS, check_split
+from .._training.checks import PARTS, check_split
 from ..io import EdgeList
 from ._config import DataConfig
 

@@ -10,11 +10,10 @@ from typing import Any, Literal
 import torch
 
 from .._evaluation.split import LinkSplit
-from .._predictors.graphs import warn_of_sides
 from .._training.job import Job, RunRecord
 from .._training.model_file import describe_model
 from .._training.seeds import RandomStream
-from .._training.trainer import current_ranks
+from ..distributed._ranks import Ranks
 from ..io import EdgeList, read_edges
 from ..io._errors import warn
 from ._config import Config, DataConfig
@@ -78,7 +77,7 @@ def train(
     Returns:
         The scores that the folder's `results.json` holds.
     """
-    store, ranks = RunFolder(Path(folder)), current_ranks(torch.device(device))
+    store, ranks = RunFolder(Path(folder)), Ranks.current(device)
     tell = callback or (lambda event: None)
     config = ranks.from_leader(lambda: store.check(config, resume, overwrite))
     earlier = ranks.from_leader(lambda: store.as_read() if resume else None)
@@ -113,8 +112,8 @@ def _load(config: DataConfig, earlier: Any, tell: Callable[[Event], object]) -> 
         options = config.edge_options() | (kind_options(earlier["kind"]) if earlier else {})
         data = Data(read_edges(config.edges, **options).without("weight", "relation"))
     tell(Event("edges", data.edges))
-    if config.edges is not None:
-        warn_of_sides(data.edges, None)
+    if config.edges is not None and (doubt := data.edges.doubt_about_sides()) is not None:
+        warn(doubt)
     if (time := data.edges.links.time) is not None and len(time) and time.min() == time.max():
         warn(f"{config.name}: all times are equal, so the held-out links are random ones")
     wanted = earlier["features"] if earlier else ()

@@ -13,10 +13,8 @@ import pytest
 import torch
 from torch_geometric.data import Data
 
-from graphsparse._training.scoring import measure_heuristics
-from graphsparse.cli._data import load_data
-from graphsparse.cli._terminal import Terminal
-from graphsparse.runs._config import DataConfig
+import graphsparse as gs
+from graphsparse.runs._datasets import load_dataset
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ogb"), reason="needs ogb")
 
@@ -24,18 +22,15 @@ pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ogb"), reason="nee
 def test_ddi_has_its_official_split_and_the_published_baselines(data_dir, tmp_path):
     shutil.copytree(data_dir / "ogb", tmp_path / "ogb", copy_function=shutil.copyfile)
     (tmp_path / "ogb/ogbl_ddi").chmod(0o755)
-    config = DataConfig(dataset="ogbl-ddi", root=tmp_path / "ogb")
-    graph = load_data(config, Terminal(quiet=True))
+    data = load_dataset("ogbl-ddi", tmp_path / "ogb")
     allowed = torch.serialization.get_safe_globals()
     assert Data in allowed  # PyG's own entry stays
     assert np.ndarray not in allowed
-    split = graph.split(0)
-    assert (graph.metric, split.train.size(1)) == ("hits@20", 1_067_911)
-    scores = measure_heuristics(
-        graph.adjacency(split.train), split.test, split.test_neg, ["hits@20"]
-    )
-    assert scores["common_neighbors"]["hits@20"] == pytest.approx(0.1773, abs=5e-5)
-    assert scores["adamic_adar"]["hits@20"] == pytest.approx(0.1861, abs=5e-5)
+    split, graph = data.fixed_split, data.edges.graph()
+    assert (data.metric, split.train.size(1)) == ("hits@20", 1_067_911)
+    for method, published in {"common_neighbors": 0.1773, "adamic_adar": 0.1861}.items():
+        scores = (gs.link_scores(graph, pairs, method) for pairs in (split.test, split.test_neg))
+        assert gs.metrics.hits_at_k(*scores, 20) == pytest.approx(published, abs=5e-5)
 
 
 def tiny_ddi():

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from graphsparse._training import trainer
-from graphsparse.cli import _train
+from graphsparse.runs import _train
 from graphsparse.runs._run_folder import RunFolder
 
 FILES = ["best.pt", "config.yaml", "curves.png", "last.pt", "results.json"]
@@ -238,14 +238,14 @@ def test_a_second_job_is_refused_while_the_first_has_the_folder(
 def test_of_two_jobs_that_found_the_folder_empty_the_slower_is_refused(
     cli, edges, quick, monkeypatch
 ):
-    job, load = ("train", "--edges", edges, "--output", "run", *quick), _train.load_data
+    job, load = ("train", "--edges", edges, "--output", "run", *quick), _train.read_edges
 
     def load_slowly(*arguments, **options):
-        monkeypatch.setattr(_train, "load_data", load)
+        monkeypatch.setattr(_train, "read_edges", load)
         cli(*job, "--seed", 7)
         return load(*arguments, **options)
 
-    monkeypatch.setattr(_train, "load_data", load_slowly)
+    monkeypatch.setattr(_train, "read_edges", load_slowly)
     assert "is not empty" in cli(*job, fails=True).error
     assert results("run")["runs"][0]["seed"] == 7
 

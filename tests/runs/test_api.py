@@ -7,8 +7,6 @@ import pytest
 import torch
 
 from graphsparse import runs
-from graphsparse.cli._data import load_data
-from graphsparse.cli._terminal import Terminal
 
 
 @pytest.fixture
@@ -18,11 +16,7 @@ def train(tmp_path):
     settings = {"data.edges": tmp_path / "edges.txt", "hidden_channels": 4, "batch_size": 28}
     settings |= {"predictor.kind": "ncnc", "predictor.completion.max_residual": 2}
     config = runs.load_config(None, settings | {"epochs": 2, "runs": 2, "seed": 4})
-
-    def load(config):
-        return load_data(config.data, Terminal(quiet=True))
-
-    return lambda name, **options: runs.train(config, tmp_path / name, load, **options)
+    return lambda name, **options: runs.train(config, tmp_path / name, **options)
 
 
 def test_a_job_reports_to_its_callback_and_touches_nothing_else(train, capsys, tmp_path):
@@ -32,7 +26,10 @@ def test_a_job_reports_to_its_callback_and_touches_nothing_else(train, capsys, t
     assert capsys.readouterr() == ("", "")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["edges.txt", "run"]
     stages = ["start", *["step", "step", "epoch"] * 2, "end"]
-    assert [(e.run, e.stage) for e in events] == [(i, stage) for i in (1, 2) for stage in stages]
+    assert [e.stage for e in events[:2]] == ["edges", "features"]
+    assert [(e.run, e.stage) for e in events[2:]] == [
+        (i, stage) for i in (1, 2) for stage in stages
+    ]
     assert [run["seed"] for run in results["runs"]] == [4, 5]
     assert results.items() < json.loads((tmp_path / "run/results.json").read_text()).items()
 

@@ -185,7 +185,7 @@ class Wide(Dot):
     ("change", "message"),
     [
         ({"encoder": len}, "encoder must be a torch module"),
-        ({"split": KARATE}, "split must be a LinkSplit"),
+        ({"split": 7}, "int"),
         ({"x": torch.eye(3)}, "a row for each of 34 nodes"),
         ({"negatives": "hard"}, "negatives must be 'mixed', 'uniform', two counts or a function"),
         ({"negatives": lambda graph, links: links + 34}, r"negatives\[0, 0\]"),
