@@ -1,13 +1,15 @@
 """Builds a torch CSR tensor whose backward pass stays sparse."""
 
 import warnings
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .edits import edit_count
+from .edits import edit_count, mark_ours
 from .remembered import Remembered
 
 # Only when this module makes the tensor: the caller did not choose the layout.
@@ -25,9 +27,26 @@ def csr_tensor(rowptr: Tensor, col: Tensor, values: Tensor, shape: Sequence[int]
         matrix = _BuildCsr.apply(values, rowptr, col, tuple(shape))
         _sources[matrix] = values, edit_count(matrix)
         return matrix
-    return torch.sparse_csr_tensor(
+    matrix = torch.sparse_csr_tensor(
         rowptr, col, values, tuple(shape), device=values.device, check_invariants=False
     )
+    return copyable(matrix)
+
+
+def copyable(matrix: Tensor) -> Tensor:
+    """Lets `copy.deepcopy` take a CSR tensor, which torch's own method refuses."""
+    own = weakref.ref(matrix)
+    vars(matrix).update(__deepcopy__=partial(_deep_copy, own), __getstate__=partial(_state, own))
+    return matrix
+
+
+def _deep_copy(own: Callable[[], Any], memo: dict[int, Any]) -> Tensor:
+    return mark_ours(copyable(own().detach().clone().requires_grad_(own().requires_grad)))
+
+
+def _state(own: Callable[[], Any]) -> dict[str, Any]:
+    """Keeps the two methods out of pickles."""
+    return {name: x for name, x in vars(own()).items() if not name.startswith("__")}
 
 
 def csr_values(matrix: Tensor) -> Tensor:

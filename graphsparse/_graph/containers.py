@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .autograd import csr_tensor, csr_values, row_ids
+from .edits import mark_ours
 from .links import Links
 
 #: A `torch_sparse.SparseTensor`, a 2-d torch tensor in CSR or COO layout, or a `Graph` around one.
@@ -98,11 +99,12 @@ def wrap(
         values = torch.ones(len(col), device=col.device)
     size = (*shape, *values.shape[1:])
     if layout == "csr":
-        return csr_tensor(rowptr, col, values, size)
+        return mark_ours(csr_tensor(rowptr, col, values, size))
     indices = torch.stack([row_ids(rowptr, len(col)), col])
-    return torch.sparse_coo_tensor(
+    matrix = torch.sparse_coo_tensor(
         indices, values, size, device=col.device, is_coalesced=True, check_invariants=False
     )
+    return mark_ours(matrix)
 
 
 def sparse_tensor_class() -> Any:

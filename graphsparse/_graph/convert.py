@@ -17,8 +17,9 @@ from .._kernels import Rows, backend_for
 from . import patterns
 from .arguments import Size, as_edges, as_shape, check_mirrorable, check_per_edge
 from .autograd import csr_tensor, row_ids
-from .containers import Adjacency, Layout, unwrap, wrap
+from .containers import Adjacency, Declared, Layout, unwrap, wrap
 from .eager import eager
+from .edits import is_watched, mark_ours
 from .view import view
 
 __all__ = ["from_edge_index", "to_coo", "to_csr", "to_edge_index", "to_scipy", "to_sparse_tensor"]
@@ -181,7 +182,8 @@ def _merge(keys: Tensor, values: Tensor, reduce: str) -> tuple[Tensor, Tensor]:
 
 def _convert(x: Any, layout: Layout) -> Adjacency:
     rows, shape = _rows_of(x)
-    return wrap(layout, *rows, shape)
+    result, source = wrap(layout, *rows, shape), x.adj if isinstance(x, Declared) else x
+    return mark_ours(result, is_watched(source))
 
 
 def _rows_of(x: Any) -> tuple[Rows, tuple[int, int]]:

@@ -1,6 +1,30 @@
 """Notices in-place edits of a tensor, through a counter that torch keeps private."""
 
+from typing import TypeVar
+
 from torch import Tensor
+
+from .remembered import Remembered
+
+T = TypeVar("T")
+_ours = Remembered[bool]()
+
+
+def mark_ours(matrix: T, ours: bool = True) -> T:
+    """Notes that no tensor of the caller's shares memory with a sparse one."""
+    _ours[matrix] = ours
+    return matrix
+
+
+def is_watched(container: object) -> bool:
+    """Whether torch counts every edit that it makes to a container's arrays.
+
+    It counts none in inference mode. A sparse tensor also has a counter of its own, apart from
+    those of the tensors that it was built from.
+    """
+    if not isinstance(container, Tensor):
+        return True
+    return bool(_ours.get(container)) and not container.is_inference()
 
 
 def edit_count(tensor: Tensor) -> object:

@@ -13,6 +13,7 @@ from .arguments import Size, as_shape
 from .containers import Adjacency, Declared, Kind
 from .eager import eager
 from .edge_columns import EdgeColumns, assemble, count_relations
+from .edits import mark_ours
 from .links import Links
 from .network import network
 from .pyg_data import read_pyg
@@ -168,7 +169,8 @@ class Graph(Declared):
         Returns:
             A Graph of the same kind.
         """
-        return _with_links(self._around(self.adj.to(device)), self._link_arrays())
+        adj = self.adj.to(device)
+        return self._copy(adj) if adj is not self.adj else self._around(adj, self._links)
 
     @eager
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -210,8 +212,11 @@ class Graph(Declared):
         return _restored, (type(self), adj, self.kind, self.weighted, self._link_arrays())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        # Torch's own deep copy refuses a CSR tensor. Links never change, so they are shared.
-        return _with_links(self._around(self.adj.clone()), self._link_arrays())
+        return self._copy(self.adj.clone())  # torch's own deep copy refuses a CSR tensor
+
+    def _copy(self, adj: Adjacency) -> Self:
+        """Around a fresh copy of the matrix. Links never change, so they are shared."""
+        return _with_links(self._around(mark_ours(adj)), self._link_arrays())
 
     def __repr__(self) -> str:
         pattern = view(self).pattern
@@ -243,7 +248,7 @@ def _with_links(graph: G, arrays: dict[str, Any] | None) -> G:
 def _restored(
     cls: type[G], adj: Adjacency, kind: Kind, weighted: bool, links: dict[str, Any] | None = None
 ) -> G:
-    return _with_links(cls(adj, kind, weighted=weighted), links)
+    return _with_links(cls(mark_ours(adj), kind, weighted=weighted), links)
 
 
 def _mapped_again(cls: type[G], path: str, checksums: tuple[int, ...]) -> G:
@@ -256,7 +261,7 @@ def _mapped_again(cls: type[G], path: str, checksums: tuple[int, ...]) -> G:
 def clear_caches() -> None:
     """Drops what is remembered of every graph, and returns pooled memory to the system.
 
-    Call it after an edit that torch does not count, such as one through NumPy or `adj.data`.
+    Call it after editing a SparseTensor, or a result of ours, through NumPy or `.data`.
 
     >>> clear_caches()
     """

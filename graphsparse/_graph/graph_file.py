@@ -13,7 +13,7 @@ from . import patterns
 from .arguments import MAX_RELATIONS, as_shape
 from .autograd import csr_tensor
 from .containers import Adjacency, Declared, Kind
-from .edits import edit_count
+from .edits import edit_count, mark_ours
 from .links import Links
 from .view import View, trust
 
@@ -60,7 +60,7 @@ def load(path: _Path, mmap: bool) -> tuple[Declared, Mapping | None]:
     indices = (saved[name].to(dtype, copy=not mmap) for name in ("rowptr", "col"))
     values = saved["values"]
     adj = csr_tensor(next(indices), next(indices), values, (*pattern.shape, *values.shape[1:]))
-    trust(adj, pattern)
+    trust(mark_ours(adj), pattern)
     mapping = Mapping(os.path.abspath(path), before, edit_count(adj)) if mmap else None
     return Declared(adj, saved["kind"], saved["weighted"], links), mapping
 

@@ -17,7 +17,7 @@ from .view import View
 
 class _Built(NamedTuple):
     rows: LinkRows
-    places: Tensor  # [directions, links + 1]: each link's position, or -1, as is the last
+    reverses: Tensor  # for each position, that of the same link from its other end
 
 
 def link_rows(
@@ -35,17 +35,28 @@ def link_rows(
     if (key := (graph.kind, graph.weighted, merged, loops)) not in links.derived:
         with torch.inference_mode(False):
             links.derived[key] = _build(graph, links, merged, loops)
-    rows, places = links.derived[key]
-    if exclude is None:
+    rows, reverses = links.derived[key]
+    if exclude is None or len(reverses) == 0:
         return rows
-    gone = graph.hidden(exclude, True) if merged else graph.named_links(exclude, "exclude")
-    return rows._replace(hidden=places[:, gone].view(-1))
+    source, relation, target = _named(graph, links, exclude, merged)
+    find = graph.backend.find
+    at = find(rows.pattern, rows.rows_of(source, relation << rows.flip, find), target + graph.split)
+    at = at if graph.backend.in_range(at, len(reverses)) else at[at >= 0]
+    return rows._replace(hidden=torch.cat([at, reverses.index_select(0, at)]))
 
 
-def hidden_positions(graph: View, rows: LinkRows) -> Tensor:
-    """`rows.hidden`, sorted and distinct."""
-    positions = graph.backend.distinct(rows.hidden)
-    return positions[positions >= 0]
+def _named(graph: View, links: Links, exclude: Tensor, merged: bool) -> tuple[Tensor, Any, Tensor]:
+    """The sources, relations and targets of the links that `exclude` names."""
+    if graph.are_links(exclude) and not merged:
+        return graph.triples(exclude, "exclude")
+    source, target = graph.lost_pairs(exclude)
+    if merged:
+        return source, 0, target
+    entries = graph.backend.find(links.pattern, source, target)
+    stored = (entries >= 0).nonzero().flatten()
+    own = graph.backend.take_rows(links.relations, entries[stored], stored[:0])
+    pair = stored[row_ids(own.rowptr, len(own.col))]
+    return source[pair], own.col.long(), target[pair]
 
 
 def steps_of(graph: View, relations: Any) -> Any:
@@ -187,13 +198,20 @@ def _build(graph: View, links: Links, merged: bool, loops: bool) -> _Built:
     pattern = pattern_of(pointers(sizes), target[order], size)
 
     link = order % max(count, 1)
-    places = source.new_full((1 + flip, count + 1), -1)
-    places[order // max(count, 1), link] = torch.arange(len(order), device=graph.device)
+    if flip:
+        places = torch.empty_like(source).index_copy_(
+            0, order, torch.arange(len(order), device=graph.device)
+        )
+        reverses = places.roll(count)[order]
+    else:
+        find = graph.backend.find
+        back = LinkRows(pattern, groups, num_steps, 0, order, None, None, None, order)
+        reverses = find(pattern, back.rows_of(target[order], step[order], find), source[order])
     columns = _times_and_weights(links, link, merged, graph.weighted)
     rows = LinkRows(
         pattern, groups, num_steps, flip, step[order].int(), *columns, order[:0].clone()
     )
-    return _Built(rows, places)
+    return _Built(rows, reverses)
 
 
 def _times_and_weights(

@@ -12,7 +12,7 @@ from .._kernels.interface.walks import Network, Steps
 from . import patterns
 from .arguments import UNLIMITED, as_shape
 from .containers import stored_values
-from .edits import stamp
+from .edits import is_watched, stamp
 from .links import segment_sums
 from .remembered import Remembered
 from .view import View
@@ -26,6 +26,7 @@ class _Kept(NamedTuple):
     network: Network
     stamp: tuple | None
     storage: Any  # kept alive, so that no other values can take its address and so its stamp
+    copy: Tensor | None  # of values whose edits torch may not count
 
 
 def network(graph: View, exclude: Tensor | None = None, undirected: bool = True) -> Network:
@@ -115,10 +116,17 @@ def _whole(graph: View) -> Network:
     values = stored_values(graph.adj) if graph.weighted else None
     kept, current = graph.pattern.cached(_tables), None if values is None else stamp(values)
     entry = kept.get(key := (graph.kind, graph.weighted))
-    if entry is None or entry.stamp != current:
-        storage = None if values is None else values.untyped_storage()
-        entry = kept[key] = _Kept(_build(graph), current, storage)
-    return entry.network
+    if (
+        entry is not None
+        and entry.stamp == current
+        and (entry.copy is None or torch.equal(entry.copy, cast(Tensor, values)))
+    ):
+        return entry.network
+    storage = None if values is None else values.untyped_storage()
+    watched = values is None or (is_watched(graph.adj) and not values.is_inference())
+    copy = None if watched else cast(Tensor, values).detach().clone()
+    kept[key] = _Kept(_build(graph), current, storage, copy)
+    return kept[key].network
 
 
 def _build(graph: View) -> Network:

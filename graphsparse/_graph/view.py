@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import torch
 from torch import Tensor
 
-from .._kernels import Backend, Pattern, Rows, backend_for
+from .._kernels import Backend, Pattern, Rows, backend_for, borrowed
 from . import patterns
 from .arguments import (
     as_integers,
@@ -19,7 +19,7 @@ from .arguments import (
 )
 from .autograd import row_ids
 from .containers import Adjacency, Declared, Kind, Layout, Stored, stored_values, unwrap, wrap
-from .edits import stamp
+from .edits import is_watched, stamp
 from .links import Links
 from .remembered import Remembered
 
@@ -35,6 +35,7 @@ class _Checked(NamedTuple):
     stamp: tuple
     pattern: Pattern
     order: _Order | None = None  # None if the stored entries are the pattern
+    copy: tuple[Tensor, Tensor] | None = None  # of unwatched arrays that the pattern does not equal
 
 
 # Kept beside the containers, not on them, so that copies and pickles never carry it along.
@@ -269,7 +270,7 @@ def view(adj: Adjacency, name: str = "adj") -> View:
     stored = unwrap(adj, name)
     backend, current = backend_for(stored.col.device), _stamp(stored)
     checked = _checked.get(stored.owner)
-    if checked is None or checked.stamp != current:
+    if checked is None or checked.stamp != current or not _still_holds(stored, checked, backend):
         # Autograd refuses tensors made in inference mode, and a later call may need gradients.
         with torch.inference_mode(False):
             checked = _checked[stored.owner] = _check(stored, name, backend, current)
@@ -290,6 +291,16 @@ def forget() -> None:
 
 def _stamp(stored: Stored) -> tuple:
     return stored.shape, stamp(stored.rows), stamp(stored.col)
+
+
+def _still_holds(stored: Stored, checked: _Checked, backend: Backend) -> bool:
+    """Where torch may not have counted an edit, only reading the indices can rule one out."""
+    if is_watched(stored.owner):
+        return True
+    if checked.copy is None and not stored.compressed:  # a result that arrived with its pattern
+        return False
+    rows, col = checked.copy or (checked.pattern.rowptr, checked.pattern.col)
+    return backend.equal(borrowed(stored.rows), rows) and backend.equal(borrowed(stored.col), col)
 
 
 def _check_symmetric(pattern: Pattern, name: str) -> None:
@@ -326,8 +337,11 @@ def _check(stored: Stored, name: str, backend: Backend, current: tuple) -> _Chec
         starts = torch.arange(m + 1, device=rows.device)
         rowptr = torch.searchsorted(rows, starts) if (rows[1:] >= rows[:-1]).all() else None
     if rowptr is not None and (pattern := backend.adopt(rowptr, col, shape)) is not None:
-        return _Checked(current, pattern)
+        if stored.compressed or is_watched(stored.owner):
+            return _Checked(current, pattern)
+        return _Checked(current, pattern, None, (rows.to(torch.int32), pattern.col))
 
+    copy = None if is_watched(stored.owner) else (rows.clone(), col.clone())
     if stored.compressed:
         _check_rowptr(rows, len(col), name)
         rows = row_ids(rows, len(col))
@@ -335,7 +349,7 @@ def _check(stored: Stored, name: str, backend: Backend, current: tuple) -> _Chec
     keys, order = (rows * n + col).sort(stable=True)
     keys, repeats = keys.unique_consecutive(return_counts=True)
     starts = torch.nn.functional.pad(repeats, (1, 0)).cumsum(0)
-    return _Checked(current, patterns.from_keys(keys, shape), _Order(order, starts))
+    return _Checked(current, patterns.from_keys(keys, shape), _Order(order, starts), copy)
 
 
 def _check_rowptr(rowptr: Tensor, num_entries: int, name: str) -> None:

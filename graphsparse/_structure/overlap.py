@@ -15,7 +15,7 @@ from torch import Tensor
 from .._graph.arguments import UNLIMITED, as_count, as_pairs, as_relation, check_device, draw_seed
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
-from .._graph.link_rows import as_before, hidden_positions, link_rows, path_steps
+from .._graph.link_rows import as_before, link_rows, path_steps
 from .._graph.links import pattern_of
 from .._graph.patterns import locate, transposed, visible_rows
 from .._graph.view import View, view
@@ -228,7 +228,8 @@ def _by_relation_or_time(
     source = index.rows_of(source, first, backend.find)
     target = index.rows_of(target, second ^ index.flip, backend.find)
     pattern, times, seed = index.pattern, index.times, _seed(caps, generator)
-    if len(hidden := hidden_positions(graph, index)):  # a copy of just the pairs' rows
+    if len(index.hidden):  # a copy of just the pairs' rows
+        hidden = backend.distinct(index.hidden)
         needed, numbers = backend.number(torch.stack([source, target]))
         rows, at = backend.sample(pattern, needed, Draw(UNLIMITED, hidden=hidden), 0)
         pattern, (source, target) = pattern_of(rows.rowptr, rows.col, index.size), numbers

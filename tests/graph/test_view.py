@@ -107,12 +107,53 @@ def test_new_values_are_always_read(layout):
     assert entries(gs.sample_neighbors(adj, 2))[2].tolist() == [5, 5]
 
 
-def test_an_edit_behind_torchs_back_is_stale_but_safe(layout):
-    adj = adjacency(layout, [{0, 2}, {2}], 3)
-    gs.common_neighbors(adj, BOTH)
+def test_an_edit_of_a_result_behind_torchs_back_is_stale_but_safe(layout):
+    adj = gs.remove_edges(adjacency(layout, [{0, 2}, {2}], 3), BOTH, undirected=False)
     entries(adj)[1].numpy()[:] = 10**15
     assert row_lists(gs.common_neighbors(adj, BOTH)) == [[2]]
     assert row_lists(gs.remove_edges(adj, BOTH, undirected=False)) == [[0, 2], [2]]
+
+
+@pytest.mark.parametrize("convert", [lambda adj: adj, gs.to_csr])
+@pytest.mark.parametrize("columns", [[0, 1, 2], [1, 0, 2]])
+@pytest.mark.parametrize("dtype", [torch.int64, torch.int32])
+def test_an_edit_of_the_tensors_that_a_matrix_was_built_from_is_noticed(convert, columns, dtype):
+    rowptr, col = torch.tensor([0, 2, 3], dtype=dtype), torch.tensor(columns, dtype=dtype)
+    adj = convert(torch.sparse_csr_tensor(rowptr, col, torch.ones(3), (2, 3)))
+    for edit in lambda: None, lambda: col[2:].fill_(1), lambda: rowptr[1:2].fill_(0):
+        edit()
+        first, second = row_lists(adj)
+        assert row_lists(gs.common_neighbors(adj, BOTH)) == [sorted({*first} & {*second})]
+
+
+def test_an_edit_of_the_indices_or_weights_that_a_coo_tensor_was_built_from_is_noticed():
+    indices, weights = torch.tensor([[0, 1], [1, 2]]), torch.tensor([2.0, 3])
+    graph = gs.Graph(torch.sparse_coo_tensor(indices, weights, (3, 3)), "directed", weighted=True)
+    for edit, expected in (weights.clone, 6), (weights.square_, 36), (indices[0].zero_, 0):
+        edit()
+        assert gs.link_scores(graph, 2 * BOTH, "common_neighbors").item() == expected
+
+
+@pytest.mark.parametrize("layout", ["csr", "coo"])
+@pytest.mark.parametrize("ours", [False, True])
+def test_an_edit_in_inference_mode_is_noticed(layout, ours):
+    with torch.inference_mode():
+        adj = adjacency(layout, [{0}, {1}], 3)
+        adj = gs.remove_edges(adj, BOTH, undirected=False) if ours else adj
+        assert row_lists(gs.common_neighbors(adj, BOTH)) == [[]]
+        entries(adj)[1].fill_(2)
+        assert row_lists(gs.common_neighbors(adj, BOTH)) == [[2]]
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_csr_result_can_be_deep_copied_and_still_saved(requires_grad, tmp_path):
+    weight = torch.tensor([3.0], requires_grad=requires_grad)
+    adj = gs.from_edge_index(BOTH, 2, edge_weight=weight)
+    twin = copy.deepcopy(copy.deepcopy({"adj": adj}))["adj"]
+    torch.save(twin, tmp_path / "adj.pt")
+    for same in twin, torch.load(tmp_path / "adj.pt", weights_only=True):
+        assert (same.to_dense().tolist(), same.requires_grad) == ([[0, 3], [0, 0]], requires_grad)
+    assert twin.values().data_ptr() != adj.values().data_ptr()
 
 
 def test_the_cache_dies_with_the_graph_and_is_never_copied(layout):

@@ -12,6 +12,7 @@ from .walks import NumbaWalks
 
 class Numba(NumbaLayers, NumbaRelational, NumbaSampling, NumbaWalks, Backend):
     distinct = staticmethod(lookup.distinct)
+    equal = staticmethod(lookup.equal)
     find = staticmethod(lookup.find)
     in_range = staticmethod(lookup.in_range)
     relabel = staticmethod(lookup.relabel)

@@ -10,7 +10,7 @@ from .primitives.draws import random_word
 from .runtime.chunks import Chunks
 from .runtime.jit import Array, kernel, primitive
 from .runtime.memory import allocate
-from .vector.words import choose, prefetch
+from .vector.words import between, choose, prefetch
 
 _AHEAD = 16
 
@@ -18,6 +18,13 @@ _AHEAD = 16
 def in_range(ids: Tensor, bound: int) -> bool:
     """Read as unsigned, a negative id is too large."""
     return ids.numel() == 0 or int(ids.numpy().view(np.uint64).max()) < bound
+
+
+def equal(a: Tensor, b: Tensor) -> bool:
+    chunks = Chunks(len(a), len(a) // 4)
+    differences = chunks.scratch(1, np.int64, zeroed=True)
+    chunks.run(_compare, a.contiguous().numpy(), b.numpy(), differences)
+    return not differences.any()
 
 
 def find(pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
@@ -45,6 +52,14 @@ def relabel(known: Tensor, ids: Tensor, bound: int) -> tuple[Tensor, Tensor]:
     labels, first = allocate(len(ids), np.int64), allocate(len(ids) + 1, np.int64)
     count = _relabel(known.numpy(), ids.numpy(), table, seen, labels, first)
     return torch.from_numpy(labels), torch.from_numpy(first[:count])
+
+
+@kernel
+def _compare(thread: int, start: int, stop: int, a: Array, b: Array, differences: Array) -> None:
+    a, b, bits = between(a, start, stop), between(b, start, stop), 0
+    for i in range(len(a)):
+        bits |= a[i] ^ b[i]
+    differences[thread, 0] |= bits
 
 
 @kernel

@@ -16,13 +16,13 @@ from .runtime.chunks import Chunks
 from .runtime.jit import Array, kernel, primitive
 from .runtime.memory import allocate
 from .vector.blocks import LANES, SLACK, append_lanes, lanes_below, load
-from .vector.words import between, prefetch, smaller
+from .vector.words import between, count_ones, prefetch, rolled, smaller
 
 #: Each thread keeps up to this many common neighbours from the first pass for the second.
 _STASH = 1 << 20
 _SKIP = -1  # the cap of a set that nobody asked for
-#: Searching a row for the entries of another beats sifting it once it is this many times as long.
-_SKEW = 8
+#: With rows this long on average, common sets are too large to look up the times of their members.
+_LONG_ROWS = 100
 
 
 class _Common(NamedTuple):
@@ -41,7 +41,7 @@ class _Clock(NamedTuple):
     times: Array  # for each position
     before: Array  # for each pair
     early: Array  # two rows of working space for each thread
-    whole: bool  # whether residual sets are wanted, which need all of both rows
+    sifts: bool  # whether late entries leave the rows, as residual sets need, or the common set
 
 
 class _Sample(NamedTuple):
@@ -93,7 +93,8 @@ def overlap(
     clock = None
     if times is not None and before is not None:
         early = allocate((2 * chunks.threads, room + 64), dtype)
-        clock = _Clock(times.numpy(), before.numpy(), early, caps[1:] != (None, None))
+        sifts = caps[1:] != (None, None) or len(a.col) > _LONG_ROWS * left.shape[0]
+        clock = _Clock(times.numpy(), before.numpy(), early, sifts)
     chunks.run(_count, *pairs, clock, limits, common, rowptrs)
 
     results = []
@@ -122,41 +123,50 @@ def _row(
         return row, bits
     if i + 8 < len(rows):
         ahead = graph.rowptr[np.uint64(rows[i + 8])]
-        for line in range(4):
+        for line in range(3):
             prefetch(clock.times, ahead + 8 * line)
+    if not clock.sifts:
+        return row, bits
     start, out, size = graph.rowptr[np.uint64(rows[i])], clock.early[slot], 0
     times, before = between(clock.times, start, start + len(row)), clock.before[i]
     for j in range(0, len(row), LANES):
+        rolled()
         size = append_lanes(out, size, load(row, j, 0), lanes_below(load(times, j, before), before))
     return between(out, 0, size), between(bits, 0, 0)
 
 
 @primitive
-def _rows(
-    left: RowSets,
-    source: Array,
-    right: RowSets,
-    target: Array,
-    i: int,
-    clock: _Clock | None,
-    thread: int,
-) -> tuple[Array, Array, Array, Array]:
-    """Both of pair i's rows or, if just their common set is wanted, two with the same one."""
-    if clock is not None and not clock.whole:
-        m, n = len(row_of(left, source[i])[0]), len(row_of(right, target[i])[0])
-        if m > _SKEW * (n + 4) or n > _SKEW * (m + 4):
-            short, hub = (source, target[i]) if m < n else (target, source[i])
-            a, none = _row(left, short, i, clock, 2 * thread)
-            b, b_bits = row_of(right, hub)
-            out, size = clock.early[2 * thread + 1], 0
-            for v in between(out, 0, intersect(a, none, b, b_bits, out)):
-                at = right.rowptr[hub] + lower_bound(b, np.int64(0), len(b), v)
-                out[np.uint64(size)] = v
-                size += clock.times[np.uint64(at)] < clock.before[i]
-            return between(out, 0, size), none, between(out, 0, size), none
-    a, a_bits = _row(left, source, i, clock, 2 * thread)
-    b, b_bits = _row(right, target, i, clock, 2 * thread + 1)
-    return a, a_bits, b, b_bits
+def _keep_early(
+    graph: RowSets, u: int, v: int, clock: _Clock | None, i: int, common: Array, size: int
+) -> int:
+    """Keeps the common neighbours that both rows had before pair i's time, and counts them."""
+    if clock is None:
+        return size
+    if clock.sifts:
+        return size
+    kept, (a, _), (b, _) = 0, row_of(graph, u), row_of(graph, v)
+    for j in range(size):
+        rolled()
+        w = common[j]
+        first, second = graph.rowptr[u] + _place(a, w), graph.rowptr[v] + _place(b, w)
+        latest = max(clock.times[np.uint64(first)], clock.times[np.uint64(second)])
+        common[j] = w if latest < clock.before[i] else -1
+    for j in range(0, size, LANES):
+        rolled()
+        block = load(between(common, 0, size), j, -1)
+        kept = append_lanes(common, kept, block, ~lanes_below(block, 0) & (2**LANES - 1))
+    return kept
+
+
+@primitive
+def _place(row: Array, w: int) -> int:
+    if len(row) > 4 * LANES:
+        return lower_bound(row, np.int64(0), len(row), w)
+    place = 0
+    for j in range(0, len(row), LANES):
+        rolled()
+        place += count_ones(lanes_below(load(row, j, w), w))
+    return place
 
 
 @kernel
@@ -175,12 +185,15 @@ def _count(
 ) -> None:
     free, end = common.free[thread, 0], common.free[thread, 1]
     for i in range(start, stop):
-        a, a_bits, b, b_bits = _rows(left, source, right, target, i, clock, thread)
+        a, a_bits = _row(left, source, i, clock, 2 * thread)
+        b, b_bits = _row(right, target, i, clock, 2 * thread + 1)
         at = -1
-        if len(a_bits) and len(b_bits):
+        if clock is None and len(a_bits) and len(b_bits):
             size = count_shared_bits(a_bits, b_bits)
         else:
-            size = intersect(a, a_bits, b, b_bits, between(common.stash, free, end))
+            room = between(common.stash, free, end)
+            size = intersect(a, a_bits, b, b_bits, room)
+            size = _keep_early(left, source[i], target[i], clock, i, room, size)
             if free + size + common.reserve <= end:
                 at, free = free, free + size
         common.size[i], common.at[i] = size, at
@@ -215,8 +228,11 @@ def _fill_common(
         if at >= 0:
             found = between(common.stash, at, at + common.size[i])
         else:
-            a, a_bits, b, b_bits = _rows(left, source, right, target, i, clock, thread)
-            found = between(space, 0, intersect(a, a_bits, b, b_bits, space))
+            a, a_bits = _row(left, source, i, clock, 2 * thread)
+            b, b_bits = _row(right, target, i, clock, 2 * thread + 1)
+            size = intersect(a, a_bits, b, b_bits, space)
+            size = _keep_early(left, source[i], target[i], clock, i, space, size)
+            found = between(space, 0, size)
         _write(found, i, sample, thread, col, out)
 
 

@@ -15,6 +15,10 @@ class OneHop:
         """Whether 0 <= id < bound for every id."""
 
     @operation
+    def equal(self, a: Tensor, b: Tensor) -> bool:
+        """Whether two vectors of integers, of one length and any widths, hold the same numbers."""
+
+    @operation
     def adopt(self, rowptr: Tensor, col: Tensor, shape: tuple[int, int]) -> Pattern | None:
         """A copy of unchecked arrays (`rowptr` of the right length); None if it is no Pattern."""
 

@@ -32,7 +32,7 @@ class LinkRows(NamedTuple):
     weights: Tensor | None  # float64: each position's weight, of all times together
     #: With times and weights: pointers from the positions into the events' times and weights.
     events: tuple[Tensor, Tensor, Tensor] | None
-    hidden: Tensor  # positions never to take, in any order; -1 stands for none
+    hidden: Tensor  # positions never to take, in any order and perhaps repeated
 
     @property
     def size(self) -> int:

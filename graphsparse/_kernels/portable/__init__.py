@@ -17,6 +17,7 @@ class Portable(PortableRelational, PortableSampling, PortableWalks, Backend):
     fuses_layers = False
 
     distinct = staticmethod(lookup.distinct)
+    equal = staticmethod(lookup.equal)
     find = staticmethod(lookup.find)
     in_range = staticmethod(lookup.in_range)
     relabel = staticmethod(lookup.relabel)

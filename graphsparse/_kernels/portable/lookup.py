@@ -14,6 +14,10 @@ def in_range(ids: Tensor, bound: int) -> bool:
     return lowest >= 0 and highest < bound
 
 
+def equal(a: Tensor, b: Tensor) -> bool:
+    return bool((a == b).all())
+
+
 def search(
     col: Tensor, first: Tensor, last: Tensor, wanted: Tensor, longest: int
 ) -> tuple[Tensor, Tensor]:

@@ -18,9 +18,21 @@ from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
 from ..runtime.memory import allocate, blank
 from ..structure import transpose
+from ..vector.words import rolled
 from ..walks.groups import Groups
 from ..walks.lists import Lists, Pad
-from .rows import ONE, ZERO, Arrays, Sight, arrays_of, groups_of, sight_of, weight_at, whole_span
+from .rows import (
+    ONE,
+    ZERO,
+    Arrays,
+    Sight,
+    arrays_of,
+    groups_of,
+    is_plain,
+    sight_of,
+    weight_at,
+    whole_span,
+)
 
 
 class _Chains(NamedTuple):
@@ -141,8 +153,13 @@ def _chain(graph: Arrays, sight: Sight, chains: _Chains, anchor: int, two_steps:
     """Returns the number of entries. Walks with the same steps and the same end share one."""
     node, is_source, size = anchor >> 1, anchor & 1 == 1, ONE
     start, stop = whole_span(graph, node)
+    plain = is_plain(graph, sight, node)
     for position in range(start, stop):
-        weight = weight_at(graph, sight, node, position)
+        weight = (
+            1.0 - graph.hidden[np.uint64(position)]
+            if plain
+            else weight_at(graph, sight, node, position)
+        )
         if weight:
             digit = _digit(graph, position, is_source)
             size = _link(chains, size, 2 * np.int64(graph.col[np.uint64(position)]), digit, weight)
@@ -251,6 +268,7 @@ def _count(
             other = groups.other[i]
             size = _tally_pair(graph, sight, chains, tally, other, anchor & 1 == 0, max_length)
             for j in range(size):
+                rolled()
                 slot, to = np.uint64(tally.present[j]), np.uint64(at + j)
                 pad.targets[to], pad.scores[to] = tally.codes[slot], tally.weights[slot]
                 tally.weights[slot] = 0.0
@@ -258,5 +276,6 @@ def _count(
             if apart:
                 break
         for entry in range(1, chained):
-            chains.heads[np.uint64(chains.entries[entry, 0])] = 0
+            rolled()
+            chains.heads[np.uint64(chains.entries[np.uint64(entry), 0])] = 0
     return i, at

@@ -14,7 +14,8 @@ from ..primitives.arrays import NO_IDS, accumulate, lower_bound
 from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
 from ..runtime.memory import allocate, blank
-from ..vector.words import between
+from ..vector.blocks import LANES, lanes_below, load
+from ..vector.words import between, count_ones
 from ..walks.groups import Groups, grouped
 
 _NO_WEIGHTS, _NO_CUTS = np.empty(0), np.empty((3, 0), np.int64)
@@ -65,12 +66,12 @@ def arrays_of(
         times, deadlines = graph.times.numpy(), before.numpy()
         if graph.events is not None:
             eventptr, event_times, weights = (x.numpy() for x in graph.events)
-    with blank(1, len(steps) + 1, np.uint8) as (hidden,):  # -1 marks a spare byte
-        hidden[gaps] = 1
+    with blank(1, len(steps), np.uint8) as (hidden,):
+        _mark(gaps, hidden, 1)
         rows = graph.pattern.rowptr.numpy(), graph.pattern.col.numpy(), groupptr, group_steps
         links = graph.num_steps, graph.flip, steps, hidden, times, weights, eventptr, event_times
         yield Arrays(*rows, *links, deadlines, _NO_CUTS if cut is None else cut.numpy())
-        hidden[gaps] = 0
+        _mark(gaps, hidden, 0)
 
 
 def groups_of(batch: Batch, anchor: Array, other: Array) -> Groups:
@@ -115,7 +116,11 @@ def span(graph: Arrays, node: int, step: int) -> tuple[int, int]:
     row = node * graph.num_steps + step
     if len(graph.groupptr):
         first, last = graph.groupptr[np.uint64(node)], graph.groupptr[np.uint64(node + 1)]
-        row = lower_bound(graph.group_steps, first, last, step)
+        if last - first > LANES:
+            row = lower_bound(graph.group_steps, first, last, step)
+        else:
+            steps = load(between(graph.group_steps, first, last), 0, step)
+            row = first + count_ones(lanes_below(steps, step))
         if row == last or graph.group_steps[np.uint64(row)] != step:
             return 0, 0
     return graph.rowptr[np.uint64(row)], graph.rowptr[np.uint64(row + 1)]
@@ -186,6 +191,12 @@ def _num_visible(graph: Arrays, before: int, start: int, stop: int) -> int:
         for j in range(len(hidden)):
             count += hidden[j] == 0
     return count
+
+
+@kernel
+def _mark(positions: Array, hidden: Array, value: int) -> None:
+    for position in positions:
+        hidden[np.uint64(position)] = value
 
 
 @kernel

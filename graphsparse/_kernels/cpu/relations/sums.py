@@ -17,7 +17,7 @@ from ...interface.walks import Ranked, Ranking
 from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
 from ..runtime.memory import allocate, blank
-from ..vector.words import between
+from ..vector.words import between, rolled
 from ..walks.groups import Groups
 from ..walks.lists import Blocked, Lists, Pad, blocked_of, consider, finish, mark_blocked
 from .rows import (
@@ -47,6 +47,7 @@ class _Route(NamedTuple):
     behind: Array  # the step to the place before
     degree_steps: Array
     exponents: Array
+    growth: Array  # the entries that the other end reads on its way here, for each in its own row
     scales: Array  # [k + 1, nodes]: the powers of degrees found so far, or 0
 
 
@@ -68,8 +69,10 @@ def path_sums(graph: LinkRows, path: Metapath, batch: Batch) -> Tensor:
     with arrays_of(graph, batch.before, batch.cut) as arrays:
         shared = batch.before is None and batch.cut is None
         routes = _routes(graph, path, remember=batch.before is None)
-        costs = [_cost(arrays, routes[i], ends[i], ends[1 - i], shared) for i in (0, 1)]
+        with blank(1, graph.size, np.int32) as (zeros,):
+            costs = [_cost(arrays, routes[i], ends[i], ends[1 - i], shared, zeros) for i in (0, 1)]
         side = int(costs[1] < costs[0])
+        _find_growth(arrays, routes[side], ends[1 - side])
         groups = groups_of(batch, ends[side], ends[1 - side])
         chunks = Chunks(len(groups.starts) - 1, costs[side])
         with _ends(graph, 2 * chunks.threads) as space:
@@ -95,8 +98,10 @@ def _routes(graph: LinkRows, path: Metapath, remember: bool) -> tuple[_Route, _R
     exponents, turned = np.array(path.exponents, np.float64), steps[:, ::-1].copy()
     scales = np.zeros((len(exponents), graph.size if remember and any(path.exponents) else 0))
     return (
-        _Route(steps[0], steps[1], steps[2], exponents, scales),
-        _Route(turned[1], turned[0], turned[2], exponents[::-1].copy(), scales),
+        _Route(steps[0], steps[1], steps[2], exponents, np.ones(len(exponents)), scales),
+        _Route(
+            turned[1], turned[0], turned[2], exponents[::-1].copy(), np.ones(len(exponents)), scales
+        ),
     )
 
 
@@ -111,13 +116,15 @@ def _ends(graph: LinkRows, count: int) -> Iterator[list[_End]]:
 
 
 @kernel
-def _cost(graph: Arrays, route: _Route, anchors: Array, others: Array, shared: bool) -> float:
+def _cost(
+    graph: Arrays, route: _Route, anchors: Array, others: Array, shared: bool, mentions: Array
+) -> float:
     """Roughly how many entries the batch reads if all steps but the last start at `anchors`."""
     total, stride, last = 0.0, 1 + len(anchors) // _SAMPLE, len(route.ahead) - 1
+    for i in range(len(anchors) if shared else 0):
+        mentions[np.uint64(anchors[i])] += 1
     for i in range(0, len(anchors), stride):
-        mentions, anchor, work = 0, anchors[i], 0.0
-        for j in range(len(anchors) if shared else 0):
-            mentions += anchors[j] == anchor
+        anchor, work = anchors[i], 0.0
         for link in range(_LINKS):  # the product of the degrees on a walk estimates their number
             node, walks = anchor, 1.0
             for place in range(last - 1):
@@ -128,8 +135,28 @@ def _cost(graph: Arrays, route: _Route, anchors: Array, others: Array, shared: b
                 work += walks / _LINKS
                 node = graph.col[start + (stop - start) * (2 * link + 1) // (2 * _LINKS)]
         start, stop = span(graph, others[i], route.behind[last])
-        total += 30 + 2 * work / max(mentions, 1) + stop - start
+        total += 100 + 2 * work / max(mentions[anchor], 1) + stop - start
+    for anchor in anchors:
+        mentions[np.uint64(anchor)] = 0
     return total * stride
+
+
+@kernel
+def _find_growth(graph: Arrays, route: _Route, others: Array) -> None:
+    last, stride = len(route.ahead) - 1, 1 + len(others) // _SAMPLE
+    route.growth[:] = 0
+    for i in range(0, len(others), stride):
+        node, walks = others[i], 1.0
+        for place in range(last, 0, -1):
+            start, stop = span(graph, node, route.behind[place])
+            if start == stop:
+                break
+            walks = min(walks * (stop - start + _LOOKUP), len(graph.col))
+            route.growth[place - 1] += walks
+            node = graph.col[start + i % (stop - start)]
+    first = max(route.growth[last - 1], 1.0)
+    for place in range(last):
+        route.growth[place] = max(route.growth[place] / first, 1.0)
 
 
 @primitive
@@ -157,6 +184,7 @@ def _start(end: _End, node: int) -> int:
 @primitive
 def _clear(end: _End, reached: int) -> None:
     for j in range(reached):
+        rolled()
         end.sums[np.uint64(end.reached[j])] = 0.0
 
 
@@ -178,48 +206,92 @@ def _look_ahead(
 
 
 @primitive
-def _add(end: _End, reached: int, node: int, value: float) -> int:
-    before = end.sums[np.uint64(node)]
-    end.sums[np.uint64(node)], end.reached[np.uint64(reached)] = before + value, node
-    return reached + ((before == 0) & (value != 0))
-
-
-@primitive
-def _spread(graph: Arrays, sight: Sight, end: _End, count: int) -> int:
-    """Takes the step that `_look_ahead` listed, into cleared sums. Returns the nodes reached."""
-    reached = ZERO
+def _spread(graph: Arrays, sight: Sight, end: _End, count: int) -> None:
+    """Takes the step that `_look_ahead` listed, into cleared sums."""
     for j in range(count):
         node, value, start, stop = end.nodes[j], end.values[j], end.starts[j], end.stops[j]
         cols, hidden = between(graph.col, start, stop), between(graph.hidden, start, stop)
         if is_plain(graph, sight, node):
             for i in range(len(cols)):
-                reached = _add(end, reached, cols[i], value * np.float64(hidden[i] ^ 1))
+                rolled()
+                end.sums[np.uint64(cols[i])] += value * np.float64(hidden[i] ^ 1)
         else:
             for i in range(len(cols)):
-                weight = weight_at(graph, sight, node, start + i)
-                reached = _add(end, reached, cols[i], value * weight)
+                end.sums[np.uint64(cols[i])] += value * weight_at(graph, sight, node, start + i)
+
+
+@primitive
+def _list_reached(graph: Arrays, end: _End, count: int) -> int:
+    """Lists the nodes that `_spread` reached, which takes longer than it did."""
+    reached = ZERO
+    for j in range(count):
+        for node in between(graph.col, end.starts[j], end.stops[j]):
+            rolled()
+            value = end.sums[np.uint64(node)]
+            end.sums[np.uint64(node)], end.reached[np.uint64(reached)] = -abs(value), node
+            reached += value > 0
+    for j in range(reached):
+        rolled()
+        end.sums[np.uint64(end.reached[j])] *= -1
     return reached
 
 
 @primitive
-def _gather(
-    graph: Arrays, sight: Sight, route: _Route, place: int, end: _End, count: int, sums: Array
-) -> float:
-    """Takes the step that `_look_ahead` listed to the place where the other end has its sums."""
-    total = 0.0
+def _unspread(graph: Arrays, end: _End, count: int) -> None:
     for j in range(count):
-        node, start, stop, own = end.nodes[j], end.starts[j], end.stops[j], 0.0
-        cols, hidden = between(graph.col, start, stop), between(graph.hidden, start, stop)
-        if is_plain(graph, sight, node) and route.exponents[place] == 0:
-            for i in range(len(cols)):
-                own += sums[np.uint64(cols[i])] * np.float64(hidden[i] ^ 1)
-        else:
-            for i in range(len(cols)):
-                there = sums[np.uint64(cols[i])]
-                if there:
-                    scale = _scale(graph, sight, route, place, np.int64(cols[i]))
-                    own += there * scale * weight_at(graph, sight, node, start + i)
-        total += end.values[j] * own
+        for node in between(graph.col, end.starts[j], end.stops[j]):
+            rolled()
+            end.sums[np.uint64(node)] = 0.0
+
+
+@primitive
+def _gather(
+    graph: Arrays,
+    sight: Sight,
+    route: _Route,
+    place: int,
+    node: int,
+    start: int,
+    stop: int,
+    sums: Array,
+) -> float:
+    """Follows one row to the place where the other end has its sums."""
+    cols, hidden, total = between(graph.col, start, stop), between(graph.hidden, start, stop), 0.0
+    if is_plain(graph, sight, node) and route.exponents[place] == 0:
+        for i in range(len(cols)):
+            rolled()
+            total += sums[np.uint64(cols[i])] * np.float64(hidden[i] ^ 1)
+        return total
+    for i in range(len(cols)):
+        there = sums[np.uint64(cols[i])]
+        if there:
+            scale = _scale(graph, sight, route, place, np.int64(cols[i]))
+            total += there * scale * weight_at(graph, sight, node, start + i)
+    return total
+
+
+@primitive
+def _from_far(
+    graph: Arrays, sight: Sight, route: _Route, near_place: int, sums: Array, far: _End, node: int
+) -> float:
+    """The walks from a pair's other end to the place where the anchor has its sums."""
+    last = len(route.ahead) - 1
+    if near_place == last:
+        return sums[node] * _scale(graph, sight, route, last, node)
+    if near_place == last - 1:
+        start, stop = span(graph, node, route.behind[last])
+        total = _gather(graph, sight, route, near_place, node, start, stop, sums)
+        return total * _scale(graph, sight, route, last, node)
+    reached, count, total = _start(far, node), ZERO, 0.0
+    for place in range(last, near_place, -1):
+        count, _ = _look_ahead(graph, sight, route, place, route.behind[place], far, reached)
+        _clear(far, reached)
+        if place > near_place + 1:
+            _spread(graph, sight, far, count)
+            reached = _list_reached(graph, far, count)
+    for j in range(count):
+        row = far.nodes[j], far.starts[j], far.stops[j]
+        total += far.values[j] * _gather(graph, sight, route, near_place, *row, sums)
     return total
 
 
@@ -235,37 +307,29 @@ def _sum(
 ) -> None:
     near, far = space
     for group in range(start, stop):
-        first, last = groups.starts[group], groups.starts[group + 1]
-        sight = sight_of(graph, groups.pair[first])
-        place, reached, count, work = ZERO, _start(near, groups.anchor[first]), 0, -1
-        for i in range(first, last):
-            far_place, far_reached = len(route.ahead) - 1, _start(far, groups.other[i])
-            while True:
-                step = route.behind[far_place]
-                rows, far_work = _look_ahead(graph, sight, route, far_place, step, far, far_reached)
-                _clear(far, far_reached)
-                # The anchor's step spares this step to all the pairs that are left.
-                saved = far_work * (last - i)
-                while place < far_place and _LOOKUP * reached <= saved:
-                    if work < 0:
-                        step = route.ahead[place]
-                        count, work = _look_ahead(graph, sight, route, place, step, near, reached)
-                    if work > saved:
-                        break
-                    _clear(near, reached)
-                    place, reached, work = place + 1, _spread(graph, sight, near, count), -1
-                if far_place <= place + 1 or rows == 0 or reached == 0:
-                    break
-                far_place, far_reached = far_place - 1, _spread(graph, sight, far, rows)
-
+        first, after = groups.starts[group], groups.starts[group + 1]
+        sight, last = sight_of(graph, groups.pair[first]), len(route.ahead) - 1
+        # What the other ends' first step reads, going by the first of them.
+        begin, end = span(graph, groups.other[first], route.behind[last])
+        theirs = (after - first) * (end - begin + _LOOKUP)
+        place, reached, count = ZERO, _start(near, groups.anchor[first]), ZERO
+        while reached and place < last:
+            count, work = _look_ahead(graph, sight, route, place, route.ahead[place], near, reached)
+            if work > theirs * route.growth[place]:
+                count = ZERO
+                break
+            _clear(near, reached)
+            _spread(graph, sight, near, count)
+            place, reached = place + 1, ZERO
+            if place < last and _LOOKUP * work <= theirs * route.growth[place]:
+                reached, count = _list_reached(graph, near, count), ZERO
+        for i in range(first, after):
             total = 0.0
-            if far_place == place:
-                for j in range(rows):
-                    total += far.values[j] * near.sums[np.uint64(far.nodes[j])]
-            elif reached:
-                total = _gather(graph, sight, route, place, far, rows, near.sums)
+            if reached or count:
+                total = _from_far(graph, sight, route, place, near.sums, far, groups.other[i])
             sums[groups.pair[i]] = total
         _clear(near, reached)
+        _unspread(graph, near, count)
 
 
 @kernel
@@ -288,7 +352,8 @@ def _rank(
         for place in range(last):
             count, _ = _look_ahead(graph, sight, route, place, route.ahead[place], end, reached)
             _clear(end, reached)
-            reached = _spread(graph, sight, end, count)
+            _spread(graph, sight, end, count)
+            reached = _list_reached(graph, end, count)
         mark_blocked(blocked, sources[i], end.sums, 1, 0.0)
         for node in end.reached[:reached]:
             if end.sums[node]:

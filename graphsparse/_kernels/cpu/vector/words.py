@@ -119,6 +119,17 @@ def between(typing: Any, array: Any, start: Any, stop: Any) -> Any:
 
 
 @intrinsic
+def rolled(typing: Any) -> Any:
+    """Keeps LLVM from unrolling the loop that calls it, which on short rows only adds branches."""
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        call_llvm(builder, "llvm.sideeffect", ir.VoidType()).attributes.add("convergent")
+        return context.get_dummy_value()
+
+    return types.none(), codegen
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Starts loading `array.flat[index]` into the cache. Harmless past the end."""
 
