@@ -94,8 +94,8 @@ class KnownLinks(NamedTuple):
 class Urn:
     """The nodes of one side, to be drawn by weight, among those that exist by a time.
 
-    Pool 0 has all nodes. With `seen`, some relations and a node for each, pool r + 1 has those that
-    were seen with r. The pools lie one after another, each oldest first.
+    Pool 0 has all nodes. `seen` are some relations, a node for each, and perhaps times; pool r + 1
+    then has the nodes seen with r, from then on. The pools lie one after another, oldest first.
     """
 
     def __init__(
@@ -104,17 +104,21 @@ class Urn:
         device: torch.device,
         weights: Tensor | None = None,
         times: Tensor | None = None,
-        seen: tuple[Tensor, Tensor] | None = None,
+        seen: tuple[Tensor, Tensor, Tensor | None] | None = None,
     ) -> None:
         self.size, self.device, self.is_even = size, device, weights is None and times is None
-        self.has_times, self._keys, self._totals = times is not None, None, None
+        self._has_times, self._keys, self._totals = times is not None, None, None
         if seen is None and self.is_even:
             return
         members = torch.arange(size, device=device)
+        since = torch.zeros_like(members)
         if seen is not None:
-            members = torch.cat([members, ((seen[0] + 1) * size + seen[1]).unique()])
+            more, first = KnownLinks.of((seen[0] + 1) * size + seen[1], seen[2])
+            members = torch.cat([members, more[:-1]])
+            since = torch.cat([since, (torch.zeros_like(more) if first is None else first)[:-1]])
+        self._has_timed_pools = seen is not None and seen[2] is not None
         nodes = members % max(size, 1)
-        keys = members // max(size, 1) * _NEVER + (0 if times is None else times[nodes])
+        keys = members // max(size, 1) * _NEVER + (since if times is None else times[nodes])
         self._keys, order = keys.sort(stable=True)
         self._nodes = nodes[order]
         if weights is not None:  # scaled, lest their sum overflow
@@ -132,7 +136,8 @@ class Urn:
         if self._keys is None:
             return (fractions * self.size).long(), None
         pool = self._keys.new_zeros(1, 1) if relations is None else (relations + 1) * _NEVER
-        ends = pool + (deadlines if self.has_times and deadlines is not None else _NEVER)
+        is_timed = self._has_times or (self._has_timed_pools and relations is not None)
+        ends = pool + (deadlines if is_timed and deadlines is not None else _NEVER)
         start, stop = torch.searchsorted(self._keys, pool), torch.searchsorted(self._keys, ends)
         stop.clamp_(min=min(at_least, self.size))
         low, high = (

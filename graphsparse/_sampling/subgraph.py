@@ -53,7 +53,7 @@ def sample_subgraph(
     undirected: bool = True,
     replace: bool = False,
     generator: torch.Generator | None = None,
-    weighted: bool = False,
+    weighted: bool | None = None,
     induced: bool = False,
     disjoint: bool = False,
     method: str = "neighbor",
@@ -72,7 +72,8 @@ def sample_subgraph(
         undirected: hide each excluded edge in both directions.
         replace: draw with replacement; an entry holds its value times the number of its draws.
         generator: the source of randomness.
-        weighted: draw by value, as `sample_neighbors` does. Zero weights are never drawn.
+        weighted: draw by value, as `sample_neighbors` does. Zero weights are never drawn. By
+            default, only on a weighted `Graph`.
         induced: keep every edge among the sampled nodes, with its own value.
         disjoint: give each seed a subgraph of its own, so a node can appear once for each.
         method: "neighbor" draws for each row apart (GraphSAGE; Hamilton et al. 2017, arXiv
@@ -95,6 +96,7 @@ def sample_subgraph(
         [fanouts], method, replace=replace, induced=induced, disjoint=disjoint, compressed=True
     )
     seeds = as_rows(seeds, "seeds", graph.shape[0], graph.device)
+    weighted = graph.weighted if weighted is None else weighted
     hidden, weights = graph.hidden(exclude, undirected), _weights(graph) if weighted else None
 
     relations = Relations(

@@ -38,6 +38,7 @@ class Growth:
             disjoint=disjoint or time_attr is not None,
             induced=subgraph_type == "induced",
         )
+        weight_attr = weight_attr or stores.declared_weights()
         self.stores, self.index = stores, Index(stores, time_attr, weight_attr)
         self.is_mirrored = subgraph_type == "bidirectional"
         self.nothing = torch.empty(0, dtype=torch.long, device=self.index.device)

@@ -39,6 +39,7 @@ class Copies:
         if growth.is_mirrored:  # or the reverse of a drawn edge could be a target
             opposites = stores.opposites(edge_type)
             reverses += opposites if len(opposites) == 1 else stores.reverses(edge_type, None)
+        self.reverses = reverses
         self.keys = LinkKeys(links, hiding.undirected or growth.is_mirrored, num_relations)
         # Each edge type that can show a pair, and whether it does so backwards.
         shown = dict.fromkeys(reverses, True) | {edge_type: False}

@@ -51,8 +51,8 @@ class LinkBatches(Batches):
             store = self._describe(
                 batch, targets, *(metadata[key] if self.is_several else metadata)
             )
-            if common and extra is not None:
-                store["common_neighbors"] = common.among(extra, len(sample.nodes[common.seeds[0]]))
+            if common:
+                store["common_neighbors"] = common.among(extra, sample.nodes)
             if key in self.structures:
                 put(store, edge_label_score=self.structures[key].scores(targets))
         return batch
@@ -109,7 +109,7 @@ class LinkBatches(Batches):
                 )
             links.check_copies_match("hiding a link of one relation")
             relations = as_relations(relations, "edge_label_type", pairs)
-            num_relations = len(torch.cat([links.relations, relations]).bincount(minlength=1))
+            num_relations = max(links.num_relations, len(relations.bincount()))
         if isinstance(data, TemporalData) and isinstance(sampler, NegativeSampling):
             sampler = _within_sides(sampler, data, links.shape[0])
         task = PairTask(self.growth, self.hiding, key, sampler, num_relations)

@@ -30,7 +30,8 @@ class LinkLoader(Loader):
         edge_label_index: `[2, P]` pairs to go through; by default, the edges of `data`. With
             `data.edge_type`, also `[3, P]` links: source, relation, target. For a `HeteroData`, an
             edge type, alone or in a pair with its `[2, P]` pairs. A list of those, or a dict,
-            mixes several edge types in each batch; the next arguments can then be dicts too.
+            mixes several edge types in each batch; labels, times, `neg_sampling`, `via` and
+            `scores` can then be dicts too.
         edge_label: `[P, ...]`. With binary negatives, classes that start at 0 are raised by 1.
         edge_label_time: `[P]`, for `time_attr`: the latest time that each pair sees. The edges of
             `data` have their own times by default.
@@ -45,8 +46,11 @@ class LinkLoader(Loader):
         max_common: makes seeds of up to this many of each pair's common neighbours in the whole
             graph; -1 takes all. The batch's `common_neighbors` is then a CSR matrix with a row
             for each pair and a column for each node, reweighted so that its sums are unbiased.
+        via: two relations or edge types, as in `graphsparse.common_neighbors`, for `max_common`.
         scores: a method of `graphsparse.link_scores`, or a list of them, for the batch's
-            `edge_label_score`. Each pair is scored on the whole graph, less its own edge.
+            `edge_label_score`. Each pair is scored on the whole graph, less its own edge, as of its
+            time and by `weight_attr`. Triplets have a row for each pair, then for each one's first
+            negative, and so on; so has `common_neighbors`.
         transform: applied to each batch.
         generator: drives the shuffling and the sampling.
         kwargs: the options of `Sampler`, such as `time_attr` and `disjoint`, or a ready
@@ -75,7 +79,8 @@ class LinkLoader(Loader):
         neg_sampling_ratio: float | None = None,
         is_undirected: bool = True,
         max_common: int | None = None,
-        scores: Method | None = None,
+        via: Any = None,
+        scores: Method | dict[Any, Method] | None = None,
         transform: Callable[[Any], Any] | None = None,
         generator: torch.Generator | None = None,
         **kwargs: Any,
@@ -105,8 +110,11 @@ class LinkLoader(Loader):
                 _as_sampler(of_type(key, neg_sampling, "neg_sampling"), neg_sampling_ratio),
             )
         batches.go_through(data, wanted, is_several)
-        for task in batches.tasks if max_common is not None or scores is not None else ():
-            batches.structures[task.links.key] = PairStructure(task, max_common, scores)
+        for task in batches.tasks:
+            key = task.links.key
+            wishes = max_common, of_type(key, via, "via"), of_type(key, scores, "scores")
+            if any(wish is not None for wish in wishes):
+                batches.structures[key] = PairStructure(task, *wishes)
         # An empty batch checks the arguments now, and compiles before any worker is forked.
         batches.make(batches.growth.nothing, torch.Generator())
         super().__init__(data, batches, kwargs)

@@ -64,6 +64,10 @@ class Links(Store):
         check_range(ids, 2**31, "data.edge_type[{}]", "relations are numbered from 0 without gaps")
         return ids
 
+    @property
+    def num_relations(self) -> int:
+        return 0 if self.relations is None else len(self.relations.bincount(minlength=1))
+
     def pairs(self, pairs: Any, name: str) -> Tensor:
         """Checked int64 `[2, B]` node ids, on the graph's device."""
         return torch.stack(as_pairs(pairs, name, self.shape, self.device, self._limits()))

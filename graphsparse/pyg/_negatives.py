@@ -26,6 +26,7 @@ class Inputs(NamedTuple):
     relations: Tensor | None = None
     times: Tensor | None = None
     deadlines: Tensor | None = None  # the rank of the first of the graph's times that each misses
+    before: Tensor | None = None  # that, or the rank of its own event if it would see that
     own: Tensor | None = None  # `[P, 2]`: each one's own edges, as `Copies.spans`
 
 
@@ -50,9 +51,11 @@ class Negatives:
         elif self._is_ours:
             self._others = KnownLinks.of(self.copies.keys.of(pairs[0], pairs[1], relations), times)
         if self._is_ours and relations is not None and links.relations is not None:
-            pairs = torch.cat([links.edges.edge_index(), pairs], dim=1)
-            relations = torch.cat([links.relations, relations])
-            self._urns = [self._urn(side, (relations, pairs[side])) for side in (0, 1)]
+            ranks, index = None, self.copies.index
+            if index.clock is not None and self.copies.has_times:
+                ranks = index.clock.ranks[None]
+            seen = [(links.relations, nodes, ranks) for nodes in links.edges.edge_index()]
+            self._urns = [self._urn(side, seen[side]) for side in (0, 1)]
 
     def after(self, inputs: Inputs, generator: torch.Generator | None) -> Tensor:
         """`[2, B]`: the pairs, and then their negatives."""
@@ -71,7 +74,8 @@ class Negatives:
         sources = pairs[0].repeat(sampler.amount) if self.is_triplet else None
         if not self._is_ours:
             sources = sampler.sample(count, "src", links.shape[0]) if sources is None else sources
-            drawn = torch.stack([sources, sampler.sample(count, "dst", links.shape[1])])
+            targets = sampler.sample(count, "dst", links.shape[1])
+            drawn = torch.stack([sources.to(links.device), targets.to(links.device)])
             return torch.cat([pairs, links.pairs(drawn, "neg_sampling.sample(...)")], dim=1)
 
         is_even = all(urn.is_even for urn in self._urns[self.is_triplet :])
@@ -122,7 +126,7 @@ class Negatives:
             generator_on(generator, self.links.device),
         )
 
-    def _urn(self, side: int, seen: tuple[Tensor, Tensor] | None) -> Urn:
+    def _urn(self, side: int, seen: Any) -> Urn:
         name, size = ("src_weight", "dst_weight")[side], self.links.shape[side]
         weights, clock = getattr(self.sampler, name), self.copies.index.clock
         if weights is not None:

@@ -1,5 +1,6 @@
 """Samples around pairs: adds their negatives, makes seeds of their ends, and hides them."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple, cast
@@ -24,7 +25,7 @@ class Targets(NamedTuple):
     inputs: Inputs
     pairs: Tensor  # [2, B]: the inputs, then their negatives
     labels: Tensor | None  # [B]
-    extra: tuple[int, Tensor, Tensor] | None = None  # more seeds: node type, ids, each one's pair
+    extra: Sequence[tuple[int, Tensor, Tensor]] = ()  # more seeds: node type, ids, their pairs
 
     def each(self, values: Tensor | None) -> Tensor | None:
         """The inputs' values, for all the pairs."""
@@ -79,18 +80,20 @@ class PairTask:
                 f"{'edge_label_time' if times is None else 'time_attr'!r} is not set: the one "
                 "holds the pairs' times, and the other names the graph's"
             )
-        since = until = deadlines = own = None
+        since = until = deadlines = before = own = None
         if clock is not None:
             times = as_times(times, "edge_label_time", count).to(device)
             since, until = clock.count(times, inclusive=False), clock.count(times, inclusive=True)
-            deadlines = until
+            before = deadlines = until
         if stored_at is not None:
             since, until = stored_at, stored_at + 1
-        if self.hides and (clock is not None or relations is not None):
+        if clock is not None or (self.hides and relations is not None):
             own = self.copies.spans(
                 self.copies.keys.of(pairs[0], pairs[1], relations), since, until
             )
-        inputs = Inputs(pairs, labels, relations, times, deadlines, own)
+        if self.copies.has_times and not (own is None or since is None or before is None):
+            before = since.minimum(before).where(own[:, 0] < own[:, 1], before)
+        inputs = Inputs(pairs, labels, relations, times, deadlines, before, own)
         if self.negatives is not None and pairs is not None:
             self.negatives.avoid(inputs)
         return inputs
@@ -110,7 +113,7 @@ class PairTask:
 
 def sample_around(
     batch: list[Targets], generator: torch.Generator | None
-) -> tuple[Sample, list[tuple[Any, ...]], list[Tensor | None]]:
+) -> tuple[Sample, list[tuple[Any, ...]], list[list[Tensor]]]:
     """The sample; PyG's description of each type's targets in it; and their `extra` seeds in it.
 
     A description is `edge_label_index`, `edge_label` and `edge_label_time`; or `src_index`,
@@ -118,10 +121,10 @@ def sample_around(
     """
     task, inputs, pairs, labels, extra = batch[0]
     growth = task.growth
-    if growth.is_plain and extra is None and inputs.relations is None and not task.is_triplet:
+    if growth.is_plain and not extra and inputs.relations is None and not task.is_triplet:
         hide = inputs.pairs.size(1) if task.hides else 0, task.undirected
         sample, local = growth.around_pairs(pairs, hide, generator)
-        return sample, [(local, labels, None)], [None]
+        return sample, [(local, labels, None)], [[]]
 
     # Each part is a node type, ids, and in a disjoint batch the input that each belongs to.
     parts: list[tuple[int, Tensor, Any]] = []
@@ -133,8 +136,7 @@ def sample_around(
         if growth.plan.disjoint:
             owners = cycled(torch.arange(first, first + size, device=pairs.device), len(targets))
         parts += [(task.source, sources, owners[: len(sources)]), (task.target, targets, owners)]
-        if extra is not None:
-            parts.append((extra[0], extra[1], owners[extra[2]]))
+        parts += [(t, ids, owners[pair]) for t, ids, pair in extra]
     seeds, groups, numbers = _seeds(growth, parts)
     sample = growth.grow(seeds, generator, groups, *_hidden(batch))
 
@@ -142,7 +144,7 @@ def sample_around(
     extras, found = [], iter(numbers)
     for one in batch:
         sources, targets, size = next(found), next(found), one.inputs.pairs.size(1)
-        extras.append(None if one.extra is None else next(found))
+        extras.append([next(found) for _ in one.extra])
         if one.task.is_triplet:
             others = targets[size:].view(cast(Any, one.task.sampler).amount, size).t().contiguous()
             described.append((sources, targets[:size], others.squeeze(1), one.inputs.times))

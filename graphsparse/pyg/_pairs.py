@@ -33,8 +33,10 @@ class Pairs:
         self, links: Links, undirected: bool, times: Tensor | None, labels: Tensor | None
     ) -> None:
         self.links, self.times, relations = links, times, links.relations
-        count = 0 if relations is None else len(relations.bincount())
-        self.keys, (source, target) = LinkKeys(links, undirected, count), links.edges.edge_index()
+        self.keys, (source, target) = (
+            LinkKeys(links, undirected, links.num_relations),
+            links.edges.edge_index(),
+        )
         self.known = KnownLinks.of(keys := self.keys.of(source, target, relations))
         self.of_edge = target_of = self.known.find(keys)[0]
 
@@ -109,7 +111,9 @@ class Pairs:
         def allow(source: Tensor, target: Tensor, at: Any) -> Tensor:
             return (source != target) & ~avoided.holds(identify(source, target, at))
 
-        sources, targets = (Urn(shape[0], links.device, seen=(links[2], x)) for x in links[:2])
+        sources, targets = (
+            Urn(shape[0], links.device, seen=(links[2], x, None)) for x in links[:2]
+        )
         pairs = redraw((sources, targets), count, allow, identify, relations, None, generator)
         return torch.cat([pairs, wanted])
 

@@ -46,7 +46,8 @@ class Sampler(HoldsGenerator, BaseSampler):
         temporal_strategy: "uniform", or "last" for the most recent edges.
         time_attr: the times of the edges, or of the nodes that send along them. A seed then sees
             nothing later than its own time, and the sample is disjoint.
-        weight_attr: an edge attribute to draw by, or "adj_t" for its values. 0 is never drawn.
+        weight_attr: an edge attribute to draw by, or "adj_t" for its values, as on a weighted
+            `Graph` by default. 0 is never drawn.
         method: "neighbor", or "labor" as in `graphsparse.sample_subgraph`. In a directional batch
             of graphsparse's loaders, LABOR divides each edge's weight by its chance.
         hide_targets: keep a batch's pairs out of its subgraph. With `time_attr`, each pair

@@ -5,9 +5,10 @@ from typing import Any
 
 from ..scorers._named import Method
 from ._collated import slice_like
+from ._pair_task import as_relations
 from ._stores import Stores
-from ._structure import WholeGraph
 from ._transform import Transform
+from ._whole_graph import WholeGraph
 
 
 class AddLinkScores(Transform):
@@ -18,7 +19,8 @@ class AddLinkScores(Transform):
     of methods. A call costs a sort of the edges and what `link_scores` does.
 
     Args:
-        method: a method of `graphsparse.link_scores`, or a list of them.
+        method: a method of `graphsparse.link_scores`, or a list of them. A `Path` follows
+            `edge_type` or the edge types, and leaves out just the relation in `{key}_type`.
         key: scores `{key}_index` into `{key}_score`, and likewise `pos_{key}_index` and
             `neg_{key}_index`. "edge" scores the graph's own edges, into `edge_score`.
         is_undirected: ignore the direction of edges. Otherwise the reverse of a pair stays
@@ -69,11 +71,16 @@ class AddLinkScores(Transform):
                 targets["edge"] = links.edges.edge_index()
             if not targets and self.edge_types is not None:
                 raise self._nothing_in(links.name)
-            if targets:
-                graph, scored = WholeGraph(links, bool(self.is_undirected)), True
-                for key, pairs in targets.items():
-                    links.of(out)[f"{key}_score"] = graph.scores(pairs, self.method)
-                    slice_like(out, edge_type, f"{key}_score", f"{key}_index")
+            for key, pairs in targets.items():
+                relations = None if links.relations is None else links.values.get(f"{key}_type")
+                count, scored = 0, True
+                if relations is not None:
+                    relations = as_relations(relations, f"{links.name}.{key}_type", pairs)
+                    count = len(relations.bincount())
+                reverses = stores.reverses(edge_type, None)
+                graph = WholeGraph(stores, edge_type, bool(self.is_undirected), reverses, count)
+                links.of(out)[f"{key}_score"] = graph.scores(pairs, self.method, relations)
+                slice_like(out, edge_type, f"{key}_score", f"{key}_index")
         if not scored:
             raise self._nothing_in("data")
         return out

@@ -99,6 +99,11 @@ class Stores:
             ]
         return [key for key in found if key != edge_type]
 
+    def declared_weights(self) -> str | None:
+        """The `weight_attr` that a weighted `Graph` implies."""
+        graphs = (storage(self.data, key).get("adj_t") for key in self.edge_types)
+        return "adj_t" if any(isinstance(x, Declared) and x.weighted for x in graphs) else None
+
     def opposites(self, edge_type: Any) -> list[Any]:
         return [key for key in self.edge_types if ends(key) == ends(edge_type)[::-1]]
 

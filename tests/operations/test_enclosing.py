@@ -81,3 +81,11 @@ def test_nothing_to_enclose_and_bad_arguments():
         gs.enclosing_subgraphs(gs.Graph(adj, "bipartite"), pairs, 1)
     with pytest.raises(ValueError, match="max_per_hop must be at least 0"):
         gs.enclosing_subgraphs(adj, pairs, 1, max_per_hop=-1)
+
+
+def test_too_many_edges_are_refused_before_any_is_stored(target):
+    if target != "numba":
+        pytest.skip("every back end runs this one kernel, and counting so many takes a second")
+    complete, pairs = (1 - torch.eye(1025)).to_sparse_csr(), torch.tensor([[0], [1]])
+    with pytest.raises(ValueError, match=r"at most 2\*\*30 edges"):
+        gs.enclosing_subgraphs(complete, pairs.repeat(1, 5000), 1)

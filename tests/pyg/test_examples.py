@@ -1,5 +1,6 @@
 import re
 import runpy
+import sys
 import warnings
 from pathlib import Path
 
@@ -63,6 +64,23 @@ def test_timed_links(capsys):
     run("timed_links")
     untrained, *_, valid, test = aucs(capsys.readouterr().out)
     assert min(valid, test) > max(0.75, untrained + 0.1)
+
+
+def test_relational_ncn(data_dir, monkeypatch, capsys):
+    options = "--users", "300", "--steps", "60"
+    monkeypatch.setattr(sys, "argv", ["", str(data_dir / "typed/LastFM"), *options])
+    run("relational_ncn")
+    *by_path, valid, test = map(float, re.findall(r"0\.\d+", capsys.readouterr().out))
+    assert valid + test > sum(by_path) > 0.4
+
+
+def test_temporal_ncn(data_dir, monkeypatch, capsys):
+    options = "--steps", "40", "--ranked", "400"
+    monkeypatch.setattr(sys, "argv", ["", str(data_dir / "benchmarks/wiki.npz"), *options])
+    run("temporal_ncn")
+    found = [float(mrr) for mrr in re.findall(r"0\.\d+", capsys.readouterr().out)]
+    assert 0.97 > found[1] > found[0] > 0.7  # near 1, it would have seen the answer
+    assert 0.97 > found[3] > found[2] > 0.7
 
 
 def test_seal(capsys):

@@ -147,6 +147,13 @@ def test_negatives_stay_within_their_relation():
     assert sorted(batch.n_id[batch.dst_neg_index[0]].tolist()) == [1, 2, 4, 5, 6, 7, 8]
 
 
+def test_a_relations_nodes_are_those_that_it_has_had_by_then():
+    edges, time = torch.tensor([[0, 1, 4, 4], [2, 3, 5, 6]]), torch.tensor([1, 2, 3, 9])
+    data = Data(edge_index=edges, edge_type=torch.zeros(4).long(), time=time, num_nodes=8)
+    batch = LinkLoader(data, [1], time_attr="time", neg_sampling="triplet")([1] * 50)
+    assert set(batch.n_id[batch.dst_neg_index].tolist()) == {2}
+
+
 def ends_of(batch, key, local):
     return torch.stack([batch[t].n_id[ids] for t, ids in zip(key[::2], local, strict=True)])
 

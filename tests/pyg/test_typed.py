@@ -191,7 +191,10 @@ def test_scores_between_two_types():
         (lambda data: AddLinkScores("l3")(data), "must have edge_label_index"),
         (lambda data: LinkLoader(data, [2]), "edge_label_index must name one of"),
         (lambda data: LinkLoader(data, {RATES: [2]}, RATES), r"num_neighbors lacks .*knows"),
-        (lambda data: LinkLoader(data, [2], RATES, max_common=4), "share no neighbours"),
+        (
+            lambda data: LinkLoader(data, [2], RATES, max_common=4, via=(RATES, KNOWS)),
+            "do not lead along",
+        ),
         (lambda data: NodeLoader(data, [2]), "input_nodes must name one of"),
     ],
 )
