@@ -2,6 +2,7 @@
 
 from ..interface import Backend
 from . import lookup, product, ranking, scores, structure
+from .completion import NumbaCompletion
 from .layers import NumbaLayers
 from .overlap import overlap
 from .relations import NumbaRelational
@@ -10,7 +11,7 @@ from .sampling import NumbaSampling
 from .walks import NumbaWalks
 
 
-class Numba(NumbaLayers, NumbaRelational, NumbaSampling, NumbaWalks, Backend):
+class Numba(NumbaCompletion, NumbaLayers, NumbaRelational, NumbaSampling, NumbaWalks, Backend):
     distinct = staticmethod(lookup.distinct)
     equal = staticmethod(lookup.equal)
     find = staticmethod(lookup.find)

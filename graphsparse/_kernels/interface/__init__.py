@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from .arrays import Pattern, Rows, borrowed, column_dtype
+from .completion import Completion
 from .layers import Layers
 from .one_hop import Caps, OneHop
 from .ranking import Rankings
@@ -13,7 +14,7 @@ from .walks import Walks
 __all__ = ["Backend", "Caps", "Draw", "Pattern", "Rows", "borrowed", "column_dtype"]
 
 
-class Backend(Layers, OneHop, Rankings, Relational, Sampling, Walks):
+class Backend(Completion, Layers, OneHop, Rankings, Relational, Sampling, Walks):
     """Every operation. A back end overrides those it has, and mypy checks their signatures.
 
     Ids and positions are contiguous int64 vectors; `hidden` ones are sorted and distinct.
