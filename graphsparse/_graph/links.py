@@ -58,6 +58,15 @@ class Links:
             entry < 0, -1
         )
 
+    def rows(self) -> tuple[Tensor, dict[str, Any]]:
+        """For each event or, without times, each link: its entry, and its columns."""
+        entry, relation = row_ids(self.relations.rowptr, len(self.relations.col)), self.relations.col
+        if self.eventptr is not None:
+            link = row_ids(self.eventptr, int(self.eventptr[-1]))
+            entry, relation = entry[link], relation[link]
+        edge_type = relation if self.typed else None
+        return entry, {"edge_type": edge_type, "time": self.time, "weight": self.weight}
+
     def of_entries(self, entries: Tensor) -> Tensor:
         """The numbers of these entries' links."""
         if len(self.relations.col) == len(self.pattern.col):

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._features.snapshot import Snapshot
+from .._sampling.hashing import hash_uniform
 from ..io._links import Array, among, distinct
-from .holdouts import FOLDS, Holdout, fold_of, hash_uniform, holdouts
+from .holdouts import FOLDS, Holdout, fold_of, holdouts
 
 #: For each hidden link, at most this many candidates, and this many uniform pairs.
 _HARD, _UNIFORM = 15, 5

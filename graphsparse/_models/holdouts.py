@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._sampling.hashing import hash_uniform
 from ..io._links import Array, Links, among
 
 FOLDS = 10
@@ -17,14 +18,6 @@ class Holdout(NamedTuple):
     hidden: Array  # the keys of pairs that `seen` lacks, ascending
     fold: int | None  # None for a cut in time
     later: Links | None = None  # the events after that cut, repeats included
-
-
-def hash_uniform(keys: Array, seed: int) -> Array:
-    """A number in [0, 1) for each key, as if drawn at random: SplitMix64's finaliser."""
-    z = keys.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return ((z ^ z >> np.uint64(31)) >> np.uint64(11)) / 2.0**53
 
 
 def fold_of(keys: Array, seed: int) -> Array:

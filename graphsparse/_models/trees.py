@@ -69,13 +69,14 @@ class Trees:
         count: int,
         seed: int,
         advance: Callable[[float], None],
+        **own: Any,
     ) -> "Trees":
         """Corrections to `start`, by the slopes and curvatures that `objective` gives."""
         import lightgbm  # late: it takes a second, and torch's OpenMP must be the one that it finds
 
         # On macOS, torch and LightGBM each bring an OpenMP, and threads in both crash.
         threads = 1 if sys.platform == "darwin" else torch.get_num_threads()
-        settings = _SETTINGS | {"seed": seed % 2**31, "num_threads": threads}
+        settings = _SETTINGS | own | {"seed": seed % 2**31, "num_threads": threads}
         data = lightgbm.Dataset(table.T, np.zeros(len(start)), init_score=start, params=settings)
         if not any(map(data.construct().feature_num_bin, range(len(table)))):
             return Trees.parse("")  # nothing varies enough to split on

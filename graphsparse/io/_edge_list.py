@@ -44,7 +44,7 @@ class EdgeList:
     nodes: NodeNames = field(repr=False)
     links: Links
     non_links: Links = field(repr=False)
-    relations: tuple[str, ...] = ()
+    relations: tuple[Any, ...] = ()
     columns: dict[str, str | int] = field(default_factory=dict)
     features: Any = field(default=None, repr=False)
     num_omitted: int = 0
@@ -58,6 +58,7 @@ class EdgeList:
         *,
         weight: Tensor | None = None,
         time: Tensor | None = None,
+        edge_type: Tensor | None = None,
         features: Any = None,
     ) -> Self:
         """A table whose names are its ids.
@@ -66,7 +67,7 @@ class EdgeList:
             edge_index: `[2, R]`.
             size: the number of nodes, or `(m, n)` for a bipartite graph.
             kind: as for `Graph`.
-            weight, time: `[R]`.
+            weight, time, edge_type: `[R]`.
             features: a matrix with a row for each node.
 
         Returns:
@@ -76,9 +77,11 @@ class EdgeList:
         pairs = torch.stack(as_edges(edge_index, shape)).numpy(force=True)
         weights = None if weight is None else weight.double().numpy(force=True)
         times = None if time is None else time.numpy(force=True)
-        links = Links(pairs, shape, kind, weights, times, dated=False)
+        relation = None if edge_type is None else edge_type.long().numpy(force=True)
+        links = Links(pairs, shape, kind, weights, times, relation, dated=False)
+        relations = () if relation is None else tuple(range(relation.max(initial=-1) + 1))
         sides = tuple(pd.RangeIndex(n) for n in (shape if kind == "bipartite" else shape[:1]))
-        return cls(NodeNames(sides), links, links[:0], features=features)
+        return cls(NodeNames(sides), links, links[:0], relations, features=features)
 
     def __len__(self) -> int:
         return len(self.links)

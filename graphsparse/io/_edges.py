@@ -17,7 +17,7 @@ from ._headings import USER, matching
 from ._keep import find_non_links, keep_rows
 from ._links import Links
 from ._node_names import ENDS
-from ._numbering import number_nodes
+from ._numbering import names_in, number_nodes, typed_names
 from ._numbers import read_numbers, read_times
 from ._objects import edge_table
 from ._odd_names import check_names
@@ -104,7 +104,7 @@ def read_edges(
     )
     with reading(path) as notes:
         if isinstance(path, Graph | EdgeList):
-            edges = path if isinstance(path, EdgeList) else _from_graph(path)
+            edges = path if isinstance(path, EdgeList) else _from_graph(path, directed)
             return _checked(edges, asked | {"keep": None if keep == "all" else keep}, like, options)
         return _read(path, asked, like, keep, dayfirst, options, notes)
 
@@ -148,9 +148,12 @@ def _read(
         time, dated = read_times(table, roles["time"], options.decimal, dayfirst, "time")
         rows = replace(rows, time=time, dated=dated)
     if "relation" in roles:
-        codes = table.cells.column(roles["relation"]).combine_chunks().dictionary_encode("encode")
+        cells = table.cells.column(roles["relation"])
+        if asked["relation"] is not None or like is not None:
+            cells = names_in(table, roles["relation"], "a relation")
+        codes = cells.combine_chunks().dictionary_encode("encode")
         rows = replace(rows, relation=codes.indices.cast(pa.int64()).to_numpy().copy())
-        relations = tuple(table.distinct(roles["relation"]).to_pylist())
+        relations = tuple(typed_names(table, codes.dictionary).tolist())
 
     links, non_links = rows, rows[:0]
     if keep != "all" and (is_denied := find_non_links(table, roles, tested, rows)).any():
@@ -164,21 +167,27 @@ def _read(
     )
 
 
-def _from_graph(graph: Graph) -> EdgeList:
+def _from_graph(graph: Graph, directed: bool | None) -> EdgeList:
+    if graph.kind != "bipartite" and directed not in (None, graph.kind == "directed"):
+        raise Complaint(f"these edges are {graph.kind}", "change {directed}, or read them anew")
     pairs, values = to_edge_index(graph.adj)
-    weight = values if graph.weighted else None
-    edges = EdgeList.from_edge_index(pairs, graph.shape, graph.kind, weight=weight)
+    columns: dict[str, Any] = {"weight": values}
+    if graph._links is not None:
+        entry, columns = graph._links.rows()
+        pairs = pairs[:, entry]
+    columns |= {} if graph.weighted else {"weight": None}
+    edges = EdgeList.from_edge_index(pairs, graph.shape, graph.kind, **columns)
     return edges[np.less_equal(*edges.links.pairs)] if graph.kind == "undirected" else edges
 
 
 def _checked(edges: EdgeList, asked: Asked, like: Asked | None, options: Options) -> EdgeList:
-    """A table that was read before, which options can no longer change, but for leaving out."""
-    is_directed = options.directed if edges.kind != "bipartite" else None
-    for kind, said in ("bipartite", options.bipartite), ("directed", is_directed):
-        if said is not None and said != (edges.kind == kind):
-            raise Complaint(
-                f"these edges are {edges.kind}", f"change {{{kind}}}, or read them anew"
-            )
+    """A table that was read before, whose columns and sides are settled."""
+    if options.bipartite is not None and options.bipartite != (edges.kind == "bipartite"):
+        raise Complaint(f"these edges are {edges.kind}", "change {bipartite}, or read them anew")
+    if options.directed is not None and edges.kind != "bipartite":
+        kind: Kind = "directed" if options.directed else "undirected"
+        links, non_links = (replace(rows, kind=kind) for rows in (edges.links, edges.non_links))
+        edges = edges if kind == edges.kind else replace(edges, links=links, non_links=non_links)
     unwanted = [role for role, column in asked.items() if is_none(role, column)]
     for role, column in asked.items():
         if role not in unwanted and column not in (None, edges.columns.get(role)):

@@ -50,12 +50,13 @@ class Links:
     def tidied(self) -> Self:
         """Distinct links or, with times, events from the oldest on, whatever the rows' order.
 
-        Self-loops go, and an undirected pair has its smaller id first. Without times, the weights
+        Self-loops go, but for those of a directed relation, and an undirected pair has its smaller id first. Without times, the weights
         of repeats are summed. If every row also stands reversed, with the same weight and time,
         the rows spell out a symmetric matrix, and only one of the two counts.
         """
         rows = self._as_listed()
-        rows = rows[rows.can_link(rows.pairs)]
+        if rows.relation is None or rows.undirected:
+            rows = rows[rows.can_link(rows.pairs)]
         if rows.weight is not None and (count := np.count_nonzero(rows.weight <= 0)):
             raise ValueError(
                 f"weights must be positive, but are 0 or less in {count:,} of {len(rows):,} rows; "

@@ -36,13 +36,13 @@ def number_nodes(table: Table, ends: Sequence[int], bipartite: bool) -> tuple[No
     return nodes, np.vstack(ids)
 
 
-def names_in(table: Table, column: int) -> pa.ChunkedArray:
-    """A column whose every cell names a node."""
+def names_in(table: Table, column: int, what: str = "a node") -> pa.ChunkedArray:
+    """A column whose every cell names something."""
     cells, label = table.cells.column(column), table.label(column)
     table.sample(column)  # refuses lists
     gaps = pc.equal(cells, "").fill_null(True) if is_text(cells) else cells.is_null()
     if (row := first(gaps)) is not None:
-        raise table.error(row, f"{label} is empty, but must name a node")
+        raise table.error(row, f"{label} is empty, but must name {what}")
     if table.unit == "line" and (row := first(pc.match_substring(cells, "\n"))) is not None:
         raise table.error(row, "a name holds a line break, or a quote on this line is not closed")
     if pa.types.is_floating(cells.type) and (is_large := is_inexact(cells.to_numpy())).any():
