@@ -94,6 +94,7 @@ plugins:
             docstring_section_style: spacy
             filters: ["!^_"]
             group_by_category: false
+            inherited_members: true
             line_length: 88
             members_order: source
             merge_init_into_class: true

@@ -86,6 +86,22 @@ class Snapshot:
         return Snapshot, tuple(getattr(self, field.name) for field in fields(self))
 
     @property
+    def is_timed(self) -> bool:
+        return self.links.time is not None
+
+    def key(self, pairs: Array) -> Array:
+        """One number for each link, however it is asked about."""
+        return self.links.key(pairs)
+
+    def allows(self, pairs: Array) -> Array:
+        return self.links.can_link(pairs)
+
+    def is_unseen(self, pairs: Array) -> Array:
+        """Whether an end has no link. Its id may lie past the shape."""
+        seen = self.links.pairs if self.links.kind == "bipartite" else [self.links.pairs] * 2
+        return ~np.isin(pairs[0], seen[0]) | ~np.isin(pairs[1], seen[1])
+
+    @property
     def _weight(self) -> Array | None:
         if self.links.weight is None or self.weight_unit is None:
             return self.links.weight

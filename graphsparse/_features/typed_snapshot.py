@@ -114,7 +114,9 @@ class TypedSnapshot(Snapshot):
         for first, vectors in zip(np.cumsum((0, *self.sizes)), self.vectors, strict=False):
             if vectors is not None:
                 similar.append(np.array((vectors.alike >= 1 / _SIMILAR).nonzero()) + first)
-        return as_steps(self.triples, strength, np.hstack(similar), self.links.shape[0] // self.size)
+        return as_steps(
+            self.triples, strength, np.hstack(similar), self.links.shape[0] // self.size
+        )
 
     @cached_property
     def rules(self) -> Rules:
@@ -130,6 +132,13 @@ class TypedSnapshot(Snapshot):
         """The same links, as answers to the questions at their other ends."""
         step, u = np.divmod(pairs[0], self.size)
         return np.stack([(step ^ self.steps.flip) * self.size + pairs[1], u])
+
+    def key(self, pairs: Array) -> Array:
+        return np.minimum(ordered_keys(pairs), ordered_keys(self.turned_pairs(pairs)))
+
+    def is_unseen(self, pairs: Array) -> Array:
+        ends = np.stack([pairs[0] % self.size, pairs[1]])
+        return (pairs[0] >= self.links.shape[0]) | ~np.isin(ends, self.triples.pairs).all(axis=0)
 
     def allows(self, pairs: Array) -> Array:
         """The answer is of the right type, and is the source only if the relation has loops."""
@@ -196,7 +205,9 @@ class TypedSnapshot(Snapshot):
         sources = np.diff(self.steps.stepptr)
         targets = sources[np.arange(len(sources)) ^ self.steps.flip]
         step, u = np.divmod(self.links.pairs[0], self.size)
-        links, loops = (np.bincount(step, x, len(sources)) for x in (None, u == self.links.pairs[1]))
+        links, loops = (
+            np.bincount(step, x, len(sources)) for x in (None, u == self.links.pairs[1])
+        )
         found = {"links": links, "targets": targets, "loops": loops / links.clip(1)}
         return found | {"fan_out": links / (sources + 1), "fan_in": links / (targets + 1)}
 

@@ -60,7 +60,8 @@ class Links:
 
     def rows(self) -> tuple[Tensor, dict[str, Any]]:
         """For each event or, without times, each link: its entry, and its columns."""
-        entry, relation = row_ids(self.relations.rowptr, len(self.relations.col)), self.relations.col
+        relation = self.relations.col
+        entry = row_ids(self.relations.rowptr, len(relation))
         if self.eventptr is not None:
             link = row_ids(self.eventptr, int(self.eventptr[-1]))
             entry, relation = entry[link], relation[link]

@@ -25,11 +25,15 @@ class ListResult(NamedTuple):
     k: int
     hits: Hits
     overall: Array  # whether each of the best pairs of all sources is a held-out link
-    mrr: float  # filtered; a link that is no candidate counts as 0
-    in_candidates: float
-    unseen_end: float
+    held_out: Array  # [2, H], sorted
+    reciprocals: Array  # of each one's filtered rank; 0 if it is no candidate
+    is_unseen: Array  # whether it has an end without any other link
     listed: Array  # the score of each listed pair
     is_hit: Array  # and whether it is a held-out link
+
+    @property
+    def mrr(self) -> float:
+        return float(self.reciprocals.mean())
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -41,7 +45,8 @@ class ListResult(NamedTuple):
 
     @property
     def reach(self) -> dict[str, float]:
-        return {"in_candidates": self.in_candidates, "unseen_end": self.unseen_end}
+        shares = (self.reciprocals > 0).mean(), self.is_unseen.mean()
+        return {"in_candidates": float(shares[0]), "unseen_end": float(shares[1])}
 
 
 def sample_sources(held_out: Array, count: int, most: int, seed: int) -> Array:
@@ -62,31 +67,31 @@ def judge_lists(
         sources: ascending, perhaps with such ids.
         n: how many of the best pairs are judged. Places that the lists cannot fill are misses.
     """
-    links = lister.snapshot.links
+    snapshot, links = lister.snapshot, lister.snapshot.links
     if links.undirected:
         held_out = np.hstack([held_out, held_out[::-1]])
     keys = distinct(ordered_keys(held_out[:, among(held_out[0], sources)]))
-    held_out, best, lists, reciprocals = Links.pair(keys), BestLinks(lister, n), [], [np.zeros(0)]
+    held_out, reciprocals = Links.pair(keys), np.zeros(len(keys))
+    best, lists, overall = BestLinks(lister, n), [], np.zeros(n, bool)
     for block in lister.blocks(sources[sources < links.shape[0]], max(k, lister.depth)):
         found = lister.first_candidates(block)
-        reciprocals.append(1 / _filtered_ranks(found, among(ordered_keys(found.pairs), keys)))
+        is_hit = among(own := ordered_keys(found.pairs), keys)
+        reciprocals[keys.searchsorted(own[is_hit])] = 1 / _filtered_ranks(found, is_hit)
         place = places(found.pairs[0])
-        best.add(found.take(place < lister.depth), lister.depth)
+        if n:
+            best.add(found.take(place < lister.depth), lister.depth)
         lists.append(found.take(place < k) if k <= K else lister.lists(block, k))
 
-    listed, reached, overall = Scored.joined(lists), np.hstack(reciprocals), np.zeros(n, bool)
-    best_keys = links.key(best.finished().pairs)
+    listed, best_keys = Scored.joined(lists), links.key(best.finished().pairs)
     overall[: len(best_keys)] = np.isin(best_keys, links.key(held_out))
-    seen = links.pairs if links.kind == "bipartite" else [links.pairs] * 2
-    is_unseen = ~np.isin(held_out[0], seen[0]) | ~np.isin(held_out[1], seen[1])
     return ListResult(
         k,
         Hits.of(listed.pairs, held_out),
         overall,
-        mrr=float(reached.sum() / len(keys)),
-        in_candidates=len(reached) / len(keys),
-        unseen_end=float(is_unseen.mean()),
-        listed=listed.scores,
+        held_out,
+        reciprocals,
+        snapshot.is_unseen(held_out),
+        listed.scores,
         is_hit=among(ordered_keys(listed.pairs), keys),
     )
 
@@ -96,14 +101,17 @@ def judge_choices(options: Scored, chosen: Array) -> ListResult:
     events, listed = options.pairs[0], options.best(K)
     is_hit = options.pairs[1] == chosen[events]
     ranked = best_of_each(events, options.scores, len(events))
+    held_out, reciprocals = np.stack([np.arange(len(chosen)), chosen]), np.zeros(len(chosen))
+    ranks = _filtered_ranks(options.take(ranked), is_hit[ranked])
+    reciprocals[events[ranked][is_hit[ranked]]] = 1 / ranks
     return ListResult(
         K,
-        Hits.of(listed.pairs, np.stack([np.arange(len(chosen)), chosen])),
+        Hits.of(listed.pairs, held_out),
         is_hit[np.argsort(-options.scores, kind="stable")[:N]],
-        mrr=float((1 / _filtered_ranks(options.take(ranked), is_hit[ranked])).sum() / len(chosen)),
-        in_candidates=is_hit.sum() / len(chosen),
-        unseen_end=1 - len(np.unique(events)) / len(chosen),
-        listed=listed.scores,
+        held_out,
+        reciprocals,
+        ~np.isin(held_out[0], events),
+        listed.scores,
         is_hit=listed.pairs[1] == chosen[listed.pairs[0]],
     )
 

@@ -63,7 +63,7 @@ class BestLinks:
         """Best first, and ties by smaller ids."""
         found = Scored.joined(self._parts)
         found = found.take(np.lexsort((*found.pairs[::-1], -found.scores)))
-        found = found.take(firsts(self._lister.snapshot.links.key(found.pairs))[: self._n])
+        found = found.take(firsts(self._lister.snapshot.key(found.pairs))[: self._n])
         self._parts = [found]
         if len(found.scores) == self._n > 0:
             self._bar = found.scores[-1]

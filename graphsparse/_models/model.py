@@ -30,6 +30,10 @@ class Model(ABC):
     #: Whether `candidates` gives exactly each source's best `k`, best first.
     is_exact: ClassVar[bool] = False
 
+    @property
+    def gives_chances(self) -> bool:
+        return False
+
     @abstractmethod
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
         """float64 `[B]`, for any pairs."""

@@ -66,6 +66,8 @@ class RankerModel(Model):
     ranker: Ranker
     is_future: bool  # see `chance`
 
+    gives_chances = True
+
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
         keys, which = np.unique(snapshot.links.key(pairs), return_inverse=True)
         chunks = np.split(snapshot.links.pair(keys), range(_PAIRS, len(keys), _PAIRS), axis=1)

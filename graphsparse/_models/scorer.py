@@ -23,6 +23,10 @@ class ScorerModel(Model):
 
     is_exact = True
 
+    @property
+    def gives_chances(self) -> bool:
+        return self.calibration is not None
+
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
         found = scoring.scores(snapshot.graph, pairs, snapshot.max_neighbors, own=self.scorer)
         return self._calibrated(found["own"])

@@ -76,7 +76,7 @@ def _luck(triples: Links, valid: Links | None, seed: int) -> Array:
     if among(ordered_keys(np.sort(valid.pairs, axis=0)), keys).mean() >= (~is_alone).mean() / 4:
         return single
 
-    # The pairs of `valid` have no other link: either whole pairs went, or only links that are alone.
+    # The pairs of `valid` have no other link: either whole pairs went, or only lone links.
     def shares(of: Array) -> Array:
         return np.bincount(of, minlength=relation.max() + 1)[: relation.max() + 1] / max(len(of), 1)
 

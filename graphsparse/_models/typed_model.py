@@ -27,6 +27,8 @@ class TypedModel(Model):
     ranker: TypedRanker
     is_future: bool  # see `chance`
 
+    gives_chances = True
+
     def scores(self, snapshot: Any, pairs: Array) -> Array:
         ways = [pairs, snapshot.turned_pairs(pairs)] if snapshot.triples.undirected else [pairs]
         return self._one_way(snapshot, np.hstack(ways)).reshape(len(ways), -1).mean(axis=0)
@@ -62,7 +64,7 @@ class TypedModel(Model):
         return Scored.joined(parts)
 
     def _chance(self, log_counts: Array) -> Array:
-        """An expected number of hidden links is taken for their odds, which is so while it is small."""
+        """From the log of an expected number of hidden links, which is their odds while small."""
         if self.is_future:
             return chance(log_counts + np.log1p(np.exp(log_counts)), True)
         odds = log_counts + np.log1p(np.exp(log_counts))

@@ -81,7 +81,9 @@ class TypedRanker:
             own = np.tile(common[:, None], step.max() + 1)
             for one in np.unique(step):
                 rows = (step == one).repeat(choices.sizes)
-                part = Choices(choices.is_answer[rows], choices.offset[rows], choices.sizes[step == one])
+                part = Choices(
+                    choices.is_answer[rows], choices.offset[rows], choices.sizes[step == one]
+                )
                 own[:, one] = part.fit(x[:, rows], common, _STEP_RIDGE, 2)
             start = _START * (common.astype(np.float32) @ x).astype(np.float64)
         del x
@@ -96,7 +98,10 @@ class TypedRanker:
         (is_answer, offset, sizes), owner = sample.choices, sample.owner
         z = self._scores(sample.table, sample.step[owner])
         logs = log_softmax(z + offset, sizes) - offset
-        table, counts = _summary(sample.table, logs, best_of_each(owner, z, 1)), np.bincount(owner, is_answer)
+        table, counts = (
+            _summary(sample.table, logs, best_of_each(owner, z, 1)),
+            np.bincount(owner, is_answer),
+        )
         weight = sample.rate.max() / sample.rate
         usual = float(np.log(weight @ counts / weight.sum()))
 
@@ -105,7 +110,9 @@ class TypedRanker:
 
         start = np.full(len(sizes), usual)
         settings = {"num_leaves": 12, "learning_rate": 0.2}
-        return usual, Trees.grow(table, start, objective, _COUNTING_TREES, seed, lambda _: None, **settings)
+        return usual, Trees.grow(
+            table, start, objective, _COUNTING_TREES, seed, lambda _: None, **settings
+        )
 
 
 def _summary(table: Array, logs: Array, best: Array) -> Array:
@@ -159,7 +166,9 @@ class _Sample(NamedTuple):
             return None
         table, _, is_answer, sizes, step, rate = map(np.hstack, zip(*first, strict=True))
         scale = _Scale.of(table[:, :: 1 + table.shape[1] // 20_000])
-        whole = _Sample(table, Choices(is_answer, np.zeros(len(is_answer)), sizes), step, rate, scale, prior)
+        whole = _Sample(
+            table, Choices(is_answer, np.zeros(len(is_answer)), sizes), step, rate, scale, prior
+        )
         table, choices, _ = whole.answered()
         rough, parts = choices.fit(scale(table), prior, _RIDGE, 6), []
         for batch in (x for some in (first, batches) for x in some):
@@ -179,4 +188,8 @@ class _Sample(NamedTuple):
         is_answer, offset, sizes = self.choices
         kept = np.bincount(self.owner, is_answer) > 0
         rows = kept.repeat(sizes)
-        return self.table[:, rows], Choices(is_answer[rows], offset[rows], sizes[kept]), self.step[kept]
+        return (
+            self.table[:, rows],
+            Choices(is_answer[rows], offset[rows], sizes[kept]),
+            self.step[kept],
+        )

@@ -1,6 +1,7 @@
 """A predictor's answers as tables of names, a block at a time."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias, get_args
@@ -8,19 +9,22 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 import pandas as pd
 
+from .._evaluation.order import best_of_each
 from .._features.snapshot import NO_PAIRS
+from .._lists.among import Among
 from .._lists.cost_estimate import warning_of_cost
 from .._lists.overall import best_overall
-from .._lists.reasons import Reasons
 from .._lists.shared import shared_neighbors
 from .._models.model import Scored
 from .._models.scorer import ScorerModel
 from ..distributed._ranks import Ranks
 from ..io._errors import warn
-from ..io._links import Array
+from ..io._links import Array, distinct
 from .fitted import Fitted
+from .graphs import NamedGraph
 from .on_cpu import on_cpu
 from .progress import Progress
+from .typed_graph import TypedGraph
 
 Evidence: TypeAlias = Literal["why", "shared", None]
 #: Given pairs go in blocks of this size, for any number of ranks.
@@ -35,22 +39,32 @@ class Question:
         state: Fitted,
         nodes: Any = None,
         repeats: bool = False,
+        *,
+        relation: Any = None,
         reverse: bool = False,
+        among: Any = None,
         exclude: Any = None,
+        given: Any = None,
         evidence: Evidence = "why",
     ) -> None:
         if evidence not in get_args(Evidence):
             raise ValueError(f"evidence must be 'why', 'shared' or None, got {evidence!r}")
-        self._state, self._graph, self._evidence = state, state.graph, evidence
-        names, end = state.graph.nodes, int(bool(reverse))
-        self._sources = np.arange(names.shape[end])
-        if nodes is not None:
-            self._sources = pd.unique(names.ids(names.listed(nodes, end), end, "nodes"))
-        excluded = NO_PAIRS if exclude is None else state.graph.links_of(exclude, "exclude")
-        self._lister = state.lister(excluded[:, state.graph.has_nodes(excluded)], repeats)
-        self._flip = slice(None, None, -1 if reverse else 1)
-        if reverse and not state.graph.links.undirected:
+        if given is not None:
+            state = replace(state.portable(), graph=state.graph.extended(given))
+        graph, self._reverse = state.graph, bool(reverse)
+        if evidence == "shared" and isinstance(graph, TypedGraph):
+            raise ValueError("evidence must be 'why' or None where links have relations")
+        self._state, self._graph, self._evidence = state, graph, evidence
+        self._sources = graph.sources(nodes, relation, self._reverse)
+        excluded = NO_PAIRS if exclude is None else graph.links_of(exclude, "exclude")
+        self._lister = state.lister(excluded[:, graph.has_nodes(excluded)], repeats)
+        if reverse and isinstance(graph, NamedGraph) and not graph.links.undirected:
             self._lister = self._lister.reversed()
+        if among is not None:
+            model = Among(
+                self._lister.model, distinct(graph.targets(among, self._reverse)), repeats
+            )
+            self._lister = replace(self._lister, model=model)
 
     def lists(self, k: int, ranks: Ranks, progress: Progress) -> Iterator[pd.DataFrame]:
         self._warn_of_cost()
@@ -73,6 +87,15 @@ class Question:
         blocks = [pairs[:, start : start + _PAIRS] for start in range(0, pairs.shape[1], _PAIRS)]
         return self._in_turns(blocks, lambda x: Scored(x, self._lister.scores(x)), ranks, progress)
 
+    def relations(self, table: Any, k: int) -> pd.DataFrame:
+        if not isinstance(self._graph, TypedGraph):
+            raise ValueError("predict_relation needs a predictor that was fitted with relations")
+        row, pairs = self._graph.relations_between(table)
+        is_new = self._graph.snapshot.is_timed | ~self._graph.links.holds(pairs)
+        row, pairs = row[is_new], pairs[:, is_new]
+        found = Scored(pairs, self._lister.scores(pairs))
+        return next(self._frames(found.take(best_of_each(row, found.scores, k))))
+
     def _warn_of_cost(self) -> None:
         model, snapshot = self._state.model, self._lister.snapshot
         if isinstance(model, ScorerModel) and (
@@ -93,19 +116,28 @@ class Question:
             progress(done / count)
 
     def _frames(self, found: Scored) -> Iterator[pd.DataFrame]:
-        found, names = Scored(found.pairs[self._flip].copy(), found.scores), self._graph.nodes
+        graph = self._graph
+        if self._reverse and isinstance(graph, NamedGraph):
+            found = Scored(found.pairs[::-1].copy(), found.scores)
         if self._evidence != "shared":
-            frame = names.named(found.pairs).assign(score=found.scores)
+            frame = graph.named(found.pairs).assign(score=found.scores)
+            if (
+                self._reverse
+                and isinstance(graph, TypedGraph)
+                and graph.snapshot.triples.undirected
+            ):
+                frame = frame.assign(source=frame["target"], target=frame["source"])
             if self._evidence == "why":
-                frame["why"] = pd.Series(self._reasons.of(found.pairs), dtype=str)
+                frame["why"] = pd.Series(self._reasons(found.pairs), dtype=str)
             yield frame
             return
-        for some, rowptr, nodes in shared_neighbors(self._graph.snapshot, found):
-            shared = names.sides[0][nodes].tolist()
+        assert isinstance(graph, NamedGraph)
+        for some, rowptr, nodes in shared_neighbors(graph.snapshot, found):
+            shared = graph.nodes.sides[0][nodes].tolist()
             lists = pd.Series([shared[a:b] for a, b in pairwise(rowptr.tolist())], dtype=object)
             columns = {"score": some.scores, "num_shared": np.diff(rowptr)}
-            yield names.named(some.pairs).assign(**columns, shared_neighbors=lists)
+            yield graph.named(some.pairs).assign(**columns, shared_neighbors=lists)
 
     @cached_property
-    def _reasons(self) -> Reasons:
-        return Reasons(self._graph.snapshot, self._graph.nodes.texts)
+    def _reasons(self) -> Callable[[Array], Array]:
+        return self._graph.reasons()

@@ -7,18 +7,19 @@ import numpy as np
 
 from .._features.snapshot import NO_PAIRS, Snapshot, ordered_keys
 from .._lists.lister import Lister
+from .._models.function import FunctionModel
 from .._models.model import Model, Scored
-from .._models.ranker import RankerModel
 from .._models.repeats import Repeats
 from .._models.scorer import ScorerModel
 from ..io._links import Array, among
 from ..scorers._named import NAMED
 from .graphs import NamedGraph
+from .typed_graph import TypedGraph
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    graph: NamedGraph
+    graph: NamedGraph | TypedGraph
     model: Model
     chosen: list[str]  # the report's rows that are in use; the first is for new links
     repeats: Repeats | None = None
@@ -35,8 +36,17 @@ class Fitted:
         if isinstance(fields := state["model"], tuple):
             vars(self)["model"] = ScorerModel(NAMED[self.chosen[0]], *fields)
 
+    def portable(self) -> "Fitted":
+        """Itself, unless its model is tied to its graph."""
+        if isinstance(self.model, FunctionModel):
+            raise ValueError(
+                f"{self.chosen[0]} is a function of one graph, so it cannot be saved, fitted again "
+                "or given other edges; evaluate measures it"
+            )
+        return self
+
     def lister(self, excluded: Array = NO_PAIRS, repeats: bool = False) -> Lister:
-        if repeats and self.graph.links.time is None:
+        if repeats and not self.graph.snapshot.is_timed:
             raise ValueError("repeats=True needs times, but the predictor was fitted without")
         excluded = np.hstack([self.graph.non_links, excluded])
         return Lister(self.graph.snapshot, _OfAnyPair(self, repeats), excluded)
@@ -55,11 +65,13 @@ class _OfAnyPair(Model):
 
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
         links, model, repeats = snapshot.links, self.state.model, self.state.repeats
-        if not isinstance(model, RankerModel) and getattr(model, "calibration", None) is None:
-            return model.scores(snapshot, pairs)  # they are no chances, so 0 and 1 mean nothing
+        if not model.gives_chances:
+            return model.scores(snapshot, pairs)  # so 0 and 1 mean nothing
         known = links.holds(pairs)
         is_ruled_out = np.isin(links.key(pairs), links.key(self.state.graph.non_links))
         scores, new = known.astype(np.float64), ~known & ~is_ruled_out & links.can_link(pairs)
+        if isinstance(self.state.graph, TypedGraph) and snapshot.is_timed:
+            new |= known  # its model has learned from repeats too
         if new.any():
             scores[new] = model.scores(snapshot, pairs[:, new])
         if repeats is not None and known.any():

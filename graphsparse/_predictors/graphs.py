@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -13,7 +14,7 @@ from .._features.node_vectors import NodeVectors
 from .._features.snapshot import Snapshot
 from .._features.structure import FeatureBudget
 from .._graph.containers import Kind
-from .._graph.graph import Graph
+from .._lists.reasons import Reasons
 from ..io import EdgeList, NodeFeatures, NodeNames, encode_features, read_edges, read_pairs
 from ..io._errors import warn
 from ..io._links import Array, Links, distinct
@@ -30,9 +31,30 @@ class NamedGraph:
     columns: dict[str, Any]  # what later tables are read by
     feature_names: list[str]
 
+    @staticmethod
+    def of(
+        table: EdgeList, features: Any, nodes: Any, cap: int | None, device: torch.device | str
+    ) -> "NamedGraph":
+        names, vectors, feature_names = table.nodes.with_nodes(nodes).sorted(), None, list[str]()
+        if (features := table.features if features is None else features) is not None:
+            names, vectors, feature_names = encoded(features, names)
+        table = table.numbered_by(names)
+        links = _tidied(table)
+        snapshot = Snapshot(links, FeatureBudget.of(links), vectors, cap or 0, device)
+        own = {role: role for role in ("weight", "time") if getattr(links, role) is not None}
+        return NamedGraph(names, snapshot, _non_links(table), own | table.columns, feature_names)
+
     @property
     def links(self) -> Links:
         return self.snapshot.links
+
+    @property
+    def kind(self) -> Kind:
+        return self.links.kind
+
+    @property
+    def texts(self) -> Array:
+        return self.nodes.texts
 
     def edge_list(self) -> EdgeList:
         links, vectors = self.links, self.snapshot.node_vectors
@@ -48,86 +70,70 @@ class NamedGraph:
         """The links of a table. An unknown name gets an id past the graph's shape."""
         if isinstance(table, Tensor):
             return self.pairs(table, argument)
-        return self.read(table, self._ends).numbered_by(self.nodes).links.pairs
+        return self._read(table, self._ends).numbered_by(self.nodes).links.pairs
 
     def has_nodes(self, pairs: Array) -> Array:
         return (pairs[0] < self.links.shape[0]) & (pairs[1] < self.links.shape[1])
 
-    def read(self, table: Any, columns: dict[str, Any]) -> EdgeList:
-        return read_edges(table, like=columns, **_as_options(self.links.kind))
+    def sources(self, nodes: Any, relation: Any, reverse: bool) -> Array:
+        """Whose lists to make, in the user's order."""
+        if relation is not None:
+            raise ValueError("relation was passed, but the predictor was fitted without relations")
+        if nodes is None:
+            return np.arange(self.nodes.shape[int(reverse)])
+        return pd.unique(self.nodes.ids(self.nodes.listed(nodes, int(reverse)), reverse, "nodes"))
+
+    def targets(self, names: Any, reverse: bool) -> Array:
+        """The ids of those that are known."""
+        ids = self.nodes.find(self.nodes.listed(names, 1 - reverse), 1 - reverse)
+        return ids[ids >= 0]
+
+    def named(self, pairs: Array) -> pd.DataFrame:
+        return self.nodes.named(pairs)
+
+    def reasons(self) -> Callable[[Array], Array]:
+        return Reasons(self.snapshot, self.nodes.texts).of
+
+    def extended(self, edges: Any) -> Self:
+        table, old = self._read(edges, self.columns).numbered_by(self.nodes), self.snapshot
+        links = replace(old.links, shape=table.links.shape)
+        if len(table):
+            links = links.followed_by(table.links).tidied()
+        vectors = old.node_vectors and old.node_vectors.of_nodes(_ids_in(self.nodes, table.nodes))
+        snapshot = replace(old, links=links, node_vectors=vectors)
+        non_links = np.hstack([self.non_links, _non_links(table)])
+        return replace(self, nodes=table.nodes, snapshot=snapshot, non_links=non_links)
+
+    def replaced(self, edges: Any, features: Any) -> Self:
+        """The budget and the unit of weights stay, as a ranker needs the features that it had."""
+        table, old = self._read(edges, self.columns), self.snapshot
+        names, vectors = table.nodes.sorted(), old.node_vectors
+        if vectors is None and features is not None:
+            raise ValueError("the predictor was fitted without features, so it cannot use any")
+        features = table.features if features is None else features
+        if vectors is not None and features is None:
+            ids = _ids_in(self.nodes, names)
+            if new := sum(np.count_nonzero(side < 0) for side in ids):
+                warn(f"the predictor has no features for {new:,} new node{'s' * int(new > 1)}")
+            vectors = vectors.of_nodes(ids)
+        elif vectors is not None:
+            width = vectors.vectors.shape[1]
+            names, vectors, _ = encoded(features, names, self.feature_names)
+            if (found := vectors.vectors.shape[1]) != width and width <= FEW_COLUMNS:
+                raise ValueError(f"the predictor takes {width} features for each node, got {found}")
+        table = table.numbered_by(names)
+        snapshot = replace(old, links=_tidied(table), node_vectors=vectors)
+        columns = self.columns | table.columns
+        return replace(
+            self, nodes=names, snapshot=snapshot, non_links=_non_links(table), columns=columns
+        )
+
+    def _read(self, table: Any, columns: dict[str, Any]) -> EdgeList:
+        return read_edges(table, like=columns, **as_options(self.kind))
 
     @property
     def _ends(self) -> dict[str, Any]:
         return {role: column for role, column in self.columns.items() if role in ENDS}
-
-
-def read(
-    edges: Any,
-    kind: Kind | None,
-    source: Any,
-    target: Any,
-    weight: Any,
-    time: Any,
-    options: dict[str, Any],
-) -> EdgeList:
-    """A table's weights count only if they are named, since most such columns mean other things."""
-    if weight is None and not isinstance(edges, Graph | EdgeList):
-        weight = False
-    if kind is not None and not isinstance(edges, Graph):
-        options = _as_options(kind) | options
-    table = read_edges(edges, source=source, target=target, weight=weight, time=time, **options)
-    return table.without("relation")
-
-
-def prepared(
-    table: EdgeList, features: Any, nodes: Any, cap: int | None, device: torch.device | str
-) -> NamedGraph:
-    names, vectors, feature_names = table.nodes.with_nodes(nodes).sorted(), None, list[str]()
-    if (features := table.features if features is None else features) is not None:
-        names, vectors, feature_names = _encoded(features, names)
-    table = table.numbered_by(names)
-    links = _tidied(table)
-    snapshot = Snapshot(links, FeatureBudget.of(links), vectors, cap or 0, device)
-    own = {role: role for role in ("weight", "time") if getattr(links, role) is not None}
-    return NamedGraph(names, snapshot, _non_links(table), own | table.columns, feature_names)
-
-
-def extended(graph: NamedGraph, edges: Any) -> NamedGraph:
-    table, old = graph.read(edges, graph.columns).numbered_by(graph.nodes), graph.snapshot
-    links = replace(old.links, shape=table.links.shape)
-    if len(table):
-        links = links.followed_by(table.links).tidied()
-    vectors = old.node_vectors and old.node_vectors.of_nodes(_ids_in(graph.nodes, table.nodes))
-    snapshot = replace(old, links=links, node_vectors=vectors)
-    non_links = np.hstack([graph.non_links, _non_links(table)])
-    return replace(graph, nodes=table.nodes, snapshot=snapshot, non_links=non_links)
-
-
-def replaced(graph: NamedGraph, edges: Any, features: Any) -> NamedGraph:
-    """The budget and the unit of weights stay, since a ranker needs the features that it had."""
-    table, old = graph.read(edges, graph.columns), graph.snapshot
-    names, vectors = table.nodes.sorted(), old.node_vectors
-    if vectors is None and features is not None:
-        raise ValueError("the predictor was fitted without features, so it cannot use any")
-    if (
-        vectors is not None
-        and (features := table.features if features is None else features) is None
-    ):
-        ids = _ids_in(graph.nodes, names)
-        if new := sum(np.count_nonzero(side < 0) for side in ids):
-            warn(f"the predictor has no features for {new:,} new {'node' if new == 1 else 'nodes'}")
-        vectors = vectors.of_nodes(ids)
-    elif vectors is not None:
-        width = vectors.vectors.shape[1]
-        names, vectors, _ = _encoded(features, names, graph.feature_names)
-        if (found := vectors.vectors.shape[1]) != width and width <= FEW_COLUMNS:
-            raise ValueError(f"the predictor takes {width} features for each node, got {found}")
-    table = table.numbered_by(names)
-    snapshot = replace(old, links=_tidied(table), node_vectors=vectors)
-    columns = graph.columns | table.columns
-    return replace(
-        graph, nodes=names, snapshot=snapshot, non_links=_non_links(table), columns=columns
-    )
 
 
 def by_ids_of(table: EdgeList, features: Any) -> NodeFeatures | None:
@@ -145,11 +151,11 @@ def in_ids_of(
     return lambda pairs: score(torch.stack([ids[0][pairs[0]], ids[-1][pairs[1]]]))
 
 
-def _as_options(kind: Kind) -> dict[str, Any]:
+def as_options(kind: Kind) -> dict[str, Any]:
     return {"directed": kind == "directed", "bipartite": kind == "bipartite"}
 
 
-def _encoded(
+def encoded(
     features: Any, names: NodeNames, wanted: list[str] | None = None
 ) -> tuple[NodeNames, NodeVectors, list[str]]:
     found = encode_features(features, names, wanted=wanted or None)

@@ -10,6 +10,8 @@ from ..scorers._named import NAMED, as_scorers, is_list
 from ..scorers._scorer import Scorer
 
 RANKER = "ranker"
+#: What the ranker of a graph with relations is compared with.
+POPULARITY = "popularity"
 #: The first one that suits the graph is used where nothing can be validated.
 _USUAL = (
     "resource_allocation",

@@ -26,6 +26,8 @@ from .fitted import Fitted
 from .graphs import NamedGraph
 from .methods import RANKER, is_auto, methods_for
 from .progress import Progress
+from .typed_fit import fit_typed, typed_report
+from .typed_graph import TypedGraph
 
 COLUMNS = f"recall@{K}", f"ndcg@{K}", f"precision@{N}", "in_candidates", "unseen_end"
 #: A ranker needs this many links.
@@ -48,7 +50,11 @@ class Selection(NamedTuple):
     report: dict[str, list[float]]
 
 
-def fit_best(graph: NamedGraph, method: Any, seed: int, progress: Progress) -> Fitted:
+def fit_best(
+    graph: NamedGraph | TypedGraph, method: Any, valid: Any, seed: int, progress: Progress
+) -> Fitted:
+    if isinstance(graph, TypedGraph):
+        return fit_typed(graph, valid, seed, progress)
     links = graph.links
     if links.weight is not None:
         unit = float(np.median(links.weight))
@@ -56,7 +62,7 @@ def fit_best(graph: NamedGraph, method: Any, seed: int, progress: Progress) -> F
             graph = replace(graph, snapshot=replace(graph.snapshot, weight_unit=unit))
     tried = methods_for(method, graph.snapshot)
     (name, scorer), *others = tried.items()
-    if scorer is not None and not others:
+    if scorer is not None and not others and valid is None:
         progress(1)
         return Fitted(graph, ScorerModel(scorer), [name])
 
@@ -66,7 +72,10 @@ def fit_best(graph: NamedGraph, method: Any, seed: int, progress: Progress) -> F
         del tried[RANKER]
     if links.time is not None and first is not None and first.later is None:
         warn("the times allow no cut with new links after it, so links are held out at random")
-    name, model, report = select(graph, tried, seed, progress.part(0, 0.95))
+    if valid is None:
+        name, model, report = _select(graph, tried, seed, progress.part(0, 0.95))
+    else:
+        name, model, report = _select_by(valid, graph, tried, seed, progress.part(0, 0.95))
     state = Fitted(graph, model, [name], report=report)
     if not is_auto(method) and isinstance(model, ScorerModel):
         state = replace(state, model=ScorerModel(model.scorer))
@@ -82,7 +91,14 @@ def fit_best(graph: NamedGraph, method: Any, seed: int, progress: Progress) -> F
     return state
 
 
-def select(
+def report_of(graph: NamedGraph | TypedGraph, method: Any, seed: int) -> dict[str, list[float]]:
+    """For a predictor whose fit had nothing to choose, and so measured nothing."""
+    if isinstance(graph, TypedGraph):
+        return typed_report(graph, seed)
+    return _select(graph, methods_for(method), seed, Progress(None)).report
+
+
+def _select(
     graph: NamedGraph, methods: Mapping[str, Scorer | None], seed: int, progress: Progress
 ) -> Selection:
     """The best of the methods, among which None is the ranker. The first wins if none can."""
@@ -115,6 +131,31 @@ def select(
     )
     calibration = rising(scores[None], is_hit.astype(bool), not is_future)
     return Selection(name, ScorerModel(scorer, calibration, is_future), report)
+
+
+def _select_by(
+    valid: Any,
+    graph: NamedGraph,
+    methods: Mapping[str, Scorer | None],
+    seed: int,
+    progress: Progress,
+) -> Selection:
+    """As `_select`, but by a user's validation links."""
+    whole, hidden = graph.snapshot, graph.links_of(valid, "valid")
+    hidden = hidden[:, graph.has_nodes(hidden) & ~whole.links.holds(hidden) & whole.allows(hidden)]
+    if hidden.size == 0:
+        raise ValueError("valid has no new link between known nodes")
+    sources = sample_sources(hidden, whole.links.shape[0], _SOURCES, seed)
+    models: dict[str, Model] = {
+        name: ScorerModel(scorer) if scorer else _fit_ranker(whole, _FINAL, 3 * seed + 2, progress)
+        for name, scorer in methods.items()
+    }
+    listers = {name: Lister(whole, model, graph.non_links) for name, model in models.items()}
+    results = {name: judge_lists(lister, hidden, sources) for name, lister in listers.items()}
+    name = _winner({name: result.hits.recalls(K) for name, result in results.items()})
+    if methods[name] is not None:  # its chances are those of a hidden tenth, however many are valid
+        models[name] = _select(graph, {name: methods[name]}, seed, Progress(None)).model
+    return Selection(name, models[name], {name: _summary([x]) for name, x in results.items()})
 
 
 def _fit_ranker(whole: Snapshot, links: int, seed: int, progress: Progress) -> RankerModel:

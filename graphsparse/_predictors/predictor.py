@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, get_args
 
@@ -11,31 +11,31 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from .._evaluation.order import Array
 from .._graph.arguments import as_count
 from .._graph.containers import Kind
+from .._lists.list_evaluation import K
+from .._lists.typed_evaluation import typed_columns
 from .._models.function import FunctionModel
-from ..distributed._ranks import ALONE, Ranks
 from ..io import EdgeList
-from ..io._errors import warn
 from ..scorers._named import Method, as_scorers
-from . import answers, comparison, graphs, predictor_file
-from .answers import Evidence
+from . import comparison, graphs, predictor_file
+from .asking import Asking
 from .fitted import Fitted
-from .methods import methods_for
-from .model_selection import COLUMNS, fit_best, select
+from .methods import is_auto, methods_for
+from .model_selection import COLUMNS, fit_best, report_of
 from .on_cpu import on_cpu
-from .progress import Progress
+from .progress import Progress, Report
+from .reading import read_graph
+from .typed_graph import TypedGraph
 
 __all__ = ["LinkPredictor"]
 
 _Path = str | os.PathLike[str]
-_Report = Callable[[float], None] | None
 #: Changes take turns. Each replaces a predictor's state whole, so readers need no lock.
 _CHANGING = threading.RLock()
 
 
-class LinkPredictor:
+class LinkPredictor(Asking):
     """Finds the links that a graph is missing, by name.
 
     With "auto", it hides a tenth of the edges (the newest, if they have times), trains a ranker on
@@ -47,7 +47,7 @@ class LinkPredictor:
         method: "auto"; a scorer or its name, whose own scores are used; or a list of those, of
             which the best on held-out edges is used.
         kind: "undirected", "directed" or "bipartite", as for `Graph`. By default it is what the
-            input says, and else undirected.
+            input says, and else undirected or, with relations, directed.
         seed: the same seed gives the same lists, for any number of threads and any order of rows.
         max_neighbors: a scorer's walks leave a larger node by a sample of this many edges.
         device: where scorers run. The ranker runs on the CPU.
@@ -75,7 +75,7 @@ class LinkPredictor:
             as_count(max_neighbors, "max_neighbors", 1)
         self.method, self._kind, self.seed = method, kind, seed
         self.max_neighbors, self.device = max_neighbors, device
-        self._state: Fitted | None = None
+        self._state = None
 
     def __repr__(self) -> str:
         return f"LinkPredictor({self.method!r}, kind={self.kind!r}, seed={self.seed})"
@@ -113,34 +113,41 @@ class LinkPredictor:
         target: Any = None,
         weight: Any = None,
         time: Any = None,
+        relation: Any = None,
+        valid: Any = None,
         features: Any = None,
         nodes: Any = None,
-        progress: _Report = None,
+        progress: Report = None,
         **reading: Any,
     ) -> Self:
         """Learns from a graph. Self-loops are ignored, and known non-links are never listed.
 
         Args:
             edges: anything that `io.read_edges` takes: a table, a file, a NetworkX graph, a PyG
-                `Data`, a matrix, or a `Graph`, whose kind holds and whose names are its ids.
+                `Data`, a matrix, or a `Graph`, whose kind holds and whose names are its ids. Also a
+                `HeteroData`, or a dict of tables by edge type, as in `("user", "buys", "item")`.
             source, target: the columns of the two ends, where their headings do not tell.
             weight: the column or attribute of positive weights, which are summed over repeats.
             time: the column or attribute of times, as numbers or dates. Each row is then an event.
                 By default a column that is headed as one; False for none.
+            relation: the column or attribute of each link's relation. By default, that of a `Data`,
+                a `Graph` or an `EdgeList` that has one; False for none.
+            valid: a table of links by which methods are compared. They do not join the graph.
             features: a DataFrame indexed by name, a path, or a matrix by id; by default a `Data`'s
-                `x`. For a bipartite graph, also `{"source": ..., "target": ...}`.
-            nodes: further names, which have no edge yet; by side in the same way.
+                `x`. For a bipartite graph, also `{"source": ..., "target": ...}`; with node
+                types, a dict by type.
+            nodes: further names, which have no edge yet; by side or type in the same way.
             progress: called with the share of the work that is done.
             reading: further options of `io.read_edges`, such as `keep`.
 
         Returns:
             The predictor itself.
         """
-        table = graphs.read(edges, self._kind, source, target, weight, time, reading)
-        graph = graphs.prepared(table, features, nodes, self.max_neighbors, self.device)
-        if (doubt := table.doubt_about_sides()) is not None:
-            warn(doubt)
-        self._state = fit_best(graph, self.method, int(self.seed), Progress(progress))
+        reading |= {"source": source, "target": target, "weight": weight, "time": time}
+        own = {"is_auto": is_auto(self.method), "cap": self.max_neighbors, "device": self.device}
+        reading["relation"] = relation
+        graph = read_graph(edges, self._kind, reading, features, nodes, **own)  # type: ignore[arg-type]
+        self._state = fit_best(graph, self.method, valid, int(self.seed), Progress(progress))
         return self
 
     @classmethod
@@ -174,7 +181,7 @@ class LinkPredictor:
         """
         predictor = cls(kind=edges.kind, max_neighbors=max_neighbors)
         plain = edges.without("weight", "time", "relation")
-        graph = graphs.prepared(
+        graph = graphs.NamedGraph.of(
             plain, graphs.by_ids_of(edges, features), None, max_neighbors, "cpu"
         )
         proposer = None if candidates_by is None else as_scorers(candidates_by)[0]
@@ -194,13 +201,13 @@ class LinkPredictor:
             The predictor itself.
         """
         with _CHANGING:
-            state = self._portable
-            self._state = replace(state, graph=graphs.extended(state.graph, edges))
+            state = self._fitted.portable()
+            self._state = replace(state, graph=state.graph.extended(edges))
         return self
 
     @on_cpu
     def with_graph(
-        self, edges: Any, *, features: Any = None, refit: bool = False, progress: _Report = None
+        self, edges: Any, *, features: Any = None, refit: bool = False, progress: Report = None
     ) -> Self:
         """What was learned, on another graph of the same kind. This predictor stays as it is.
 
@@ -213,120 +220,12 @@ class LinkPredictor:
         Returns:
             A new predictor.
         """
-        state, other = self._portable, copy.copy(self)
-        graph = graphs.replaced(state.graph, edges, features)
+        state, other = self._fitted.portable(), copy.copy(self)
+        graph = state.graph.replaced(edges, features)
         other._state = replace(state, graph=graph)
         if refit:
-            other._state = fit_best(graph, self.method, int(self.seed), Progress(progress))
+            other._state = fit_best(graph, self.method, None, int(self.seed), Progress(progress))
         return other
-
-    def predict(
-        self, top_k: int = 10, nodes: Any = None, repeats: bool = False, **options: Any
-    ) -> pd.DataFrame:
-        """Each source's likeliest new links. A longer list continues a shorter one.
-
-        Args:
-            top_k: the longest list.
-            nodes: the sources' names; by default all, in the order of their names.
-            repeats: with times, list the pairs that have been linked before as well.
-            options: `reverse`, `exclude`, `evidence` and `progress`, as in `stream`.
-
-        Returns:
-            The columns source, target, score and why, with each source's best first.
-        """
-        return pd.concat(self.stream(top_k, nodes, repeats, **options), ignore_index=True)
-
-    @on_cpu
-    def stream(
-        self,
-        top_k: int = 10,
-        nodes: Any = None,
-        repeats: bool = False,
-        *,
-        reverse: bool = False,
-        exclude: Any = None,
-        evidence: Evidence = "why",
-        ranks: Ranks = ALONE,
-        progress: _Report = None,
-    ) -> Iterator[pd.DataFrame]:
-        """`predict` in pieces of bounded size, which `io.write_links` can write as they come.
-
-        Args:
-            top_k, nodes, repeats: as in `predict`.
-            reverse: `nodes` are targets, and each gets a list of sources.
-            exclude: a table of pairs never to list. The lists stay full.
-            evidence: "why"; "shared", for the columns num_shared and shared_neighbors; or None.
-            ranks: processes that share the work. All must run through the pieces, and the leader
-                alone gets them.
-            progress: as in `fit`.
-
-        Returns:
-            The pieces, of which the first may be empty.
-        """
-        question = answers.Question(self._fitted, nodes, repeats, reverse, exclude, evidence)
-        return question.lists(as_count(top_k, "top_k"), ranks, Progress(progress))
-
-    @on_cpu
-    def top(
-        self,
-        n: int,
-        nodes: Any = None,
-        *,
-        repeats: bool = False,
-        reverse: bool = False,
-        exclude: Any = None,
-        evidence: Evidence = "why",
-        ranks: Ranks = ALONE,
-        progress: _Report = None,
-    ) -> pd.DataFrame:
-        """The likeliest distinct new links of the whole graph.
-
-        Args:
-            n: how many.
-            nodes, repeats, reverse, exclude, evidence, progress: as in `stream`.
-            ranks: processes that share the work. Each gets the result.
-
-        Returns:
-            The columns of `predict`, best first.
-        """
-        question = answers.Question(self._fitted, nodes, repeats, reverse, exclude, evidence)
-        return question.top(as_count(n, "n"), ranks, Progress(progress))
-
-    @on_cpu
-    def score_pairs(self, pairs: Any) -> Array:
-        """The score of any pairs. With "auto" and without times, a known link scores 1.
-
-        Args:
-            pairs: a table of names, or `[2, B]` ids. A node's id is its name if the names are
-                whole numbers, and otherwise its place in order of appearance, or in a NetworkX
-                graph.
-
-        Returns:
-            float64 `[B]`.
-        """
-        state = self._fitted
-        return state.lister().scores(state.graph.pairs(pairs, "pairs"))
-
-    @on_cpu
-    def stream_pairs(
-        self,
-        pairs: Any,
-        *,
-        evidence: Evidence = "why",
-        ranks: Ranks = ALONE,
-        progress: _Report = None,
-    ) -> Iterator[pd.DataFrame]:
-        """`score_pairs` with names and evidence, in pieces as `stream` gives them.
-
-        Args:
-            pairs: as in `score_pairs`.
-            evidence, ranks, progress: as in `stream`.
-
-        Returns:
-            The pieces, with the pairs in their order.
-        """
-        question = answers.Question(self._fitted, evidence=evidence)
-        return question.given(pairs, ranks, Progress(progress))
 
     @on_cpu
     def evaluate(
@@ -341,7 +240,7 @@ class LinkPredictor:
         hard: int = 0,
         max_sources: int | None = None,
         plot: _Path | None = None,
-        progress: _Report = None,
+        progress: Report = None,
     ) -> pd.DataFrame:
         """Compares this predictor with others on links of your own, against all non-edges.
 
@@ -382,7 +281,7 @@ class LinkPredictor:
     @property
     def kind(self) -> Kind | None:
         """That of the fitted graph or, before `fit`, the one that was asked for."""
-        return self._kind if self._state is None else self._state.graph.links.kind
+        return self._kind if self._state is None else self._state.graph.kind
 
     @property
     def method_(self) -> str:
@@ -400,16 +299,29 @@ class LinkPredictor:
         """Each method that was tried, by its lists on held-out links.
 
         Besides the metrics, `in_candidates` is the share of those links that a method had among
-        its candidates, and `unseen_end` the share with an end that has no other link.
+        its candidates, and `unseen_end` the share with an end that has no other link. With
+        relations, a row for each follows, and the filtered `mrr` counts both ends of a link.
         """
-        state = self._portable
-        if (report := state.report) is None:  # a single scorer is only measured if asked
-            tried = methods_for(self.method)
-            report = select(state.graph, tried, int(self.seed), Progress(None)).report
+        state = self._fitted.portable()
+        if (report := state.report) is None:
+            report = report_of(state.graph, self.method, int(self.seed))
             with _CHANGING:
                 self._state = replace(self._fitted, report=report)
-        table = pd.DataFrame.from_dict(report, "index", columns=COLUMNS).rename_axis("method")
+        columns = typed_columns(K) if isinstance(state.graph, TypedGraph) else COLUMNS
+        table = pd.DataFrame.from_dict(report, "index", columns=columns).rename_axis("method")
         return table.assign(used=table.index.isin(state.chosen))
+
+    @property
+    def rules_(self) -> pd.DataFrame:
+        """With relations, up to 20 rules for each, the strongest first.
+
+        A rule says that a path of certain relations leads where one relation does. `cases` such
+        paths were looked at, and `confidence` is the share of them for which it was right.
+        """
+        if not isinstance(graph := self._fitted.graph, TypedGraph):
+            raise AttributeError("rules_ needs a predictor that was fitted with relations")
+        table = graph.rule_texts().table()
+        return table.assign(relation=graph.schema.relations.sides[0][table["relation"]])
 
     def save(self, path: _Path) -> None:
         """Writes the graph and all that was learned to one versioned file. Atomic; no pickle.
@@ -417,7 +329,7 @@ class LinkPredictor:
         Args:
             path: the file to write or replace.
         """
-        predictor_file.save(path, self._portable, self.method, int(self.seed))
+        predictor_file.save(path, self._fitted.portable(), self.method, int(self.seed))
 
     @classmethod
     def load(cls, path: _Path) -> Self:
@@ -431,21 +343,6 @@ class LinkPredictor:
         """
         state, method, seed = predictor_file.load(path)
         cap = state.graph.snapshot.max_neighbors or None
-        predictor = cls(method, kind=state.graph.links.kind, seed=seed, max_neighbors=cap)
+        predictor = cls(method, kind=state.graph.kind, seed=seed, max_neighbors=cap)
         predictor._state = state
         return predictor
-
-    @property
-    def _fitted(self) -> Fitted:
-        if self._state is None:
-            raise ValueError("this LinkPredictor is not fitted yet; call fit(edges) first")
-        return self._state
-
-    @property
-    def _portable(self) -> Fitted:
-        if isinstance(self._fitted.model, FunctionModel):
-            raise ValueError(
-                f"{self.method_} is a function of one graph, so it cannot be saved, fitted again "
-                "or given other edges; evaluate measures it"
-            )
-        return self._fitted

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+Report = Callable[[float], None] | None
+
 
 class Progress:
     """Called with the share that is done, which it never reports as falling."""
 
-    def __init__(self, report: Callable[[float], None] | None) -> None:
+    def __init__(self, report: Report) -> None:
         self._report, self._done = report, 0.0
 
     def __call__(self, done: float) -> None:

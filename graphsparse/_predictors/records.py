@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from .._features.node_vectors import NodeVectors
+from .._features.rules import Rules
 from .._features.scoring import Damped
 from .._models.logistic import Logistic
 from .._models.ranker import Ranker, RankerModel
 from .._models.repeats import Repeats
 from .._models.scorer import ScorerModel
 from .._models.trees import Trees
+from .._models.typed_model import TypedModel
+from .._models.typed_ranker import TypedRanker
 from ..io._links import Links
 from ..scorers import Distance, Katz, PageRank, Walk
 from ..scorers._named import NAMED
@@ -32,6 +35,9 @@ _RECORDS: dict[str, Any] = {
     "repeats": Repeats,
     "traits": NodeVectors,
     "trees": Trees,
+    "by_typed_ranker": TypedModel,
+    "rules": Rules,
+    "typed_ranker": TypedRanker,
 }
 
 

@@ -54,7 +54,8 @@ def choose_columns(table: Table, asked: Asked, like: Asked | None, users_first: 
     wanted = [role for role in USUAL_NAMES if asked[role] is None]
     if like is not None:
         wanted = [role for role in wanted if role in ENDS or like.get(role) is not None]
-        for role, column in _as_before(table, {role: like.get(role) for role in wanted}).items():
+        earlier = {role: like.get(role) for role in (*like, *wanted) if role in wanted}
+        for role, column in _as_before(table, earlier).items():
             chosen |= {} if column in chosen.values() else {role: column}
     guessed = [end for end in ENDS if end not in chosen]
 
@@ -155,6 +156,8 @@ def _asked_for(table: Table, asked: Asked) -> dict[str, int]:
 
 def _as_before(table: Table, like: Asked) -> dict[str, int]:
     """The columns that have the first table's headings or, if neither has any, its positions."""
+    if "relation" in like and not table.titles and table.width == len(like):
+        return {role: column for column, role in enumerate(like)}  # the same columns, in order
     found = {}
     for role, column in like.items():
         if isinstance(column, str) and len(places := _named(table.titles, column)) == 1:

@@ -161,7 +161,8 @@ def _read(
         if not len(links) and like is None:
             cause = "every row has a label of 0 or a value below 0, and so is no link"
             raise Complaint(cause, "to make them links, set {keep} to 'all'")
-    columns = {role: table.header[c] if table.header else c + 1 for role, c in roles.items()}
+    in_order = sorted(roles.items(), key=lambda item: item[1])
+    columns = {role: table.header[c] if table.header else c + 1 for role, c in in_order}
     return EdgeList(
         nodes, links, non_links, relations, columns, table.features, num_rows - len(table)
     )

@@ -50,9 +50,10 @@ class Links:
     def tidied(self) -> Self:
         """Distinct links or, with times, events from the oldest on, whatever the rows' order.
 
-        Self-loops go, but for those of a directed relation, and an undirected pair has its smaller id first. Without times, the weights
-        of repeats are summed. If every row also stands reversed, with the same weight and time,
-        the rows spell out a symmetric matrix, and only one of the two counts.
+        Self-loops go, but for those of a directed relation, and an undirected pair has its smaller
+        id first. Without times, the weights of repeats are summed. If every row also stands
+        reversed, with the same weight and time, the rows spell out a symmetric matrix, and only one
+        of the two counts.
         """
         rows = self._as_listed()
         if rows.relation is None or rows.undirected:

@@ -1,33 +1,18 @@
 """The names of a graph with relations: its types of node, their nodes, and its relations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 
 from ._edge_list import EdgeList
-from ._edges import read_edges
 from ._links import Array, Links, distinct
 from ._node_names import ENDS, NodeNames
+from ._parts import NODE, Part, with_relation
 from ._spelling import as_index, spell
-
-#: The only type of a graph that declares none.
-NODE = "node"
-
-
-class Part(NamedTuple):
-    """A table whose rows all have a relation. `types` are those of its ends, if it says them."""
-
-    table: EdgeList
-    types: tuple[str, str] | None = None
-
-    @property
-    def ends(self) -> tuple[str, str]:
-        return self.types or (ENDS if self.table.kind == "bipartite" else (NODE, NODE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +29,15 @@ class Schema:
         types = {name: found.types[name].sorted() for name in sorted(found.types)}
         order = sorted(found.edge_types, key=lambda key: (spell(key[1]), key[0], key[2]))
         return Schema(types, tuple(order))
+
+    def renewed(self, parts: Sequence[Part]) -> Self:
+        """The same types and relations, with just the parts' nodes."""
+        none = {name: NodeNames((names.sides[0][:0],)) for name, names in self.types.items()}
+        found = replace(self, types=none).extended(parts)
+        return replace(found, types={name: names.sorted() for name, names in found.types.items()})
+
+    def with_type(self, name: str, names: NodeNames) -> Self:
+        return replace(self, types=self.types | {name: names})
 
     @cached_property
     def starts(self) -> Array:
@@ -70,6 +64,44 @@ class Schema:
     def names(self, ids: Array) -> pd.Index:
         return self._all_names[ids]
 
+    @property
+    def all_nodes(self) -> NodeNames:
+        """With several types, each name is a tuple of the type and the name."""
+        if len(self.types) == 1:
+            return next(iter(self.types.values()))
+        names = [(own, name) for own, x in self.types.items() for name in x.sides[0].tolist()]
+        return NodeNames((as_index(names),))
+
+    def type_of(self, ids: Array) -> Array:
+        return self.starts.searchsorted(ids, "right") - 1
+
+    def names_in(self, nodes: Any) -> pd.Index:
+        return next(iter(self.types.values())).listed(nodes)
+
+    def listed(self, nodes: Any, types: Array, argument: str = "nodes") -> Array:
+        """The ids of a user's nodes, each in all of the `types` that have its name."""
+        ids = self.find(names := self.names_in(nodes))[types := np.unique(types)]
+        if (is_unknown := (ids < 0).all(axis=0)).any():
+            self._refuse(names[is_unknown], list(self.types)[types[0]], argument)
+        return pd.unique(ids.T[ids.T >= 0])
+
+    def check(self, parts: Sequence[Part], argument: str) -> None:
+        """Raises at the first unknown relation or name."""
+        for table, ends in self._by_types(parts):
+            self.relation_ids(list(table.relations) if self.is_one_table else [], argument)
+            known = set(map(_spelled, self.edge_types))
+            if unknown := [x for x in _edge_types(table, ends) if _spelled(x) not in known]:
+                self.relation_ids(unknown, argument)
+            for end, own in enumerate(ends):
+                names = table.nodes.sides[-end][distinct(table.links.pairs[end])]
+                if (is_unknown := self._ids(names, own) < 0).any():
+                    self._refuse(names[is_unknown], own, argument)
+
+    def _refuse(self, names: pd.Index, own: str, argument: str) -> None:
+        if len(self.types) > 1 and (self.find(names[:1]) >= 0).any():
+            raise ValueError(f"{argument} holds {names.tolist()[0]!r}, which is no {own}")
+        self.types[own].ids(names, 0, argument)
+
     def find(self, names: Any) -> Array:
         """`[types, len(names)]`: the id of each name as a node of each type, or -1."""
         found = np.array([own.find(names) for own in self.types.values()])
@@ -92,7 +124,8 @@ class Schema:
         for table, ends in self._by_types(parts):
             for end, own in enumerate(ends):
                 names = table.nodes.sides[-end]
-                types[own] = types[own].extended(names) if own in types else _side(table, end)
+                is_first = own not in types or types[own].shape[0] == 0
+                types[own] = _side(table, end) if is_first else types[own].extended(names)
             for key in _edge_types(table, ends):
                 keys.setdefault(_spelled(key), key)
         return replace(self, types=types, edge_types=tuple(keys.values()))
@@ -108,7 +141,11 @@ class Schema:
             pairs = np.stack([ids[0][rows.pairs[0]], ids[1][rows.pairs[1]]])
             relation = np.array(relations, np.int64)[rows.relation]
             found.append(replace(rows, pairs=pairs, shape=shape, relation=relation))
-        return reduce(Links.followed_by, _with_same_columns(found))
+        joined = reduce(Links.followed_by, _with_same_columns(found))
+        if self._says_types(parts[0]) or not len(joined):
+            return joined
+        # The table was taken apart by relation, and its rows go back to their places.
+        return joined[np.argsort(np.argsort(getattr(parts[0].table, which).relation, stable=True))]
 
     def ids_of(self, other: "Schema") -> Array:
         """For each node of `other`, its id here or -1."""
@@ -124,7 +161,7 @@ class Schema:
         """Where a table does not say its types, each row has those of its known relation."""
         for part in parts:
             table = part.table
-            if part.types is not None or not self.types or self.is_one_table:
+            if self._says_types(part):
                 yield table, part.ends
                 continue
             for own, number in enumerate(self.relation_ids(list(table.relations), "the table")):
@@ -132,6 +169,9 @@ class Schema:
                 yield _of_relation(table, own, name), (source, target)
             if not table.relations:
                 yield table, self.edge_types[0][::2]
+
+    def _says_types(self, part: Part) -> bool:
+        return part.types is not None or not self.types or self.is_one_table
 
     @property
     def is_one_table(self) -> bool:
@@ -145,69 +185,6 @@ class Schema:
         return first.append(others) if is_alike else first.astype(object).append(others)
 
 
-def is_by_type(edges: Any) -> bool:
-    return isinstance(edges, Mapping) or hasattr(edges, "edge_types")
-
-
-def read_parts(edges: Any, **options: Any) -> list[Part]:
-    """A table for each of PyG's edge types, from a dict of those or from a `HeteroData`."""
-    tables = edges if isinstance(edges, Mapping) else _tables_of(edges, options)
-    parts, columns = [], {role: options.pop(role, None) for role in ("weight", "time")}
-    for key, table in tables.items():
-        if not (isinstance(key, tuple) and len(key) == 3 and str is type(key[0]) is type(key[2])):
-            raise TypeError(
-                f"the keys of edges must be edge types such as ('user', 'buys', 'item'), got {key!r}"
-            )
-        own = {role: _if_present(table, column) for role, column in columns.items()}
-        sides = {"bipartite": key[0] != key[2], "directed": key[0] == key[2], "relation": False}
-        found = read_edges(table, **options | own | sides)
-        parts.append(Part(_with_relation(found, key[1]), (key[0], key[2])))
-    if not parts:
-        raise ValueError("edges holds no edge type")
-    for role, column in columns.items():
-        if column and all(getattr(part.table.links, role) is None for part in parts):
-            raise ValueError(f"no edge type has the {role} column {column!r}")
-    return parts
-
-
-def _if_present(table: Any, column: Any) -> Any:
-    """Some relations have weights or times, and others none."""
-    if isinstance(table, EdgeList):
-        return column if column is False else None
-    names = getattr(table, "column_names", getattr(table, "columns", None))
-    is_absent = isinstance(column, str) and names is not None
-    return False if is_absent and column.casefold() not in map(_folded, names) else column
-
-
-def _folded(name: Any) -> str:
-    return str(name).casefold()
-
-
-def _tables_of(data: Any, options: dict[str, Any]) -> dict[Any, EdgeList]:
-    """A node's name is its number within its type."""
-    tables = {}
-    for key, store in data.edge_items():
-        sizes = tuple(data[own].num_nodes for own in key[::2])
-        if None in sizes or "edge_index" not in store:
-            raise ValueError(f"data[{key}] needs an edge_index, and its ends their num_nodes or x")
-        times = "edge_time", "time"
-        names = [options.get("time")] if options.get("time") is not None else times
-        time = next((store[name] for name in names if name in store), None)
-        weight = store.get(options.get("weight") or "")
-        kind: Any = "directed" if key[0] == key[2] else "bipartite"
-        index = store.edge_index.as_subclass(torch.Tensor)
-        tables[key] = EdgeList.from_edge_index(index, sizes, kind, weight=weight, time=time)
-    return tables
-
-
-def _with_relation(table: EdgeList, name: Any) -> EdgeList:
-    links, non_links = (
-        replace(rows, relation=np.zeros(len(rows), np.int64))
-        for rows in (table.links, table.non_links)
-    )
-    return replace(table, links=links, non_links=non_links, relations=(name,))
-
-
 def _of_relation(table: EdgeList, relation: int, name: Any) -> EdgeList:
     """Its rows, with just their names on each side."""
     both = [rows[rows.relation == relation] for rows in (table.links, table.non_links)]
@@ -217,7 +194,7 @@ def _of_relation(table: EdgeList, relation: int, name: Any) -> EdgeList:
         for rows in both
     )
     nodes = NodeNames(tuple(table.nodes.sides[-end][used[end]] for end in (0, 1)))
-    return _with_relation(EdgeList(nodes, links, non_links), name)
+    return with_relation(EdgeList(nodes, links, non_links), name)
 
 
 def _with_same_columns(parts: list[Links]) -> list[Links]:

@@ -37,7 +37,9 @@ def by_rules(graph: Steps, rules: RuleTable, source: int, paths: Paths, tallies:
             table[row + 1, at] += confidence
             table[row + 2, at] += flow
             if confidence != best:
-                table[rows.RULE_SECOND, at] = max(table[rows.RULE_SECOND, at], min(confidence, best))
+                table[rows.RULE_SECOND, at] = max(
+                    table[rows.RULE_SECOND, at], min(confidence, best)
+                )
             table[rows.RULE_BEST, at] = max(best, confidence)
             table[rows.RULE_SUM, at] += confidence * confidence
             table[rows.RULE_FLOW, at] += confidence * flow

@@ -1,0 +1,158 @@
+"""The questions that a fitted `LinkPredictor` answers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from .._evaluation.order import Array
+from .._graph.arguments import as_count
+from ..distributed._ranks import ALONE, Ranks
+from .answers import Evidence, Question
+from .fitted import Fitted
+from .on_cpu import on_cpu
+from .progress import Progress, Report
+
+
+class Asking:
+    _state: Fitted | None
+
+    @on_cpu
+    def predict(
+        self,
+        top_k: int = 10,
+        nodes: Any = None,
+        repeats: bool = False,
+        *,
+        relation: Any = None,
+        reverse: bool = False,
+        among: Any = None,
+        exclude: Any = None,
+        given: Any = None,
+        evidence: Evidence = "why",
+        progress: Report = None,
+    ) -> pd.DataFrame:
+        """Each source's likeliest new links. A longer list continues a shorter one.
+
+        Args:
+            top_k: the longest list. With relations, there is one for each node and relation.
+            nodes: the sources' names; by default all, in the order of their names.
+            repeats: with times, list the pairs that have been linked before as well.
+            relation: one relation or a list; by default all that suit a node.
+            reverse: `nodes` are targets, and each gets a list of sources.
+            among: the only names to list. The lists stay full.
+            exclude: a table of links never to list. The lists stay full.
+            given: a table of links, new names included, that count for this call only.
+            evidence: "why"; "shared", for the columns num_shared and shared_neighbors; or None.
+            progress: as in `fit`.
+
+        Returns:
+            The columns source, target, score and why, with each list's best first. With relations,
+            the column relation stands between the first two.
+        """
+        filters = {"relation": relation, "reverse": reverse, "among": among, "exclude": exclude}
+        pieces = self.stream(
+            top_k, nodes, repeats, **filters, given=given, evidence=evidence, progress=progress
+        )
+        return pd.concat(pieces, ignore_index=True)
+
+    @on_cpu
+    def stream(
+        self,
+        top_k: int = 10,
+        nodes: Any = None,
+        repeats: bool = False,
+        *,
+        ranks: Ranks = ALONE,
+        progress: Report = None,
+        **options: Any,
+    ) -> Iterator[pd.DataFrame]:
+        """`predict` in pieces of bounded size, which `io.write_links` can write as they come.
+
+        Args:
+            top_k, nodes, repeats, progress, options: as in `predict`.
+            ranks: processes that share the work. All must run through the pieces, and the leader
+                alone gets them.
+
+        Returns:
+            The pieces, of which the first may be empty.
+        """
+        question = Question(self._fitted, nodes, repeats, **options)
+        return question.lists(as_count(top_k, "top_k"), ranks, Progress(progress))
+
+    @on_cpu
+    def top(
+        self,
+        n: int,
+        nodes: Any = None,
+        *,
+        ranks: Ranks = ALONE,
+        progress: Report = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """The likeliest distinct new links of the whole graph.
+
+        Args:
+            n: how many.
+            nodes, progress, options: as in `predict`.
+            ranks: processes that share the work. Each gets the result.
+
+        Returns:
+            The columns of `predict`, best first.
+        """
+        question = Question(self._fitted, nodes, **options)
+        return question.top(as_count(n, "n"), ranks, Progress(progress))
+
+    @on_cpu
+    def score_pairs(self, pairs: Any) -> Array:
+        """The score of any pairs. With "auto" and without times, a known link scores 1.
+
+        Args:
+            pairs: a table of names, with the relation if `fit` had one, or `[2, B]` ids. A node's
+                id is its name if the names are whole numbers, and otherwise its place in order of
+                appearance, or in a NetworkX graph.
+
+        Returns:
+            float64 `[B]`.
+        """
+        state = self._fitted
+        return state.lister().scores(state.graph.pairs(pairs, "pairs"))
+
+    @on_cpu
+    def stream_pairs(
+        self,
+        pairs: Any,
+        *,
+        evidence: Evidence = "why",
+        ranks: Ranks = ALONE,
+        progress: Report = None,
+    ) -> Iterator[pd.DataFrame]:
+        """`score_pairs` with names and evidence, in pieces as `stream` gives them.
+
+        Args:
+            pairs: as in `score_pairs`.
+            evidence, ranks, progress: as in `stream`.
+
+        Returns:
+            The pieces, with the pairs in their order.
+        """
+        return Question(self._fitted, (), evidence=evidence).given(pairs, ranks, Progress(progress))
+
+    @on_cpu
+    def predict_relation(self, pairs: Any, top_k: int = 1) -> pd.DataFrame:
+        """The likeliest new relations between given nodes. With times, known ones count too.
+
+        Args:
+            pairs: a table of sources and targets.
+            top_k: how many for each pair.
+
+        Returns:
+            The columns of `predict`, with the pairs in their order.
+        """
+        return Question(self._fitted, ()).relations(pairs, as_count(top_k, "top_k"))
+
+    @property
+    def _fitted(self) -> Fitted:
+        if self._state is None:
+            raise ValueError("this LinkPredictor is not fitted yet; call fit(edges) first")
+        return self._state
