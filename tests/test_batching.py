@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.stats import chisquare
 
-from graphsparse.batching import PermIterator
+from graphsparse import PermIterator
 
 
 def one_pass(size, bs, training=True, seed=0, **options):

@@ -130,7 +130,7 @@ def test_bad_arguments():
         gs.from_edge_index(edges, (2, 3), undirected=True)
     with pytest.raises(ValueError, match="reduce must be one of"):
         gs.from_edge_index(edges, 3, reduce="add")
-    with pytest.raises(ValueError, match=r"at most 2\*\*31 rows"):
+    with pytest.raises(ValueError, match=r"under 2\*\*31 rows"):
         gs.from_edge_index(edges, 10**12)
     with pytest.raises(ValueError, match="one number in each entry"):
         gs.to_scipy(gs.from_edge_index(edges, 3, edge_weight=torch.ones(1, 2)))

@@ -40,7 +40,7 @@ class LinkCounts:
         return keys | {"target": v, "question": question}
 
     def features(self, u: Array, step: Array, v: Array) -> Features:
-        found, keys = {}, self._keys(u, step, v)
+        found, keys = dict[str, Array](), self._keys(u, step, v)
         for name, (distinct, sums) in self._tables.items():
             at = distinct.searchsorted(keys[name])
             at[distinct[at] != keys[name]] = -1

@@ -75,6 +75,11 @@ class Rules:
     def confidence(self) -> Array:
         return self._hits / (self.counts[:, 1] + _DOUBT)
 
+    @property
+    def clarity(self) -> Array:
+        """How well each explains a link: of two good rules, the shorter."""
+        return self.confidence * 0.8 ** (self.body >= 0).sum(axis=1)
+
     def table(self, graph: Steps) -> RuleTable:
         flow, precision = np.stack([self._hits, self.counts[:, 2]]) / (self.counts[:, 3] + 1)
         values = (x.astype(np.float32) for x in (self.confidence, flow, precision))

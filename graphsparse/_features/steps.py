@@ -43,4 +43,4 @@ def as_steps(links: Links, strength: Array, similar: Array, num_steps: int) -> S
     stepptr = step[by_step].searchsorted(np.arange(num_steps + 1))
     ids = [x.astype(np.int32) for x in (rowptr, node, step, np.append(start, len(keys)), col, back)]
     strengths = np.log2(1 + sums).astype(np.float32)
-    return Steps(*ids, strengths, stepptr.astype(np.int32), by_step.astype(np.int32), flip)  # type: ignore[call-arg]
+    return Steps._make([*ids, strengths, stepptr.astype(np.int32), by_step.astype(np.int32), flip])

@@ -181,8 +181,8 @@ class TypedSnapshot(Snapshot):
         """`[B, 1 + L]`, as the kernel gives them, for pairs in any order."""
         keys, which = np.unique(ordered_keys(pairs), return_inverse=True)
         asking = self._asking(distinct(pairs[0]), Links.pair(keys))
-        backend = backend_for(torch.device("cpu"))
-        return backend.best_paths(self.steps, self._rule_table, asking)[which]
+        rules = self._rule_table._replace(confidence=self.rules.clarity.astype(np.float32))
+        return backend_for(torch.device("cpu")).best_paths(self.steps, rules, asking)[which]
 
     def num_answers(self, questions: Array) -> Array:
         known = self.links.pairs[0]

@@ -19,7 +19,7 @@ class RuleTexts:
         self._verbs = [*relations, "is similar to"]  # which is relation -1
 
     def why(self, pairs: Array) -> Array:
-        """The path of the most confident rule or, without one, how common the answer is."""
+        """The path of the clearest rule or, without one, how common the answer is."""
         snapshot, lines = self._snapshot, []
         steps, sources = np.divmod(pairs[0], snapshot.size)
         counts = snapshot.num_answers(snapshot.turned_pairs(pairs)[0])
@@ -41,19 +41,20 @@ class RuleTexts:
         return np.array(lines, object)
 
     def table(self) -> pd.DataFrame:
-        """The columns relation (by id), rule, confidence and cases; the strongest first."""
+        """The columns relation (by id), rule, confidence, right and cases; the strongest first."""
         rules = self._rules
         kept = np.flatnonzero((rules.step % 2 == 0) & (rules.counts[:, 0] > 0))
-        kept = kept[best_of_each(rules.step[kept], rules.confidence[kept], _LISTED)]
+        kept = kept[best_of_each(rules.step[kept], rules.clarity[kept], _LISTED)]
         kept = kept[np.argsort(-rules.confidence[kept], kind="stable")]
         relation, (hits, cases) = relation_of(rules.step[kept]), rules.counts[kept, :2].T
         lengths = (rules.body[kept] >= 0).sum(axis=1)
         texts = [
             f"X {self._verbs[head]} Y if {self._body(rule, ['X', *'ABCDE'[: length - 1], 'Y'])}"
-            for rule, head, length in zip(kept, relation, lengths, strict=True)
+            for rule, head, length in zip(kept.tolist(), relation, lengths, strict=True)
         ]
+        record = {"right": hits.astype(int), "cases": cases.astype(int)}
         columns = {"relation": relation, "rule": pd.Series(texts, dtype=str)}
-        return pd.DataFrame(columns | {"confidence": hits / cases, "cases": cases.astype(int)})
+        return pd.DataFrame(columns | {"confidence": rules.confidence[kept]} | record)
 
     def _body(self, rule: int, nodes: list[str]) -> str:
         """Each link reads as it stands in the table, whichever way the path follows it."""

@@ -104,7 +104,7 @@ def batches(
             questions, rate = _questions(snapshot, distinct(hidden >> 32), share, rng)
             for start in range(0, len(questions), BLOCK):
                 own = questions[start : start + BLOCK]
-                asked += np.count_nonzero(among(own, hidden >> 32))
+                asked += int(among(own, hidden >> 32).sum())
                 yield _batch(snapshot, own, rate[start : start + BLOCK], hidden)
                 advance(min(1, max(asked / wanted, (done - 1) / FOLDS)))
 

@@ -6,7 +6,7 @@ product of the two is a chance, in the order of the shares.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -91,7 +91,8 @@ class TypedRanker:
         trees = Trees.grow(table, start, choices.slopes, count, seed, advance, **_SETTINGS)
         weights = ((1 - _OWN) * _START * common[:, None] + _OWN * own) / sample.scale.spread
         ranker = TypedRanker(names, sample.scale.knees[:, 0], weights, trees, 0, none)
-        return TypedRanker(*[*vars(ranker).values()][:4], *ranker._counting(sample, seed))
+        usual, counting = ranker._counting(sample, seed)
+        return replace(ranker, usual=usual, counting=counting)
 
     def _counting(self, sample: "_Sample", seed: int) -> tuple[float, Trees]:
         """A Poisson regression, in which a question stands for all that were drawn at its rate."""

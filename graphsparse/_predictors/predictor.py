@@ -316,7 +316,8 @@ class LinkPredictor(Asking):
         """With relations, up to 20 rules for each, the strongest first.
 
         A rule says that a path of certain relations leads where one relation does. `cases` such
-        paths were looked at, and `confidence` is the share of them for which it was right.
+        paths were looked at, and `right` of them ended at a link. `confidence` is that share,
+        lowered where the cases are few.
         """
         if not isinstance(graph := self._fitted.graph, TypedGraph):
             raise AttributeError("rules_ needs a predictor that was fitted with relations")

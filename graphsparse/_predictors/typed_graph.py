@@ -79,7 +79,8 @@ class TypedGraph:
         parts = self._read(table, _ROLES, keep="all")
         self.schema.check(parts, argument)
         rows = self.schema.rows(parts)
-        return np.stack([step_of(rows.relation) * rows.shape[0] + rows.pairs[0], rows.pairs[1]])
+        (u, v), step = rows.pairs, step_of(np.asarray(rows.relation))
+        return np.stack([step * rows.shape[0] + u, v])
 
     def triples_of(self, table: Any) -> Links:
         """With -1 for an unknown name or relation."""

@@ -65,7 +65,7 @@ class Judge:
         return self._on_pairs(metrics, self._split.test, self._split.test_neg)
 
     def test_lists(self) -> dict[str, float]:
-        """The figures of `evaluate --model`."""
+        """The figures of `evaluate --model`, but for the order of ties."""
         return self._on_lists(self.model())
 
     def baselines(self, metrics: Sequence[str]) -> dict[str, dict[str, float]]:

@@ -85,6 +85,17 @@ def predict(
             help="Predict for this node only. Repeatable. Under torchrun, write --only.",
         ),
     ] = None,
+    ask: Annotated[
+        list[str] | None,
+        Option(metavar="RELATION", help="With --relation, list this relation only. Repeatable."),
+    ] = None,
+    reverse: Annotated[
+        bool, Option("--reverse", help="List each target's sources, such as an item's users.")
+    ] = False,
+    among: Annotated[
+        Path | None, Option(help="List only the names in this file, which has one in each line.")
+    ] = None,
+    exclude: Annotated[Path | None, Option(help="Never list the links in this edge file.")] = None,
     repeats: Annotated[
         bool, Option("--repeats", help="With times, list earlier partners too.")
     ] = False,
@@ -189,6 +200,8 @@ def train(
     reading: dict[str, Any],
 ) -> None:
     """Train a model, select it on validation edges, and compare it with the heuristics."""
+    if "relation" in reading:
+        raise ValueError("--relation applies to predict and evaluate; train learns pairs")
     if is_unnamed := config is None and edges is None and resume:
         if output is None:
             raise ValueError("pass the run folder to resume as --output DIR")

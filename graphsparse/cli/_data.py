@@ -20,6 +20,9 @@ def describe(edges: EdgeList, name: str, terminal: Terminal) -> None:
         f"{name}: {counted(edges.num_nodes, 'node')}, {counted(edges.num_edges, noun)}; dropped "
         f"{counted(edges.num_repeats, 'repeat')} and {counted(edges.num_self_loops, 'self-loop')}"
     )
+    if edges.relations:
+        counts = (edges.num_nodes, "node"), (len(edges), "link"), (len(edges.relations), "relation")
+        line = f"{name}: " + ", ".join(counted(*count) for count in counts)
     if len(edges.non_links):
         line += f"; {counted(len(edges.non_links), 'known non-link')}"
     if edges.num_omitted:

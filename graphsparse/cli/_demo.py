@@ -5,6 +5,18 @@ import networkx
 from .. import LinkPredictor
 from ._terminal import Terminal
 
+_CHILDREN = {
+    "Uranus": ["Cronus", "Hyperion", "Iapetus", "Coeus"],
+    "Cronus": ["Zeus", "Hera", "Poseidon", "Hades", "Demeter", "Hestia"],
+    "Hyperion": ["Helios", "Selene", "Eos"],
+    "Iapetus": ["Atlas", "Prometheus", "Epimetheus"],
+    "Coeus": ["Leto", "Asteria"],
+    "Zeus": ["Athena", "Ares", "Hermes", "Apollo", "Artemis"],
+    "Poseidon": ["Triton"],
+    "Helios": ["Circe", "Phaethon"],
+    "Atlas": ["Maia", "Calypso"],
+}
+
 
 def run_demo(terminal: Terminal) -> None:
     graph = networkx.les_miserables_graph()
@@ -33,4 +45,25 @@ def run_demo(terminal: Terminal) -> None:
         [(u, v, f"{score:.0%}", why) for u, v, score, why in predictor.top(10).to_numpy()],
         numeric=range(2, 3),
     )
+    _ask_a_family(terminal)
     terminal.say("On your own graph: graphsparse predict FILE")
+
+
+def _ask_a_family(terminal: Terminal) -> None:
+    """Links can have relations. One is left out here, and then asked for."""
+    triples = [(child, "child_of", parent) for parent, kin in _CHILDREN.items() for child in kin]
+    triples += [
+        (grandchild, "grandchild_of", parent)
+        for parent, kin in _CHILDREN.items()
+        for child in kin
+        for grandchild in _CHILDREN.get(child, ())
+        if grandchild != "Athena"
+    ]
+    predictor = LinkPredictor().fit(triples, relation=2)
+    best = predictor.predict(1, "Athena", relation="grandchild_of")
+    terminal.table(
+        f"From {len(triples)} links among the Greek gods: whose grandchild is Athena?",
+        ["answer", "why"],
+        best[["target", "why"]].to_numpy().tolist(),
+        numeric=range(0),
+    )

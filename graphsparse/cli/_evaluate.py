@@ -27,6 +27,9 @@ def run_evaluate(request: EvaluateRequest, terminal: Terminal) -> None:
         if request.seed is None and isinstance(saved, runs.Run):
             seed = saved.seed
         edges = read_graph(request, saved, terminal, timed=request.by_time is not False)
+        if edges.relations:
+            _evaluate_relations(request, edges, seed, terminal)
+            return
         scorers = request.scorers(edges.kind == "bipartite")
         split, by_time, is_fixed = _split(request, saved, edges, seed)
         train = edges[edges.training_rows(split, by_time)]
@@ -75,6 +78,23 @@ def run_evaluate(request: EvaluateRequest, terminal: Terminal) -> None:
         )
     if request.plot is not None:
         terminal.say(f"Wrote {request.plot}")
+
+
+def _evaluate_relations(
+    request: EvaluateRequest, edges: EdgeList, seed: int, terminal: Terminal
+) -> None:
+    """No single scorer tells relations apart, so this is the ranker's own report."""
+    request.refuse("does not apply to links with relations", "plot")
+    if set(request.method or ()) - {AUTO}:
+        raise ValueError("links with relations are evaluated by --method auto alone")
+    report = fit_auto(edges, read_features(request, edges, terminal), terminal, seed).report_
+    rows = report.iloc[:, :3].dropna().iterrows()
+    terminal.table(
+        "Held-out links against all nodes: by method, and then the ranker by relation",
+        ["", *(f"{name} %" for name in report.columns[:3])],
+        [[str(name), *(f"{100 * x:.2f}" for x in row)] for name, row in rows],
+        numeric=range(1, 4),
+    )
 
 
 def _split(

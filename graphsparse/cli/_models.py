@@ -31,8 +31,10 @@ def load_saved(request: Request, terminal: Terminal) -> Saved:
         return runs.Run.load(path, request.allow_import)
     own = saved.edges_
     parts = {"weights": own.links.weight, "times": own.links.time, "features": own.features}
+    parts["relations"] = own.links.relation
+    count = len(own) if own.relations else own.num_edges
     terminal.say(
-        f"{path.name}: {saved.method_}, fitted on {counted(own.num_edges, f'{own.kind} edge')} "
+        f"{path.name}: {saved.method_}, fitted on {counted(count, f'{own.kind} edge')} "
         f"among {counted(own.num_nodes, 'node')}"
         + "".join(f", with {name}" for name, values in parts.items() if values is not None)
     )
@@ -43,6 +45,10 @@ def load_saved(request: Request, terminal: Terminal) -> Saved:
             name = flag if flags[flag] else f"no-{flag}"
             raise ValueError(f"--{name} contradicts {path}, whose graph is {own.kind}")
     return saved
+
+
+def has_relations(saved: Saved) -> bool:
+    return isinstance(saved, LinkPredictor) and bool(saved.edges_.relations)
 
 
 def input_files(request: Request, saved: Saved) -> list[Path | None]:
@@ -72,7 +78,13 @@ def read_graph(request: Request, saved: Saved, terminal: Terminal, *, timed: boo
                     f"--{role} contradicts {request.model}, which was fitted without {role}s"
                 )
         options["like"] = own.columns
+    is_typed = request.reading.get("relation", "none").lower() != "none"
+    if saved is None and is_typed:
+        options["directed"] = True
+    elif is_typed and not has_relations(saved):
+        raise ValueError(f"--relation contradicts {request.model}, which was fitted without")
     edges = read_edges(request.edges, **options | request.reading)
+    edges = edges if is_typed or has_relations(saved) else edges.without("relation")
     describe(edges, request.edges.name, terminal)
     return edges
 
@@ -103,7 +115,7 @@ def fit_auto(
     predictor = LinkPredictor(seed=seed, max_neighbors=max_neighbors)
     with terminal.bar("learning") as progress:
         predictor.fit(edges, features=features, progress=progress)
-    for line in _grounds(predictor.report_):
+    for line in () if edges.relations else _grounds(predictor.report_):
         terminal.say(line)
     return predictor
 

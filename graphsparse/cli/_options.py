@@ -39,6 +39,7 @@ _READING: tuple[tuple[str, Any, str], ...] = (
     ("target", str, "The column of second endpoints."),
     ("weight", str, "The column of weights, which then count in the heuristics and in auto."),
     ("time", str, "The column of times, if its heading does not tell; or none."),
+    ("relation", str, "The column of relations. Each relation then gets its own lists."),
     ("keep", str, "The rows to read, as in label=1 or 'rating>0', or all."),
     ("directed", bool, "Tell an edge from its reverse, and follow edges forwards only."),
     ("bipartite", bool, "Sources and targets are different nodes, and links run between them."),

@@ -3,7 +3,6 @@
 import sys
 from collections import deque
 from collections.abc import Iterable
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -44,16 +43,24 @@ def deliver(pieces: Iterable[pd.DataFrame], output: Path | None, ranks: Ranks) -
         deque(pieces, maxlen=0)  # takes its turns, and receives nothing
 
 
-def first_rows(pieces: Iterable[pd.DataFrame]) -> list[tuple[Any, ...]]:
+def first_rows(pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """What `show` needs. No more of the pieces is worked out."""
-    rows = chain.from_iterable(piece.itertuples(index=False) for piece in pieces)
-    return list(islice(rows, _TABLE_ROWS + 1))
+    found = []
+    for piece in pieces:
+        found.append(piece)
+        if sum(map(len, found)) > _TABLE_ROWS:
+            break
+    return pd.concat(found)
 
 
-def show(title: str, rows: list[tuple[Any, ...]], evidence: str, terminal: Terminal) -> None:
-    cells = [(str(u), str(v), f"{x:.3f}", _evidence(rest[-1])) for u, v, x, *rest in rows]
-    header = "source", "target", "score", "why" if evidence == "why" else "shared neighbours"
-    terminal.table(title, header, cells[:_TABLE_ROWS], range(2, 3))
+def show(title: str, rows: pd.DataFrame, terminal: Terminal) -> None:
+    at = list(rows).index("score")
+    header = *rows.columns[: at + 1], "why" if "why" in rows else "shared neighbours"
+    cells = [
+        (*map(str, row[:at]), f"{row[at]:.3f}", _evidence(row[-1]))
+        for row in rows[:_TABLE_ROWS].itertuples(index=False)
+    ]
+    terminal.table(title, header, cells, range(at, at + 1))
     if len(rows) > _TABLE_ROWS:
         terminal.say(f"These are the first {_TABLE_ROWS}; pass --output for all")
 

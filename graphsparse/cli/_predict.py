@@ -9,7 +9,7 @@ import pandas as pd
 
 from .. import LinkPredictor, runs
 from ..distributed import Ranks, join_ranks
-from ..io import EdgeList, NodeNames, link_format, read_pairs
+from ..io import EdgeList, link_format, read_edges, read_pairs
 from ._data import relaying
 from ._models import Saved, fit_auto, input_files, load_saved, read_features, read_graph, with_run
 from ._options import reader_options
@@ -18,6 +18,7 @@ from ._requests import PredictRequest
 from ._terminal import Terminal, counted
 
 _TOP_K = 10
+_TRIPLE = "source", "relation", "target"
 _SWAPPED = {"source": "target", "target": "source"}
 
 
@@ -29,20 +30,21 @@ def run_predict(request: PredictRequest) -> None:
             saved = load_saved(request, terminal)
             ranks.from_leader(partial(_check, request, saved))
             edges = _edges(request, saved, terminal)
-            nodes, pairs = _nodes(request, edges.nodes), _pairs(request, edges.nodes, terminal)
+            nodes, pairs = _nodes(request, edges), _pairs(request, edges, terminal)
+            filters = _filters(request)
             predictor = _predictor(request, saved, edges, ranks, terminal)
             if request.save is not None:
                 ranks.from_leader(partial(predictor.save, request.save))
                 terminal.say(f"Wrote {request.save}")
             evidence = "why" if request.is_auto or isinstance(saved, LinkPredictor) else "shared"
-            ask = partial(_answer, request, predictor, nodes, pairs, evidence=evidence)
+            ask = partial(_answer, request, predictor, nodes, pairs, filters, evidence=evidence)
             if not ranks.from_leader(lambda: request.output is None and sys.stdout.isatty()):
                 with terminal.bar("predicting") as progress:
                     deliver(ask(ranks=ranks, progress=progress), request.output, ranks)
             elif ranks.is_leader:
                 with terminal.bar("predicting") as progress:
                     rows = first_rows(ask(progress=progress))
-                show(f"{_title(request)}, by {predictor.method_}", rows, evidence, terminal)
+                show(f"{_title(request)}, by {predictor.method_}", rows, terminal)
         if request.output is not None:
             terminal.say(f"Wrote {request.output}")
 
@@ -54,10 +56,12 @@ def _check(request: PredictRequest, saved: Saved) -> None:
             request.refuse("needs an edge file, since a saved predictor holds its own", "features")
     elif saved is not None:
         request.refuse("does not apply to a neural model", "save", "repeats")
+    outputs = {"--output": request.output, "--save": request.save}
+    check_outputs(
+        outputs, request.pairs, request.among, request.exclude, *input_files(request, saved)
+    )
     if request.output is not None:
         link_format(request.output)
-    outputs = {"--output": request.output, "--save": request.save}
-    check_outputs(outputs, request.pairs, *input_files(request, saved))
 
 
 def _edges(request: PredictRequest, saved: Saved, terminal: Terminal) -> EdgeList:
@@ -73,13 +77,18 @@ def _edges(request: PredictRequest, saved: Saved, terminal: Terminal) -> EdgeLis
         request.refuse(f"needs times, but {request.model} was fitted without", "repeats")
     elif edges.links.time is None:
         request.refuse("needs times; pass --time COLUMN", "repeats")
+    if not edges.relations:
+        request.refuse("needs relations; pass --relation COLUMN", "ask")
+    elif saved is None and not request.is_auto:
+        raise ValueError("--relation applies only to --method auto")
     return edges
 
 
-def _nodes(request: PredictRequest, names: NodeNames) -> dict[bool, list[str] | None]:
+def _nodes(request: PredictRequest, edges: EdgeList) -> dict[bool, list[str] | None]:
     """The sources that --node names and, under True, the targets. A source goes first."""
-    if not request.node:
-        return {False: None}
+    names = edges.nodes
+    if not request.node or request.reverse or (edges.relations and len(names.sides) == 1):
+        return {request.reverse: request.node or None}
     is_target = (names.find(request.node, 0) < 0) & (names.find(request.node, 1) >= 0)
     sides: dict[bool, Any] = {}
     for name, reverse in zip(request.node, is_target.tolist(), strict=True):
@@ -88,11 +97,26 @@ def _nodes(request: PredictRequest, names: NodeNames) -> dict[bool, list[str] | 
     return sides
 
 
-def _pairs(request: PredictRequest, names: NodeNames, terminal: Terminal) -> pd.DataFrame | None:
+def _filters(request: PredictRequest) -> dict[str, Any]:
+    among = None
+    if request.among is not None:
+        among = pd.read_csv(request.among, header=None, dtype=str, na_filter=False)[0].str.strip()
+    if request.exclude is not None and not request.exclude.exists():
+        raise ValueError(f"--exclude {request.exclude}: there is no such file")
+    return {"relation": request.ask or None, "among": among, "exclude": request.exclude}
+
+
+def _pairs(request: PredictRequest, edges: EdgeList, terminal: Terminal) -> Any:
     if request.pairs is None:
         return None
     options = reader_options(request.pairs_option, "--pairs-option", "source", "target", "keep")
+    names = edges.nodes
     with relaying(terminal, "--pairs-option"):
+        if edges.relations:
+            like = {role: edges.columns[role] for role in edges.columns if role in _TRIPLE}
+            options |= {"like": like, "bipartite": edges.kind == "bipartite"}
+            options.setdefault("keep", "all")
+            return read_edges(request.pairs, **options)
         ids = read_pairs(request.pairs, names, argument=f"--pairs {request.pairs}", **options)
     terminal.say(f"{request.pairs.name}: {counted(ids.shape[1], 'pair')} to score")
     return names.named(ids)
@@ -125,18 +149,21 @@ def _answer(
     request: PredictRequest,
     predictor: LinkPredictor,
     nodes: dict[bool, list[str] | None],
-    pairs: pd.DataFrame | None,
+    pairs: Any,
+    filters: dict[str, Any],
     **options: Any,
 ) -> Iterable[pd.DataFrame]:
-    """A target that was asked about stands in the first column, as a source does."""
+    """A target that --node names stands in the first column, as a source does, unless --reverse
+    or a relation gives the columns their meaning."""
     if pairs is not None:
         return predictor.stream_pairs(pairs, **options)
-    options["repeats"] = request.repeats
+    options |= filters | {"repeats": request.repeats}
 
     def each_side(ask: Callable[..., Iterable[pd.DataFrame]]) -> Iterable[pd.DataFrame]:
         for reverse, names in nodes.items():
             for piece in ask(nodes=names, reverse=reverse, **options):
-                yield piece.rename(columns=_SWAPPED)[piece.columns] if reverse else piece
+                swaps = reverse and not request.reverse and "relation" not in piece
+                yield piece.rename(columns=_SWAPPED)[piece.columns] if swaps else piece
 
     if (n := request.top) is None:
         return each_side(partial(predictor.stream, request.top_k or _TOP_K))

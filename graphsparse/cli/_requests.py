@@ -56,6 +56,10 @@ class PredictRequest(Request):
     pairs: Path | None
     pairs_option: list[str] | None
     node: list[str] | None
+    ask: list[str] | None
+    reverse: bool
+    among: Path | None
+    exclude: Path | None
     repeats: bool
     output: Path | None
     save: Path | None
@@ -69,7 +73,8 @@ class PredictRequest(Request):
         if self.pairs is None:
             self.refuse("applies only with --pairs", "pairs_option")
         else:
-            listing = "top", "top_k", "node", "repeats", "candidates"
+            listing: tuple[str, ...] = "top", "top_k", "node", "repeats", "candidates"
+            listing += "ask", "reverse", "among", "exclude"
             self.refuse("does not go with --pairs, which scores every pair given", *listing)
         if self.top is not None:
             self.refuse("is for each node and --top for the whole graph; pass one", "top_k")
@@ -105,7 +110,7 @@ class EvaluateRequest(Request):
         """Those to compare. Unasked, they are the ones that do not search the whole graph."""
         if not (asked := [word for word in self.method or () if word != AUTO]):
             return list(CROSSING if bipartite else SHARING)
-        every = (*SHARING[-1:], *CROSSING, *SEARCHING) if bipartite else SCORERS
+        every = (*CROSSING, *SEARCHING) if bipartite else SCORERS
         return list(
             dict.fromkeys(x for word in asked for x in (every if word == "all" else [word]))
         )

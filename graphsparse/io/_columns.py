@@ -115,7 +115,8 @@ def choose_columns(table: Table, asked: Asked, like: Asked | None, users_first: 
             chosen.setdefault(role, column)
     for role in wanted if like is not None else ():
         if role not in chosen and len(table):
-            raise Complaint(f"the first edges had a {role} for each row, but these have none")
+            cause = f"the first edges had a {role} for each row, but these have none"
+            raise Complaint(cause, f"name its column as the first did, or set {{{role}}}")
     roles = {role: chosen[role] for role in USUAL_NAMES if role in chosen}
     return Choice(roles, guessed, by_position, [c for c in spare if c != roles.get("relation")])
 

@@ -106,4 +106,5 @@ def _floats(text: pa.ChunkedArray, decimal: str | None, refuse: Refusal) -> np.n
     if len(fitting) == 2 and (row := first(pc.match_substring_regex(text, "[.,]"))) is not None:
         raise refuse(row, "has a decimal or a thousands mark", "set {decimal} to . or ,")
     digits = pc.replace_substring_regex(text, _GROUPING[fitting[0]], "")
-    return pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
+    digits = pc.replace_substring(digits, ",", ".")
+    return np.asarray(digits.to_numpy(), np.float64)  # Arrow's cast fails on an overflow

@@ -52,7 +52,8 @@ def read_parts(edges: Any, like: Mapping[str, Any] | None = None, **options: Any
             table = pd.DataFrame(table.numpy(force=True).T, columns=list(ENDS))
         own = {role: _if_present(table, column) for role, column in columns.items()}
         sides = {"bipartite": key[0] != key[2], "directed": key[0] == key[2], "relation": False}
-        found = read_edges(table, **options | own | sides)
+        own |= sides
+        found = read_edges(table, **options | own)
         parts.append(Part(with_relation(found, key[1]), (key[0], key[2])))
     if not parts:
         raise ValueError("edges holds no edge type")
@@ -67,8 +68,9 @@ def _if_present(table: Any, column: Any) -> Any:
     if isinstance(table, EdgeList):
         return column if column is False else None
     names = getattr(table, "column_names", getattr(table, "columns", None))
-    is_absent = isinstance(column, str) and names is not None
-    return False if is_absent and column.casefold() not in map(_folded, names) else column
+    if not isinstance(column, str) or names is None:
+        return column
+    return column.casefold() in map(_folded, names) and column
 
 
 def _folded(name: Any) -> str:

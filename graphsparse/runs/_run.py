@@ -174,7 +174,9 @@ class Run:
         if (edges := self.config.data.edges if edges is None else edges) is None:
             raise ValueError(f"{self.folder} was trained on a data set, so pass edges")
         if not isinstance(edges, EdgeList):
-            edges = read_edges(edges, **self.edge_options(edges) | {"weight": False, "time": False})
+            options = self.edge_options(edges)
+            options |= {"weight": False, "time": False}
+            edges = read_edges(edges, **options)
         model = self._model if edges.kind == self.kind else self._model_for(edges.kind)
         x = self._data(edges, features, feature_options).x
         if (found := 0 if x is None else x.size(1)) != model.num_features:

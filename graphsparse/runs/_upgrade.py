@@ -31,7 +31,7 @@ def upgrade(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_model(saved: dict[str, Any]) -> dict[str, Any]:
-    """A model from a config of version 1 does not say its kind, and may lack the features' names."""
+    """A model from a config of version 1 does not say its kind, nor always its features' names."""
     if saved["config"].get("version") == 1:
         kind = "directed" if saved["config"]["data"]["directed"] else "undirected"
         saved = saved | {"kind": "bipartite" if saved.get("num_sources") else kind}

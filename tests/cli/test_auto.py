@@ -101,8 +101,7 @@ def test_the_file_takes_the_place_of_a_saved_graph(cli):
     graph.add_edge(0, "new", weight=2)
     graph = nx.relabel_nodes(graph, str)
     file = write_rows(list(graph.edges(data="weight"))[::-1])
-    assert "--weight must be one of" in cli("predict", file, "--model", "p", fails=True).error
-    outcome = cli("predict", file, "--model", "p", "--weight", 3, "--top-k", 99, "--save", "q")
+    outcome = cli("predict", file, "--model", "p", "--top-k", 99, "--save", "q")
     check_lists(by_source(outcome.rows), graph, allocation(nx.to_numpy_array(graph)))
     assert "lacks 1 edge that p was fitted on" in outcome.err
     assert cli("predict", "--model", "q", "--top-k", 99).out == outcome.out

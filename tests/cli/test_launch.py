@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 from torch import distributed
 
-from graphsparse.cli._launch import claim_gpu, join_ranks
+from graphsparse.distributed._launch import claim_gpu, join_ranks
 
 ROUNDS = 50
 

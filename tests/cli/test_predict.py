@@ -61,7 +61,7 @@ def test_it_warns_of_a_bipartite_file(cli, write_edges):
 
 
 def test_reading_flags_reach_the_reader(cli, tmp_path):
-    (tmp_path / "odd.txt", ALLOCATION).write_bytes("title\n1:é:b\n2:c:b\n3:b:d\n".encode("cp1252"))
+    (tmp_path / "odd.txt").write_bytes("title\n1:é:b\n2:c:b\n3:b:d\n".encode("cp1252"))
     flags = "--skip 1 --separator : --no-header --source 2 --target 3 --encoding cp1252 --directed"
     found = by_source(cli("predict", "odd.txt", ALLOCATION, *flags.split()).rows)
     assert found == {"é": {"d": 1}, "c": {"d": 1}}
@@ -171,12 +171,12 @@ def test_a_model_reranks_the_candidates_of_the_predictor(cli, write_edges, quick
         assert list(best.values()) == sorted(every[source].values(), reverse=True)[:3]
 
 
-def test_a_model_of_the_first_version_reranks_a_scorers_best(cli, edges, features, quick):
-    job = "--features", features, "--set", "version=1"
-    cli("train", "--edges", edges, *job, "--output", "run", *quick)
-    candidates = by_source(cli("predict", edges, ALLOCATION, "--top-k", 6).rows)
-    model = "--model", "run", "--candidates", 6
-    ranked, best = (by_source(cli("predict", edges, *model, "--top-k", k).rows) for k in (6, 2))
+def test_a_model_of_the_first_version_reranks_a_scorers_best(cli, write_edges, quick):
+    edges = write_edges(nx.barabasi_albert_graph(400, 3, seed=0).edges)  # too large for all pairs
+    cli("train", "--edges", edges, "--set", "version=1", "--output", "run", *quick)
+    candidates = by_source(cli("predict", edges, ALLOCATION, "--top-k", 10).rows)
+    model = "--model", "run", "--candidates", 10
+    ranked, best = (by_source(cli("predict", edges, *model, "--top-k", k).rows) for k in (10, 2))
     for source, scores in ranked.items():
         assert scores.keys() == candidates[source].keys()
         assert list(scores.values()) == sorted(scores.values(), reverse=True)

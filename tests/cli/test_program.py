@@ -11,7 +11,7 @@ import typer
 
 import graphsparse as gs
 from graphsparse.cli._commands import app
-from graphsparse.cli._launch import choose_device
+from graphsparse.distributed import choose_device
 from graphsparse.runs._config import EdgeOptions, FeatureFileOptions
 
 

@@ -80,7 +80,7 @@ def test_a_changed_split_does_not_resume(cli, job, arrays):
     ("change", "message"),
     [
         ({"valid": None}, "has no array valid"),
-        ({"test": np.array([[5], [6]])}, "test has '6', not a node of edges.csv"),
+        ({"test": np.array([[5], [6]])}, "test holds 6, which is no known node"),
         ({"test": np.array([[5], [8]])}, "test_neg is for 10 links, but there are 1"),
         ({"test": np.ones((3, 3), int)}, "must have shape"),
         ({"test": np.ones((2, 3))}, "not float64"),
@@ -121,4 +121,4 @@ def test_evaluate_holds_out_the_fixed_split_of_the_run(cli, job, arrays):
     assert "new to it" in found.err
     recall = float(found.out.split(" two_hop ")[1].split()[0])
     assert recall == pytest.approx(100 * result()["test_metrics"]["recall@10"], abs=0.006)
-    assert "may have seen them" in cli(*words, "--seed", 1).out
+    assert "has seen them" in cli(*words, "--seed", 1).out

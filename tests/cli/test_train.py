@@ -69,7 +69,12 @@ def test_a_metric_that_is_set_also_selects(cli, edges, quick, metric):
 
 
 @pytest.mark.parametrize("flags", [[], ["--directed"], ["--bipartite"]])
-def test_the_lists_are_those_that_evaluate_judges(cli, edges, quick, flags):
+def test_the_lists_are_those_that_evaluate_judges(cli, write_edges, novel, quick, flags):
+    # Ties go by name in evaluate and by first appearance in train, so here the two orders agree.
+    ids = [{}, {}] if "--bipartite" in flags else [{}] * 2
+    edges = write_edges(
+        [[own.setdefault(x, len(own)) for x, own in zip(e, ids, strict=True)] for e in novel.edges]
+    )
     cli("train", "--edges", edges, "--output", "run", *quick, *flags)
     shown = cli("evaluate", edges, "--model", "run", "--method", "all")
     assert "new to it" in shown.err

@@ -27,11 +27,11 @@ def test_reranking_changes_neither_the_model_nor_the_generator():
     adj, pairs = gs.from_edge_index(edges, 34, undirected=True), torch.randint(34, (2, 50))
     model = LinkModel({"degrees": gs.nn.DegreeEncoder(4)}, gs.nn.NCNCPredictor(4, max_residual=2))
     state = torch.get_rng_state()
-    first = Reranker(model, adj)(pairs)
+    first = Reranker(model, gs.Graph(adj), None)(pairs)
     assert torch.equal(torch.get_rng_state(), state)
     assert (model.training, model.predictor.beta.dtype) == (True, torch.float32)
     torch.manual_seed(5)
-    assert torch.equal(Reranker(model, adj)(pairs), first)
+    assert torch.equal(Reranker(model, gs.Graph(adj), None)(pairs), first)
 
 
 def test_a_functions_sources_keep_their_order_and_may_have_no_candidates():

@@ -35,13 +35,15 @@ class Paths(NamedTuple):
 
     @staticmethod
     def empty() -> "Paths":
-        dtypes = "i4", "i4", "i8", "i4", "f4", "f4"
-        return Paths(
-            np.empty(LONGEST_RULE + 1, np.int64),
-            *(np.empty(1 + LONGEST_RULE * _PATHS, dtype) for dtype in dtypes),
-            np.empty((_GROUPS, 4), np.int32),
-            np.empty(_GRADES, np.int64),
-            *(np.empty(_SLOTS, dtype) for dtype in ("i8", "i4", "f4")),
+        size = 1 + LONGEST_RULE * _PATHS
+        return Paths._make(
+            [
+                np.empty(LONGEST_RULE + 1, np.int64),
+                *(np.empty(size, dtype) for dtype in ("i4", "i4", "i8", "i4", "f4", "f4")),
+                np.empty((_GROUPS, 4), np.int32),
+                np.empty(_GRADES, np.int64),
+                *(np.empty(_SLOTS, dtype) for dtype in ("i8", "i4", "f4")),
+            ]
         )
 
 
@@ -101,7 +103,7 @@ def _offer(graph: Steps, first: int, last: int, by_rules: bool, paths: Paths) ->
                     continue
                 promise, rule = promise * paths.promise[at], paths.rules[at]
             # A float's leading bits are twice its logarithm.
-            grade = min(max(254 - (np.float32(promise).view(np.int32) >> 22), 0), _GRADES - 1)
+            grade = min(max(254 - int(np.float32(promise).view(np.int32) >> 22), 0), _GRADES - 1)
             paths.offers[count, 0], paths.offers[count, 1] = path, group
             paths.offers[count, 2], paths.offers[count, 3] = rule, grade
             paths.sizes[grade] += size

@@ -61,7 +61,10 @@ class Tallies(NamedTuple):
         width, heap = min(size, _REACHED) + 2, max(depth, 64)
         return Tallies(
             np.zeros((NUM_TALLIED + 3, width), np.float32),
-            *(np.zeros(length, np.int32) for length in (width, size, size, size)),
+            np.zeros(width, np.int32),
+            np.zeros(size, np.int32),
+            np.zeros(size, np.int32),
+            np.zeros(size, np.int32),
             np.zeros(size, bool),
             np.zeros(len(graph.step), np.int32),
             np.empty(_REACHED + 2, np.int32),
@@ -72,7 +75,7 @@ class Tallies(NamedTuple):
 
 
 @primitive
-def column_of(tallies: Tallies, node: int) -> int:
+def column_of(tallies: Tallies, node: int) -> np.uint64:
     at = tallies.column[np.uint64(node)]
     if at == 0:
         at = tallies.nodes[0] + 1

@@ -70,7 +70,7 @@ def arrays_of(
         _mark(gaps, hidden, 1)
         rows = graph.pattern.rowptr.numpy(), graph.pattern.col.numpy(), groupptr, group_steps
         links = graph.num_steps, graph.flip, steps, hidden, times, weights, eventptr, event_times
-        yield Arrays(*rows, *links, deadlines, _NO_CUTS if cut is None else cut.numpy())
+        yield Arrays._make([*rows, *links, deadlines, _NO_CUTS if cut is None else cut.numpy()])
         _mark(gaps, hidden, 0)
 
 

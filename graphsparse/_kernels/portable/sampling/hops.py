@@ -15,7 +15,7 @@ def covers(graph: Relations, plan: Plan) -> bool:
 def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
     nodes = frontier = seeds.nodes[0].clone()
     dtype = torch.float64 if plan.replace else None
-    num_nodes, num_edges, hops = [len(nodes)], [], []
+    num_nodes, num_edges, hops = [len(nodes)], list[int](), []
     counts = plan.counts[:, 0].tolist()
     for count, stream in zip(counts or [0], seeds.streams.tolist(), strict=True):
         degrees = graph.pattern.rowptr[frontier + 1] - graph.pattern.rowptr[frontier]
