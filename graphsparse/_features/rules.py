@@ -20,7 +20,7 @@ from .steps import relation_of
 #: Rules are found and tested from at most this many pairs of a node and one of its steps.
 _SAMPLE = 24_000
 #: Rules get a further step while the median node has fewer walks than this without it.
-_WALKS = 4000
+_WALKS = 20_000
 #: A rule's confidence is that after this many further misses.
 _DOUBT = 10
 

@@ -13,9 +13,9 @@ from .._sampling.hashing import hash_uniform
 from ..io._links import Array, Links, among, distinct
 from .holdouts import cuts_in_time
 
-FOLDS = 20
+FOLDS = 40
 #: This many folds share their rules, which are found without the links of any of them.
-_SHARING = 3
+_SHARING = 5
 #: For each question with a hidden answer, about this many without one are drawn.
 _OTHERS = 0.25
 #: They are drawn among at most this many pairs of a node and a step.

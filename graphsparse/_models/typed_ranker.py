@@ -33,7 +33,7 @@ _START = 0.5
 _OWN = 0.35
 #: One tree is grown for this many answers.
 _ANSWERS_PER_TREE = 40
-_MOST_TREES, _COUNTING_TREES = 400, 80
+_MOST_TREES, _COUNTING_TREES = 600, 80
 _SETTINGS = {"num_leaves": 31, "min_sum_hessian_in_leaf": 2}
 
 

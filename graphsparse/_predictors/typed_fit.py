@@ -20,7 +20,7 @@ from .progress import Progress
 from .typed_graph import TypedGraph
 
 #: A ranker learns from about this many questions with a hidden answer.
-_FINAL = 24_000
+_FINAL = 40_000
 #: One that is only fitted to be measured learns from this many.
 _TRIAL = 6000
 #: It is measured by at most this many questions.
