@@ -12,7 +12,9 @@ nav:
   - Home: index.md
   - First steps:
       - From a table of edges: predictor.md
+      - Complete a knowledge graph: knowledge.md
       - In a PyG pipeline: pyg.md
+      - Train with relations or times: relations.md
       - From NCN's code: migrating.md
       - Which method suits which graph: methods.md
   - Topics:

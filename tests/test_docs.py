@@ -1,4 +1,4 @@
-"""The manual's Python blocks run, and its links lead somewhere."""
+"""The manual's Python blocks run and print what it shows, and its links lead somewhere."""
 
 import re
 from pathlib import Path
@@ -7,10 +7,8 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCKS = {
-    page: re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
-    for page in PAGES
-}
+BLOCK = re.compile(r"^```python\n(.*?)^```(?:\n\n```text\n(.*?)^```)?", re.S | re.M)
+BLOCKS = {page: BLOCK.findall(page.read_text("utf-8")) for page in PAGES}
 
 
 def test_the_readme_has_blocks_to_run():
@@ -20,12 +18,14 @@ def test_the_readme_has_blocks_to_run():
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCKS[page]], ids=lambda page: page.name
 )
-def test_python_blocks_run(page, tmp_path, monkeypatch):
+def test_python_blocks_run(page, tmp_path, monkeypatch, capsys):
     """Never skips: every block must work after a plain `pip install`, without torch_sparse."""
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
-    for block in BLOCKS[page]:
+    for block, shown in BLOCKS[page]:
         exec(compile(block, page.name, "exec"), namespace)
+        printed = capsys.readouterr().out
+        assert not shown or printed.split() == shown.split()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -123,7 +123,8 @@ def test_a_shipped_config_is_what_its_name_says(path):
 
 def test_an_earlier_config_becomes_the_settings_that_it_meant(load):
     ncn = "lr_decay: false\npredictor: {kind: ncn, lr: 0.003}\nnegatives: {hard: 0}\n"
-    file = "data: {edges: a, keep: all, by_time: false, directed: false}\nencoder: {flow: target_to_source}\n"
+    file = "data: {edges: a, keep: all, by_time: false, directed: false}\n"
+    file += "encoder: {flow: target_to_source}\n"
     first = file + ncn + "select: auc\ncandidates: scorer"
     assert load("version: 1\ndata: {edges: a}") == load(first)
     assert load("version: 2\ndata: {edges: a}") == load(file)
