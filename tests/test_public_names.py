@@ -17,9 +17,15 @@ def functions_and_classes(module):
             yield from functions_and_classes(item)
             continue
         yield f"{module.__name__}.{name}{parameters(item)}"
-        for key in sorted(vars(item)) if inspect.isclass(item) else ():
+        for key in own_members(item) if inspect.isclass(item) else ():
             if key[0] != "_" and inspect.isroutine(member := getattr(item, key, None)):
                 yield f"{module.__name__}.{name}.{key}{parameters(member)}"
+
+
+def own_members(cls):
+    """Names the members that a class has from graphsparse, and not from torch or PyG."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("graphsparse")]
+    return sorted({key for base in ours for key in vars(base)})
 
 
 def parameters(function):
