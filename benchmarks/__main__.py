@@ -17,9 +17,11 @@ from . import (
     commands,
     coo,
     link_data,
+    loaders,
     mini_batches,
     multi_hop,
     operators,
+    relations,
     report,
     sampling,
     scaling,
@@ -33,6 +35,7 @@ GRAPHS = *workloads.NAMES, "Cora", "Gowalla"
 BY_GRAPH = "operators", "link-data", "multi-hop", "resources"
 PARTS = (
     *BY_GRAPH,
+    "relations",
     *("sampling", "training", "mini-batches", "growth", "footprint", "commands", "startup", "coo"),
 )
 
@@ -88,6 +91,10 @@ def main() -> None:
             report.save_chart(results, args.output / "speedups.png")
         if resources:
             write("## Threads and memory", table(scaling.RESOURCES, resources))
+        if "relations" in args.parts:
+            typed = list(relations.compare(args.data))
+            typed += loaders.compare_times_and_types(args.data) if args.data else ()
+            write("## Relations and times", report.results_table(typed))
         if "sampling" in args.parts:
             write("## Sampling", sampling.run([n for n in names if n != "Gowalla"], args.data))
         if "training" in args.parts and reference and args.data:

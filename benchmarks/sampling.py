@@ -125,8 +125,6 @@ def run(names: list[str], data: Path | None) -> str:
         results += compare(workload)
         reached.append(labor(workload))
         kept.append(common(workload))
-    if data is not None:
-        results += loaders.compare_times_and_types(data)
     return (
         f"{report.results_table(results)}\n\n"
         f"{SEEDS:,} seeds, fan-out {loaders.FANOUT}:\n\n{table(LABOR, reached)}\n\n"

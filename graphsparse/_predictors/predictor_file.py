@@ -13,6 +13,8 @@ from .._features.snapshot import NO_PAIRS
 from .._models.typed_model import TypedModel
 from .._storage.atomic import atomic_write
 from .._storage.versioned import Format
+from ..io import NodeNames
+from ..io._spelling import as_index
 from ..scorers._named import is_list
 from .fitted import Fitted
 from .methods import methods_for
@@ -72,8 +74,9 @@ def _from_version_1(saved: dict[str, Any]) -> dict[str, Any]:
     if saved["names"][0].inferred_type != "string":  # a DataFrame's labels count from 0
         columns = {role: x + 1 if isinstance(x, int) else x for role, x in columns.items()}
     renamed = {"node_vectors": saved["traits"], "budget": saved["reach"], "columns": columns}
-    added = {"positions": (), "non_links": NO_PAIRS, "feature_names": [], "max_neighbors": 0}
-    return saved | renamed | added | {"weight_unit": None}
+    added = {"non_links": NO_PAIRS, "feature_names": [], "max_neighbors": 0, "weight_unit": None}
+    positions = NodeNames(tuple(map(as_index, saved["names"]))).positions
+    return saved | renamed | added | {"positions": positions}
 
 
 def _check(state: Fitted, method: Any, seed: int) -> None:

@@ -15,6 +15,8 @@ _FLAGS = {"max_neighbors=": "--max-neighbors ", "; nodes=": "; --node NAME"}
 
 
 def describe(edges: EdgeList, name: str, terminal: Terminal) -> None:
+    if edges.num_self_loops and not edges.num_edges:
+        raise ValueError(f"{name} has no edges, only self-loops")
     noun = "directed edge" if edges.directed else "edge"
     line = (
         f"{name}: {counted(edges.num_nodes, 'node')}, {counted(edges.num_edges, noun)}; dropped "

@@ -42,6 +42,8 @@ class Options:
     bipartite: bool | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.format, str):
+            object.__setattr__(self, "format", self.format.lower())
         if not isinstance(self.skip, int) or self.skip < 0:
             raise ValueError(f"skip must be a number of lines, 0 or more, got {self.skip!r}")
         if not isinstance(self.header, bool | None):

@@ -30,6 +30,8 @@ def test_help_and_version_import_nothing_heavy(words, expected):
 
 def test_demo_prints_a_score_and_missing_links_by_name(cli, novel, tmp_path):
     scores, links = cli("demo").out.split("The likeliest missing links")
+    links, family = links.split("whose grandchild is Athena?")
+    assert "Cronus" in family
     assert float(scores.split("ranker")[1].split()[0]) > 60
     assert scores.count("used") == 1
     rows = [line.replace(",", "").split() for line in links.splitlines() if "%" in line]
@@ -48,6 +50,8 @@ def test_every_option_of_the_readers_has_a_flag_and_a_key(cli, command):
     ):
         parameters = inspect.signature(reader).parameters.values()
         options = {p.name: p.default for p in parameters if p.kind == p.KEYWORD_ONLY}
+        # `like` takes a Python object, and only `predict` and `evaluate` take --relation.
+        options = {key: x for key, x in options.items() if key not in ("like", "relation")}
         assert keys().model_dump() == options
     shown = cli(command, "--help").out
     assert all(f"--{name}" in shown for name in options)
@@ -111,8 +115,8 @@ def test_every_option_has_a_spelling_that_torchrun_passes_on():
 def test_the_readers_messages_name_flags(cli, novel, features, quick):
     rows = [f"{u},{v},{row % 2}\n" for row, (u, v) in enumerate(novel.edges)]
     Path("g.csv").write_text("source,target,label\n" + "".join(rows))
-    assert "; set --keep to 'label=1' to leave them out" in cli("predict", "g.csv").err
-    said = cli("predict", "g.csv", "--keep", "label=1").err
+    assert "127 known non-links" in cli("predict", "g.csv").err
+    said = cli("predict", "g.csv", "--keep", "label=1", "--method", "jaccard").err
     assert "127 edges" in said
     assert "left out 127 rows by --keep" in said
     assert "warning" not in said
