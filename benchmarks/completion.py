@@ -60,8 +60,9 @@ def of_events(folder: Path) -> dict[str, float]:
     predictor = gs.LinkPredictor().fit(past, relation="relation", time="time")
     sums = {"mrr": 0.0, "by recency and frequency": 0.0}
     for _, day in test.groupby("time"):
+        nodes = pd.concat([past.source, past.target]).unique()
         for asked, answer in ("source", "target"), ("target", "source"):
-            known = day[day[asked].isin(past.source) | day[asked].isin(past.target)]
+            known = day[day[asked].isin(nodes) & day.relation.isin(past.relation.unique())]
             lists = [
                 predictor.predict(
                     DEPTH,
@@ -71,7 +72,7 @@ def of_events(folder: Path) -> dict[str, float]:
                     reverse=asked == "target",
                     evidence=None,
                 )
-                for relation, rows in known[known.relation.isin(past.relation)].groupby("relation")
+                for relation, rows in known.groupby("relation")
             ]
             sums["mrr"] += reciprocal_ranks(pd.concat(lists), day, asked)
             sums["by recency and frequency"] += reciprocal_ranks(
