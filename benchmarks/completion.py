@@ -5,7 +5,6 @@ row. Every graph is fitted with the default settings, in a process of its own.
 """
 
 import argparse
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -16,6 +15,8 @@ import numpy as np
 import pandas as pd
 
 import graphsparse as gs
+
+from .measure import resident
 
 TRIPLE = ["source", "relation", "target"]
 FIXED = "WN18RR", "FB15k-237", "CoDEx-S", "UMLS", "Family"
@@ -122,7 +123,10 @@ def by_pykeen(folder: Path, seconds: float) -> dict[str, float]:
     train, valid, test = (table.to_numpy() for table in parts(folder))
     facts = TriplesFactory.from_labeled_triples(train, create_inverse_triples=True)
     known, held_out = (facts.map_triples(triples) for triples in (valid, test))
-    model = ComplEx(triples_factory=facts, embedding_dim=100, loss="crossentropy", random_seed=0)
+    # PyKEEN's default start is so wide that a short run learns nothing from it.
+    start = dict.fromkeys(("entity_initializer", "relation_initializer"), "xavier_normal")
+    own = {"embedding_dim": 100, "loss": "crossentropy", "regularizer": None, "random_seed": 0}
+    model = ComplEx(triples_factory=facts, **own, **start)
     loop = LCWATrainingLoop(model=model, triples_factory=facts, optimizer_kwargs={"lr": 0.01})
     deadline = time.perf_counter() + seconds
     with suppress(OutOfTimeError):
@@ -138,8 +142,7 @@ def measure(folder: Path) -> dict[str, float]:
     gs.LinkPredictor().fit([(1, "a", 2), (2, "a", 3)], relation=2).predict()  # compiles
     start = time.perf_counter()
     found = ways.get(folder.name, on_known_nodes)(folder)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return found | {"seconds": time.perf_counter() - start, "GB": peak}
+    return found | {"seconds": time.perf_counter() - start, "GB": resident("VmHWM") / 2**30}
 
 
 def main() -> None:
