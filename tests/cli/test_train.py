@@ -178,14 +178,16 @@ def test_a_job_of_the_first_format_resumes(cli):
     assert len(results("old")["runs"][0]["loss_by_epoch"]) == 3
 
 
-def test_a_job_of_the_second_format_resumes(cli):
-    shutil.copytree(Path(__file__).parent / "run_v2", "old")
+@pytest.mark.parametrize("stored", ["run_v2", "run_v3"])
+def test_a_job_of_a_later_format_resumes(cli, stored):
+    shutil.copytree(Path(__file__).parent / stored, "old")
     assert "Resuming run 1 after epoch 2" in cli("train", "--resume", "--output", "old").err
     assert len(results("old")["runs"][0]["select_by_epoch"]) == 3
 
 
-def test_a_model_of_the_second_format_scores_as_it_did(cli):
-    folder = Path(__file__).parent / "run_v2"
+@pytest.mark.parametrize("stored", ["run_v2", "run_v3"])
+def test_a_model_of_a_later_format_scores_as_it_did(cli, stored):
+    folder = Path(__file__).parent / stored
     job = "predict", folder / "edges.csv", "--model", folder, "--pairs", folder / "links.csv"
     job += "--features", folder / "features.csv"
     expected = pd.read_csv(folder / "links.csv").score.tolist()

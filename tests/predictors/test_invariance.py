@@ -111,3 +111,35 @@ def test_wide_sparse_features_are_never_made_dense(monkeypatch):
     monkeypatch.setattr(sp.csr_array, "toarray", lambda _: pytest.fail("made dense"))
     found = gs.LinkPredictor().fit(edges[edges.max(axis=1) < 95], features=x).predict(5, nodes=95)
     assert (found.target >= 84).all()  # the group of a node without links, by its words alone
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_among_gives_the_full_lists_of_the_allowed_names(trained, reverse):
+    predictor, allowed = trained.predictor, list(range(0, 96, 9))
+    asked, listed = ("target", "source") if reverse else ("source", "target")
+    everything = predictor.predict(299, reverse=reverse, evidence=None)
+    expected = everything[everything[listed].isin(allowed)].groupby(asked).head(3)
+    found = predictor.predict(3, reverse=reverse, among=[*allowed, "nobody"], evidence=None)
+    pd.testing.assert_frame_equal(found, expected.reset_index(drop=True))
+
+
+def test_given_links_count_as_in_an_update_and_change_nothing(trained):
+    predictor, edges, *_ = trained
+    clicks, before = edges.drop_duplicates("b").tail(3).assign(a=1000), predictor.predict(2)
+    found = predictor.predict(4, nodes=[1000], given=clicks)
+    assert len(found) == 4
+    assert not set(found.target) & set(clicks.b)
+    pd.testing.assert_frame_equal(found, copy.copy(predictor).update(clicks).predict(4, [1000]))
+    pd.testing.assert_frame_equal(predictor.predict(2), before)
+
+
+def test_valid_links_decide_between_methods_and_stay_out_of_the_graph():
+    edges, methods = karate(), ["common_neighbors", "preferential_attachment"]
+    for method in methods:
+        best = gs.LinkPredictor(method).fit(edges).predict(10, evidence=None)
+        valid = best[["source", "target"]].set_axis(edges.columns[:2], axis=1)
+        predictor = gs.LinkPredictor(methods).fit(edges, valid=valid)
+        assert predictor.method_ == method
+        assert len(predictor.edges_) == len(edges)
+    with pytest.raises(ValueError, match="valid has no new link"):
+        gs.LinkPredictor(methods).fit(edges, valid=edges)

@@ -296,3 +296,13 @@ def test_a_handful_of_links_is_enough(count):
 def test_bad_questions_name_their_cause(fitted, call, message):
     with pytest.raises(ValueError, match=message):
         call(fitted)
+
+
+def test_a_question_whose_only_candidate_is_a_known_loop_has_scores_and_is_saved(tmp_path):
+    rows = [("a", "is", "a"), ("b", "knows", "c"), ("c", "knows", "d")]
+    gs.LinkPredictor().fit(rows, relation=2).save(tmp_path / "loop")
+    predictor = gs.LinkPredictor.load(tmp_path / "loop")
+    scores = predictor.score_pairs([("a", "is", "b"), ("a", "is", "a"), ("b", "knows", "d")])
+    assert np.isfinite(scores).all()
+    assert scores[1] == 1
+    assert not set(rows_of(predictor.predict(3))) & set(rows)

@@ -72,10 +72,13 @@ def _answer(
         at = _take(source, nodes, at, tallies)
         for turn in range(2 if depth else 1):
             at = _propose(graph, step, depth if turn else _FIRST, nodes, at, tallies)
+            if at == starts[i]:  # all are known answers, the source too, but one must stand
+                nodes[at], at = source, at + 1
             if turn == 0:
                 firsts[i] = at - starts[i]
         for link in links_in(graph, known, len(graph.col)):
             tallies.is_taken[graph.col[link]] = False
+        tallies.is_taken[nodes[starts[i]]] = True
         for j in range(questions.ptr[i], questions.ptr[i + 1]):
             at = _take(questions.targets[j], nodes, at, tallies)
 

@@ -1,0 +1,88 @@
+version: 3
+data:
+  format: null
+  part: null
+  separator: null
+  header: null
+  encoding: utf-8
+  comment: null
+  skip: 0
+  decimal: null
+  source: null
+  target: null
+  weight: null
+  time: null
+  keep: null
+  directed: true
+  bipartite: null
+  dayfirst: null
+  dataset: null
+  root: data
+  edges: edges.csv
+  features: features.csv
+  feature_options:
+    format: null
+    part: null
+    separator: null
+    header: null
+    encoding: utf-8
+    comment: null
+    skip: 0
+    decimal: null
+    node: null
+  split: null
+  valid: 0.1
+  test: 0.2
+  by_time: null
+  repeats: false
+hidden_channels: 4
+encoder:
+  module: null
+  options: {}
+  spectral: false
+  degrees: null
+  embedding: false
+  propagation: gcn
+  flow: source_to_target
+  feature_dropout: 0.3
+  dropout: 0.1
+  last_dropout: 0.0
+  lr: 0.003
+predictor:
+  module: null
+  options: {}
+  kind: two_hop
+  dropout: 0.05
+  edge_dropout: 0.0
+  deep_head: false
+  linear_tail: false
+  lr: 0.01
+  completion:
+    scale: 5.0
+    offset: 3.0
+    pt: 0.5
+    alpha: 1.0
+    max_residual: 16
+    chunk_size: 4096
+  two_hop:
+    steps: 3
+    overlap: true
+    smoothing: 0
+negatives:
+  module: null
+  options: {}
+  uniform: 1
+  hard: 3
+  missing: 0.0
+candidates: auto
+loss: bce
+epochs: 3
+patience: null
+batch_size: 10
+neighbors: null
+lr_decay: true
+bfloat16: false
+metric: null
+select: null
+runs: 1
+seed: 0
