@@ -137,7 +137,7 @@ class LinkPredictor(Asking):
                 `x`. For a bipartite graph, also `{"source": ..., "target": ...}`; with node
                 types, a dict by type.
             nodes: further names, which have no edge yet; by side or type in the same way.
-            progress: called with the share of the work that is done.
+            progress: True for a bar, or a function to call with the share that is done.
             reading: further options of `io.read_edges`, such as `keep`.
 
         Returns:

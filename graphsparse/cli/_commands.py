@@ -53,6 +53,14 @@ def demo() -> None:
     run_demo(Terminal())
 
 
+@app.command("compile", cls=PlainCommand)
+def compile_kernels() -> None:
+    """Compile the usual kernels now, as when building an image, so that first calls are quick."""
+    from ._compile import run_compile
+
+    run_compile(Terminal())
+
+
 @app.command(cls=PlainCommand)
 @with_reading_options
 def predict(

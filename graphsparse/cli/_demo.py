@@ -22,7 +22,7 @@ def run_demo(terminal: Terminal) -> None:
     graph = networkx.les_miserables_graph()
     terminal.say(
         f"{len(graph)} characters of Les Misérables, and {graph.number_of_edges()} pairs who "
-        "appear together. Which pairs are missing? The first run compiles."
+        "appear together. Which pairs are missing?"
     )
     with terminal.bar("learning") as progress:
         predictor = LinkPredictor("auto").fit(graph, progress=progress)

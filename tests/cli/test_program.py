@@ -131,3 +131,8 @@ def test_a_format_and_a_part_are_chosen_by_flags(cli, edges, novel):
     assert "set --part to one of them" in cli("predict", "both.zip", fails=True).error
     found = cli("predict", "both.zip", "--part", "lists.txt", "--format", "ADJLIST")
     assert found.out == cli("predict", edges).out
+
+
+def test_compile_runs_the_usual_jobs_and_leaves_no_file_here(cli, tmp_path):
+    assert cli("compile").err == "The usual kernels are compiled and cached.\n"
+    assert not list(tmp_path.iterdir())

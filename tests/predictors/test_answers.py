@@ -142,3 +142,10 @@ def test_each_reason_is_true_of_the_graph(kind, monkeypatch):
             assert link in pairs_of(edges)
     own = {"undirected": {"shares"}, "directed": {"shares", "the"}, "bipartite": set()}[kind]
     assert seen == {"linked", "via", "apart", "no"} | own
+
+
+def test_progress_true_shows_a_bar_that_ends_full(simple, capsys):
+    simple.predictor.predict(2, progress=False)
+    assert not capsys.readouterr().err
+    simple.predictor.predict(2, progress=True)
+    assert "100%" in capsys.readouterr().err

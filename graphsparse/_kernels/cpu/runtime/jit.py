@@ -14,10 +14,13 @@ from typing import Any, TypeAlias, cast
 import numba
 import numba.extending
 import numpy as np
+from numba.core import event
 
 from ...numba_support import require_compiler, setting
+from .notice import CompileNotice
 
 require_compiler()
+event.register("numba:compile", CompileNotice())
 
 Array: TypeAlias = np.ndarray[Any, Any]
 
