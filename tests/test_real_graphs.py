@@ -39,7 +39,7 @@ def test_scores_equal_networkx(data_dir, name):
     )
     pairs = pairs[:, pairs[0] != pairs[1]]
     listed = pairs.t().tolist()
-    expected = {"common_neighbors": [len(nx.common_neighbors(graph, u, v)) for u, v in listed]}
+    expected = {"common_neighbors": [len({*nx.common_neighbors(graph, u, v)}) for u, v in listed]}
     for method, function in {
         "jaccard": nx.jaccard_coefficient,
         "adamic_adar": nx.adamic_adar_index,
