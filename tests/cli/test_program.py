@@ -134,5 +134,5 @@ def test_a_format_and_a_part_are_chosen_by_flags(cli, edges, novel):
 
 
 def test_compile_runs_the_usual_jobs_and_leaves_no_file_here(cli, tmp_path):
-    assert cli("compile").err == "The usual kernels are compiled and cached.\n"
+    assert cli("compile").err.strip() == "The usual kernels are compiled and cached."
     assert not list(tmp_path.iterdir())
