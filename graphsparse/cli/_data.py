@@ -15,7 +15,7 @@ _FLAGS = {"max_neighbors=": "--max-neighbors ", "; nodes=": "; --node NAME"}
 
 
 def describe(edges: EdgeList, name: str, terminal: Terminal) -> None:
-    if edges.num_self_loops and not edges.num_edges:
+    if edges.num_self_loops and not edges.num_edges and not edges.relations:  # those can loop
         raise ValueError(f"{name} has no edges, only self-loops")
     noun = "directed edge" if edges.directed else "edge"
     line = (

@@ -50,11 +50,11 @@ def test_every_option_of_the_readers_has_a_flag_and_a_key(cli, command):
     ):
         parameters = inspect.signature(reader).parameters.values()
         options = {p.name: p.default for p in parameters if p.kind == p.KEYWORD_ONLY}
-        # `like` takes a Python object, and only `predict` and `evaluate` take --relation.
+        # `like` takes a Python object, and `relation` is no key, since `train` refuses it.
         options = {key: x for key, x in options.items() if key not in ("like", "relation")}
         assert keys().model_dump() == options
     shown = cli(command, "--help").out
-    assert all(f"--{name}" in shown for name in options)
+    assert all(f"--{name}" in shown for name in (*options, "relation"))
 
 
 @pytest.mark.parametrize("command", [["predict"], ["evaluate"], ["train", "--edges"]])

@@ -44,3 +44,8 @@ def test_flags_that_need_relations_or_refuse_them(cli, edges):
     typed = "g.csv", "--relation", "how"
     assert "--method auto" in cli("predict", *typed, "--method", "l3", fails=True).error
     assert "train learns pairs" in cli("train", "--edges", *typed, fails=True).error
+
+
+def test_loops_with_a_relation_are_links_as_in_python(cli, tmp_path):
+    (tmp_path / "loops.csv").write_text("head,relation,tail\na,is,a\nb,is,b\n")
+    assert "2 links" in cli("predict", "loops.csv", "--relation", "relation").err
