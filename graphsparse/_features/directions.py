@@ -7,7 +7,7 @@ import numpy as np
 
 from .._evaluation.order import places
 from ..io._links import Array, Links
-from .scoring import Features, lists, scores
+from .scoring import Asked, Features, lists, scores
 
 
 class Directions:
@@ -31,7 +31,8 @@ class Directions:
         at = self._back.adj.crow_indices().numpy()[owners] + places(owners)
         yield np.stack([owners, self._back.adj.col_indices().numpy()[at]])
 
-    def features(self, pairs: Array) -> Features:
+    def features(self, asked: Asked) -> Features:
+        pairs = asked.pairs
         (u, v), flow = pairs, "resource_allocation"
         return {
             "reverse": self._links.holds(pairs[::-1]),

@@ -7,14 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from .._evaluation.order import places
 from .._graph.convert import to_csr
 from .._graph.product import spmm
-from .._graph.view import view
+from .._kernels.interface.surroundings import WALKS, Nearest, Wanted
 from ..io._links import Array, Links
-from .neighbor_knn import NeighborKnn
 from .node_vectors import NodeVectors, unit
-from .scoring import Features
+from .scoring import Asked, Features
 from .structure import Structure
+from .surroundings import Surroundings, part_of
 
 #: After this many steps of averaging over neighbours, the vectors are compared.
 _STEPS = 0, 1, 2, 4, 8
@@ -24,13 +25,13 @@ FEW_COLUMNS = 16
 
 class FeatureSimilarity:
     def __init__(self, links: Links, structure: Structure, nodes: NodeVectors) -> None:
-        self._nodes, self._known = nodes, view(structure.graph).pattern
-        self._bipartite, (matrix, offset) = links.kind == "bipartite", structure.joined
-        alike = nodes.alike
+        self._nodes, self._bipartite = nodes, links.kind == "bipartite"
+        alike, matrix, offset, net = nodes.alike, structure.matrix, structure.offset, structure.net
         if links.kind == "directed":
             alike = sp.block_diag([alike, alike], format="csr")
             matrix = (matrix[:offset, offset:] + matrix[offset:, :offset]).sign()
-        self._knn = NeighborKnn("kin", alike, *structure.joined)
+        no_edges = part_of(net.out, np.zeros(len(net.out.pattern.col), bool))
+        self._knn = Surroundings(net, no_edges, _as_table(alike), ("kin",))
 
         scale = sp.diags_array((matrix.sum(1) + 1) ** -0.5)
         step = to_csr((scale @ (matrix + sp.eye_array(len(nodes.vectors))) @ scale).astype("f4"))
@@ -41,12 +42,13 @@ class FeatureSimilarity:
                 self._smoothed[steps] = torch.from_numpy(unit(x.numpy()))
 
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
-        yield self._knn.candidates(sources, k, self._known)
+        yield self._knn.candidates(sources, Wanted(nearest=k))
         if not self._bipartite:
             rows = self._nodes.alike[sources].tocoo()
             yield np.stack([sources[rows.row], rows.col])[:, rows.data * k >= 1]
 
-    def features(self, pairs: Array) -> Features:
+    def features(self, asked: Asked) -> Features:
+        pairs = asked.pairs
         (u, v), x = (pairs[0], pairs[1] + self._nodes.split), self._nodes.vectors
         compared = [(steps, steps) for steps in _STEPS] + [(0, 1), (1, 0), (0, 4), (4, 0)]
         found = {
@@ -61,13 +63,20 @@ class FeatureSimilarity:
             for i, column in enumerate(x.T):
                 found[f"x{i}_u"], found[f"x{i}_v"] = column[u], column[v]
                 found[f"x{i}_gap"] = abs(column[u] - column[v])
-        return found | self._knn.features(pairs)
+        return found | {k: x for k, x in self._knn.features(asked).items() if k not in WALKS}
 
     @cached_property
     def _fits(self) -> Array:
         """How like its surroundings each node is."""
         nodes = np.arange(len(self._nodes.vectors))
         return _dots(self._smoothed[0], nodes, self._smoothed[4], nodes)
+
+
+def _as_table(alike: sp.csr_array) -> Nearest:
+    rows, shape = alike.tocoo().row, (alike.shape[0], 1, np.diff(alike.indptr).max(initial=0))
+    nodes, weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+    nodes[rows, 0, places(rows)], weights[rows, 0, places(rows)] = alike.indices, alike.data
+    return Nearest(torch.from_numpy(nodes), torch.from_numpy(weights))
 
 
 def _dots(x: torch.Tensor, u: Array, y: torch.Tensor, v: Array) -> Array:

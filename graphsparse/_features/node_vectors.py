@@ -10,7 +10,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from .._evaluation.order import Array
-from .neighbor_knn import number_of_nearest
+from .surroundings import number_of_nearest
 
 #: A vector has at most this many numbers, and fewer where all would exceed the total.
 _WIDEST, _NARROWEST, _TOTAL = 256, 16, 20_000_000

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..io._links import Array, Links
-from .scoring import Features
+from .scoring import Asked, Features
 
 #: The ages at which an event's weight has fallen to 1 / e.
 _SPANS = 0.0005, 0.005, 0.03, 0.15
@@ -55,8 +55,8 @@ class Recency:
             busy = busy[self._got[name][busy] > 0]
             yield np.stack([sources.repeat(len(busy)), np.tile(busy, len(sources))])
 
-    def features(self, pairs: Array) -> Features:
-        u, v = pairs
+    def features(self, asked: Asked) -> Features:
+        u, v = asked.pairs
         roles = [("sent_u", self._sent, u), ("got_v", self._got, v)]
         roles += [("got_u", self._got, u), ("sent_v", self._sent, v)] * self._directed
         return {

@@ -1,7 +1,7 @@
 """The scorers on NumPy arrays, with results that do not depend on the batch."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -19,8 +19,16 @@ Features: TypeAlias = dict[str, Array]
 
 #: Sample hubs if any degree exceeds this.
 _HUB = 5000
-#: A walk then leaves a node by at most this many edges.
+#: A walk then leaves a node by about this many edges at most.
 _CAP = 500
+
+
+class Asked(NamedTuple):
+    """Pairs whose features are wanted."""
+
+    pairs: Array  # undirected ones with the end of smaller degree first, so scores are symmetric
+    given: Array  # as they came, which for lists is source after source
+    is_turned: Array | None = None  # where the two differ
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,16 @@ from torch import Tensor
 from .._evaluation.order import places
 from .._graph.convert import to_edge_index
 from .._graph.graph import Graph
+from .._graph.network import network
+from .._graph.view import view
+from .._kernels.interface.walks import Network
 from ..io._links import Array, Links, among, distinct
 from .contacts import Contacts
 from .directions import Directions
 from .feature_similarity import FeatureSimilarity
 from .node_vectors import NodeVectors
 from .recency import Recency, ages, fading
-from .scoring import Features
+from .scoring import Asked, Features
 from .structure import FeatureBudget, Structure
 from .weights import Weights
 
@@ -43,7 +46,7 @@ class FeatureGroup(Protocol):
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
         """Pairs `[2, K]` that its features favour, about `k` for each source."""
 
-    def features(self, pairs: Array) -> Features:
+    def features(self, asked: Asked) -> Features:
         """By name, a value for each pair."""
 
 
@@ -96,6 +99,12 @@ class Snapshot:
     def allows(self, pairs: Array) -> Array:
         return self.links.can_link(pairs)
 
+    def holds(self, pairs: Array) -> Array:
+        """As `Links.holds`, and quicker, for nodes of the graph."""
+        graph = view(self.sided)
+        ends = torch.from_numpy(np.ascontiguousarray(pairs))
+        return graph.backend.find(graph.pattern, *ends).numpy() >= 0
+
     def is_unseen(self, pairs: Array) -> Array:
         """Whether an end has no link. Its id may lie past the shape."""
         seen = self.links.pairs if self.links.kind == "bipartite" else [self.links.pairs] * 2
@@ -113,12 +122,15 @@ class Snapshot:
         return self.links.graph(self._weight).to(self.device)
 
     @cached_property
-    def plain(self) -> Graph:
-        """Undirected and unweighted. A bipartite graph's rows come before its columns."""
-        links, (m, n) = self.links, self.links.shape
-        if links.kind == "bipartite":
-            links = replace(links, pairs=links.pairs + np.array([[0], [m]]), shape=(m + n, m + n))
-        return links.graph(kind="undirected")
+    def sided(self) -> Graph:
+        """Unweighted, with each node of a directed graph once as a source and once as a target."""
+        return self.links.graph(kind="undirected" if self.links.undirected else "bipartite")
+
+    @cached_property
+    def plain(self) -> Network:
+        """Undirected and unweighted."""
+        is_directed = self.links.kind == "directed"
+        return network(view(self.links.graph(kind="undirected") if is_directed else self.sided))
 
     @cached_property
     def turned(self) -> "Snapshot":
@@ -138,7 +150,7 @@ class Snapshot:
 
     @cached_property
     def structure(self) -> Structure:
-        return Structure(self.links, self.budget, self.max_neighbors)
+        return Structure(self.sided, self.budget, self.max_neighbors)
 
     @property
     def depth(self) -> int:
@@ -147,10 +159,10 @@ class Snapshot:
 
     @cached_property
     def _groups(self) -> list[FeatureGroup]:
-        links, cap = self.links, self.structure.cap
+        links, cap = self.links, self.structure.hub_cap
         found: list[FeatureGroup] = [self.structure]
         if links.kind == "directed":
-            found.append(Directions(links, cap))
+            found.append(Directions(links, self.structure.cap))
         if (weight := self._weight) is not None:
             found.append(Weights("weighted", links, weight, cap))
         if links.time is not None:
@@ -191,14 +203,16 @@ class Snapshot:
     def _new(self, found: list[Array], excluded: Array) -> Array:
         keys = distinct(np.concatenate([ordered_keys(pairs) for pairs in found]))
         pairs = self.links.pair(keys[~among(keys, ordered_keys(excluded))])
-        return pairs[:, self.links.can_link(pairs) & ~self.links.holds(pairs)]
+        return pairs.compress(self.links.can_link(pairs) & ~self.holds(pairs), axis=1)
 
     def features(self, pairs: Array, names: Sequence[str] = ()) -> tuple[Array, list[str]]:
         """float32 `[F, B]` and the rows' names: those asked for, or all."""
-        if self.links.undirected:  # the end of smaller degree goes first, so scores are symmetric
+        asked = Asked(pairs, pairs)
+        if self.links.undirected:
             order = self.structure.degree[pairs] * 2**31 + pairs
-            pairs = np.where(order[0] > order[1], pairs[::-1], pairs)
-        found = {name: x for group in self._groups for name, x in group.features(pairs).items()}
+            is_turned = order[0] > order[1]
+            asked = Asked(np.where(is_turned, pairs[::-1], pairs), pairs, is_turned)
+        found = {name: x for group in self._groups for name, x in group.features(asked).items()}
         names = list(names or sorted(found))
         table = np.empty((len(names), pairs.shape[1]), np.float32)
         for row, name in zip(table, names, strict=True):

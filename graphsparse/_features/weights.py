@@ -2,28 +2,32 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from .._graph.network import network
 from .._graph.view import view
+from .._kernels.interface.surroundings import Wanted
 from ..io._links import Array, Links
-from ..scorers import Walk
-from .scoring import Features, lists, scores
+from .scoring import Asked, Features
+from .surroundings import Surroundings, thinned
 
 
 class Weights:
     """The short walks once more, on a weighted graph."""
 
     def __init__(self, name: str, links: Links, weight: Array, cap: int) -> None:
-        self._name, self._undirected, self._cap = name, links.undirected, cap
-        self._graph = links.graph(weight, "undirected" if links.undirected else "bipartite")
+        self._name, self._steps = name, "23" if links.undirected else "3"
+        net = network(view(links.graph(weight, "undirected" if links.undirected else "bipartite")))
+        self._walks = Surroundings(net, thinned(net.out, cap))
 
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
-        yield lists(self._graph, sources, k, Walk(0, 1, 1, 0), self._cap)[0]
+        yield self._walks.candidates(sources, Wanted(flow3=k))
 
-    def features(self, pairs: Array) -> Features:
-        net = network(view(self._graph))
-        methods: dict = {"l3": "l3", "flow3": Walk(0, 1, 1, 0), "even3": Walk(0.5, 1, 1, 0.5)}
-        if self._undirected:
-            methods |= {"flow2": "resource_allocation", "even2": Walk(0.5, 1, 0.5)}
-        found, degree = scores(self._graph, pairs, **methods), net.out.degree.numpy()
-        found |= {"degree_u": degree[pairs[0]], "degree_v": degree[pairs[1] + net.split]}
+    def features(self, asked: Asked) -> Features:
+        net, walks = self._walks.net, self._walks.features(asked)
+        d_u, d_v = net.out.degree.numpy()[asked.pairs + [[0], [net.split]]]
+        found = {"l3": walks["l3"], "degree_u": d_u, "degree_v": d_v}
+        for steps in self._steps:
+            found[f"flow{steps}"] = flow = walks[f"flow{steps}"]
+            found[f"even{steps}"] = flow / np.sqrt(d_u * d_v).clip(1e-300)
         return {f"{self._name}_{name}": values for name, values in found.items()}

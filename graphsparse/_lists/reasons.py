@@ -1,93 +1,72 @@
 """Why a link is listed, in a line of text."""
 
-from collections.abc import Iterator
-
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
-from .._evaluation.order import Array, best_of_each, places
-from .._features.scoring import scores
+from .._evaluation.order import Array
 from .._features.snapshot import Snapshot
-from .._graph.graph import Graph
-from .._graph.view import view
-from .._structure.overlap import common_neighbors
-from .._structure.two_hops import walk_overlap
-from ..scorers import Distance
+from .._kernels import backend_for
+from .._kernels.interface.surroundings import SHARED
 
-#: How many shared neighbours and how many paths are named.
-_SHARED, _PATHS = 3, 2
-#: The sets of the pairs that are explained together have at most about this many entries.
-_ENTRIES = 1 << 22
+#: The greatest distance that is told.
+_FARTHEST = 32
 
 
-class Reasons:
+def reasons(snapshot: Snapshot, texts: Array, pairs: Array) -> pa.Array:
     """The first that applies, of: an earlier or a reverse link, shared neighbours, paths of three
     steps, similar features, the distance. Nodes of small degree are the strongest evidence."""
+    net, vectors = snapshot.plain, snapshot.node_vectors
+    ends = torch.from_numpy(np.stack([pairs[0], pairs[1] + net.split]))
+    backend = backend_for(ends.device)
+    counts, shared, paths = (x.numpy() for x in backend.witnesses(net.out, *ends))
+    left, order, lines = np.ones(pairs.shape[1], bool), [np.zeros(0, int)], [_texts([])]
 
-    def __init__(self, snapshot: Snapshot, texts: Array) -> None:
-        self._snapshot, self._links, self._texts = snapshot, snapshot.links, texts
-        self._offset = self._links.shape[0] * (self._links.kind == "bipartite")
-        self._graph: Graph = snapshot.plain
-        self._degree = view(self._graph).pattern.rowptr.diff().numpy()
+    def first(applies: Array | bool) -> Array:
+        order.append(which := np.flatnonzero(left & applies))
+        left[which] = False
+        return which
 
-    def of(self, pairs: Array) -> Array:
-        why = np.full(pairs.shape[1], "", object)
-        work = np.cumsum(self._degree[pairs[0]] + self._degree[pairs[1] + self._offset]) // _ENTRIES
-        for left in np.split(np.arange(len(why)), np.flatnonzero(np.diff(work)) + 1):
-            for kind in self._earlier, self._shared, self._paths, self._alike, self._far:
-                for which, lines in kind(pairs[:, left]) if len(left) else ():
-                    why[left[which]] += lines
-                left = left[why[left] == ""]
-        return why
-
-    def _earlier(self, pairs: Array) -> Iterator[tuple[Array, Array | str]]:
-        yield ~self._links.can_link(pairs), "the same node"
-        yield (known := self._links.holds(pairs)), "linked before"
-        if self._links.kind == "directed":
-            yield ~known & self._links.holds(pairs[::-1]), "the reverse link exists"
-
-    def _shared(self, pairs: Array) -> Iterator[tuple[Array, Array | str]]:
-        if self._offset:
-            return
-        owner, nodes, _ = _entries(common_neighbors(self._graph, self._tensor(pairs)))
-        best = best_of_each(owner, -self._degree[nodes], _SHARED)
-        yield from _joined("shares ", ", ", owner[best], self._texts[nodes[best]])
-        more = np.bincount(owner, minlength=pairs.shape[1]) - _SHARED
-        yield more > 0, np.array([f" and {count} more" for count in more[more > 0]], object)
-
-    def _paths(self, pairs: Array) -> Iterator[tuple[Array, Array | str]]:
-        ends = self._tensor(pairs)
-        owner, first, walks = _entries(walk_overlap(self._graph, ends))
-        best = best_of_each(owner, walks / np.sqrt(self._degree[first]), _PATHS)
-        owner, first = owner[best], first[best]
-        rest = torch.stack([torch.from_numpy(first), ends[1, owner]])
-        path, second, _ = _entries(common_neighbors(self._graph, rest))
-        second = second[best_of_each(path, -self._degree[second], 1)]
-        yield from _joined("via ", "; ", owner, self._texts[first] + " - " + self._texts[second])
-
-    def _alike(self, pairs: Array) -> Iterator[tuple[Array, Array | str]]:
-        if (vectors := self._snapshot.node_vectors) is not None and not self._offset:
-            yield vectors.are_alike(pairs).sum(0) > 0, "similar features"
-
-    def _far(self, pairs: Array) -> Iterator[tuple[Array, Array | str]]:
-        nearness = scores(self._graph, self._tensor(pairs).numpy(), own=Distance(32))["own"]
-        degrees = self._degree[pairs[1] + self._offset]
-        lines = [
-            f"{1 / near:.0f} steps apart" if near else f"no short path; the target's degree is {d}"
-            for near, d in zip(nearness, degrees, strict=True)
+    fixed = {"the same node": ~snapshot.allows(pairs), "linked before": snapshot.holds(pairs)}
+    if snapshot.links.kind == "directed":
+        fixed["the reverse link exists"] = snapshot.holds(pairs[::-1])
+    for line, applies in fixed.items():
+        if len(which := first(applies)):
+            lines.append(_texts([line] * len(which)))
+    if len(which := first(counts > 0)):
+        nodes, (rest, at) = shared[which], np.unique(counts[which] - SHARED, return_inverse=True)
+        more = _texts([f" and {count} more" if count > 0 else "" for count in rest]).take(at)
+        lines.append(_join("shares ", _listed(_texts(texts[nodes[nodes >= 0]]), nodes, ", "), more))
+    if len(which := first(paths[:, 0, 0] >= 0)):
+        nodes = paths[which]
+        near, far = (_texts(texts[x]) for x in nodes[nodes[:, :, 0] >= 0].T)
+        lines.append(_join("via ", _listed(_join(near, " - ", far), nodes[:, :, 0], "; ")))
+    if vectors is not None and not net.split and left.any():
+        left_alike = np.zeros_like(left)
+        left_alike[left] = vectors.are_alike(pairs[:, left]).any(0)
+        lines.append(_texts(["similar features"] * len(first(left_alike))))
+    if len(which := first(True)):
+        steps = backend.distances(net, *ends[:, which].contiguous(), _FARTHEST, False).tolist()
+        degrees = net.out.degree[ends[1, which]].tolist()
+        far = [
+            f"{count} steps apart" if count else f"no short path; the target's degree is {d:.0f}"
+            for count, d in zip(steps, degrees, strict=True)
         ]
-        yield np.arange(len(lines)), np.array(lines, object)
-
-    def _tensor(self, pairs: Array) -> torch.Tensor:
-        return torch.from_numpy(np.stack([pairs[0], pairs[1] + self._offset]))
+        lines.append(_texts(far))
+    return pa.concat_arrays(lines).take(np.argsort(np.concatenate(order), kind="stable"))
 
 
-def _entries(rows: torch.Tensor) -> tuple[Array, Array, Array]:
-    owner = torch.repeat_interleave(rows.crow_indices().diff())
-    return owner.numpy(), rows.col_indices().numpy(), rows.values().numpy()
+def _texts(items: Array | list[str]) -> pa.Array:
+    return pa.array(items, pa.large_string())
 
 
-def _joined(start: str, comma: str, owner: Array, items: Array) -> Iterator[tuple[Array, Array]]:
-    place = places(owner)
-    for i in range(place.max(initial=-1) + 1):
-        yield owner[place == i], (comma if i else start) + items[place == i]
+def _join(*parts: pa.Array | str) -> pa.Array:
+    own = (pa.scalar(x, pa.large_string()) if isinstance(x, str) else x for x in (*parts, ""))
+    return pc.binary_join_element_wise(*own)
+
+
+def _listed(items: pa.Array, nodes: Array, comma: str) -> pa.Array:
+    """A line for each row of `nodes`, with an item for each of its entries that is not -1."""
+    lists = pa.LargeListArray.from_arrays(np.append(0, (nodes >= 0).sum(1).cumsum()), items)
+    return pc.binary_join(lists, pa.scalar(comma, pa.large_string()))

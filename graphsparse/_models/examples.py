@@ -5,7 +5,7 @@ or not (Fithian and Hastie, "Local case-control sampling", 2014). A pair that is
 its own fold only. Otherwise the likeliest missing links would be negatives ten times over.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from .holdouts import FOLDS, Holdout, fold_of, holdouts
 
 #: For each hidden link, at most this many candidates, and this many uniform pairs.
 _HARD, _UNIFORM = 15, 5
-#: A holdout lists the candidates of at most this many sources.
+#: A holdout lists the candidates of at most this many sources. After so many, fewer links do.
 _SOURCES = 20_000
 
 
@@ -28,23 +28,37 @@ class Examples(NamedTuple):
     offset: Array
     is_future: bool  # whether the links were hidden by time, and not at random
 
+    def take(self, which: Array) -> "Examples":
+        labels = {"is_link": self.is_link[which], "offset": self.offset[which]}
+        return self._replace(features=self.features.compress(which, axis=1), **labels)
 
-def collect(whole: Snapshot, wanted: int, seed: int, advance: Callable[[float], None]) -> Examples:
-    """From as many holdouts as it takes to hide about `wanted` links."""
-    parts, found, is_future = [], 0, False
-    for number, holdout in enumerate(holdouts(whole.links, seed)):
-        snapshot, is_future = whole.of(holdout.seen), holdout.fold is None
-        share = min(1, wanted / len(holdout.hidden), _SOURCES / whole.links.shape[0])
+
+def folds_of(whole: Snapshot, seed: int) -> Iterator[tuple[Holdout, Snapshot]]:
+    return ((holdout, whole.of(holdout.seen)) for holdout in holdouts(whole.links, seed))
+
+
+def collect(
+    folds: Iterable[tuple[Holdout, Snapshot]],
+    wanted: int,
+    seed: int,
+    advance: Callable[[float], None],
+) -> tuple[Examples, Array, Array]:
+    """From as many folds as it takes to hide about `wanted` links; also each example's key, and
+    the place of its fold. The seed must be that of the folds."""
+    parts, found, listed, is_future = [], 0, 0.0, False
+    for number, (holdout, snapshot) in enumerate(folds):
+        is_future = holdout.fold is None
+        share = min(1, wanted / len(holdout.hidden), _SOURCES / snapshot.links.shape[0])
         rng = np.random.default_rng([seed, number])
         keys, is_link, offset = _sample(snapshot, holdout, share, seed, rng)
-        features, names = snapshot.features(whole.links.pair(keys))
-        parts.append((features, is_link, offset))
-        found += int(is_link.sum())
+        features, names = snapshot.features(snapshot.links.pair(keys))
+        parts.append((features, is_link, offset, keys, np.full(len(keys), number)))
+        found, listed = found + int(is_link.sum()), listed + share * snapshot.links.shape[0]
         advance(min(1, max(found / wanted, (number + 1) / FOLDS)))
-        if found >= 0.9 * wanted or (share < 1 and found >= wanted / 3):
+        if found >= 0.9 * wanted or ((share < 1 or listed >= _SOURCES) and found >= wanted / 3):
             break
-    features, is_link, offset = map(np.hstack, zip(*parts, strict=True))
-    return Examples(features, names, is_link, offset, is_future)
+    features, is_link, offset, keys, places = map(np.hstack, zip(*parts, strict=True))
+    return Examples(features, names, is_link, offset, is_future), keys, places
 
 
 def _sample(

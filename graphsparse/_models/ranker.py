@@ -16,6 +16,8 @@ from .logistic import Labels, Logistic, chance, log_odds
 from .model import Model
 from .trees import Trees
 
+#: The logistic model learns from about this many examples at most.
+_FOR_LOGISTIC = 100_000
 #: One tree is grown for this many links.
 _LINKS_PER_TREE = 100
 _FEWEST_TREES, _MOST_TREES = 20, 250
@@ -39,19 +41,24 @@ class Ranker:
 
     @staticmethod
     def fit(examples: Examples, seed: int, advance: Callable[[float], None]) -> "Ranker":
-        labels = Labels(examples.is_link, examples.offset)
-        logistic = Logistic.fit(examples.features, labels, not examples.is_future)
+        labels, rng = Labels(examples.is_link, examples.offset), np.random.default_rng(seed)
+        some = examples.take(
+            rng.random(len(examples.offset)) * len(examples.offset) < _FOR_LOGISTIC
+        )
+        logistic = Logistic.fit(
+            some.features, Labels(some.is_link, some.offset), not some.is_future
+        )
         z = logistic(examples.features)
         rate = np.exp(log_odds(z, logistic.ceiling) + labels.offset + np.log(_THINNING))
         rate = rate.clip(_RAREST, 1)
-        kept = labels.is_link | (np.random.default_rng(seed).random(len(z)) < rate)
+        kept = labels.is_link | (rng.random(len(z)) < rate)
         labels = Labels(labels.is_link[kept], (labels.offset - np.log(rate))[kept])
 
         def objective(z: Array) -> tuple[Array, Array]:
             slope, curvature, through = labels.slopes(z, logistic.ceiling)
             return slope * through, curvature * through**2
 
-        table = _with_row(examples.features[:, kept], z[kept])
+        table = _with_row(examples.features.compress(kept, axis=1), z[kept])
         count = int(np.clip(labels.is_link.sum() // _LINKS_PER_TREE, _FEWEST_TREES, _MOST_TREES))
         trees = Trees.grow(table, z[kept], objective, count, seed, advance)
         return Ranker(examples.names, logistic, trees)
@@ -69,10 +76,9 @@ class RankerModel(Model):
     gives_chances = True
 
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
-        keys, which = np.unique(snapshot.links.key(pairs), return_inverse=True)
-        chunks = np.split(snapshot.links.pair(keys), range(_PAIRS, len(keys), _PAIRS), axis=1)
+        chunks = np.split(pairs, range(_PAIRS, pairs.shape[1], _PAIRS), axis=1)
         tables = (snapshot.features(chunk, self.ranker.names)[0] for chunk in chunks)
-        return chance(np.hstack([*map(self.ranker.log_odds, tables)]), self.is_future)[which]
+        return chance(np.hstack([*map(self.ranker.log_odds, tables)]), self.is_future)
 
 
 def _with_row(features: Array, z: Array) -> Array:

@@ -14,7 +14,7 @@ from .._features.node_vectors import NodeVectors
 from .._features.snapshot import Snapshot
 from .._features.structure import FeatureBudget
 from .._graph.containers import Kind
-from .._lists.reasons import Reasons
+from .._lists.reasons import reasons
 from ..io import EdgeList, NodeFeatures, NodeNames, encode_features, read_edges, read_pairs
 from ..io._errors import warn
 from ..io._links import Array, Links, distinct
@@ -91,8 +91,8 @@ class NamedGraph:
     def named(self, pairs: Array) -> pd.DataFrame:
         return self.nodes.named(pairs)
 
-    def reasons(self) -> Callable[[Array], Array]:
-        return Reasons(self.snapshot, self.nodes.texts).of
+    def reasons(self) -> Callable[[Array], pd.Series]:
+        return lambda pairs: reasons(self.snapshot, self.nodes.texts, pairs).to_pandas()
 
     def extended(self, edges: Any) -> Self:
         table, old = self._read(edges, self.columns).numbered_by(self.nodes), self.snapshot

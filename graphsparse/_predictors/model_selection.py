@@ -2,21 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._features.scoring import cap_for
-from .._features.snapshot import Snapshot
 from .._graph.view import view
 from .._lists.list_evaluation import K, ListResult, N, judge_choices, judge_lists, sample_sources
 from .._lists.lister import Lister
-from .._models.examples import collect
+from .._models.examples import folds_of
 from .._models.holdouts import FOLDS, cuts_in_time, holdouts
+from .._models.lessons import Lessons
 from .._models.logistic import rising
 from .._models.model import Model
-from .._models.ranker import Ranker, RankerModel
 from .._models.repeats import Repeats, RepeatsTrial
 from .._models.scorer import ScorerModel
 from ..io._errors import warn
@@ -32,10 +31,6 @@ from .typed_graph import TypedGraph
 COLUMNS = f"recall@{K}", f"ndcg@{K}", f"precision@{N}", "in_candidates", "unseen_end"
 #: A ranker needs this many links.
 _FEWEST_LINKS = 200
-#: It learns from about this many hidden links to be compared with the scorers.
-_TRIAL = 4000
-#: If it wins, it learns anew from about this many.
-_FINAL = 30_000
 #: Further folds are held out until this many links are.
 _HELD_OUT = 100
 #: Lists are made for at most this many sources.
@@ -102,29 +97,30 @@ def _select(
     graph: NamedGraph, methods: Mapping[str, Scorer | None], seed: int, progress: Progress
 ) -> Selection:
     """The best of the methods, among which None is the ranker. The first wins if none can."""
-    whole, is_future = graph.snapshot, False
+    whole, folds = graph.snapshot, folds_of(graph.snapshot, seed)
+    judged = list(islice(folds, 1))
+    if not (is_future := any(x.fold is None for x, _ in judged)):  # cuts in time overlap
+        judged += islice(folds, -(-FOLDS * _HELD_OUT // max(len(whole.links.keys), 1)) - 1)
+    if None in methods.values():
+        lessons = Lessons(chain(judged, folds), seed, progress.part(0, 0.5))
     results: dict[str, list[ListResult]] = {name: [] for name in methods}
-    rounds = -(-FOLDS * _HELD_OUT // max(len(whole.links.keys), 1))
-    for holdout in islice(holdouts(whole.links, 3 * seed), rounds):
-        snapshot, hidden = whole.of(holdout.seen), Links.pair(holdout.hidden)
-        sampled = replace(snapshot, max_neighbors=whole.max_neighbors or cap_for(view(whole.graph)))
+    for place, (holdout, snapshot) in enumerate(judged):
+        hidden, steps = Links.pair(holdout.hidden), progress.part(0.5, 0.8)
         sources = sample_sources(hidden, whole.links.shape[0], _SOURCES, seed)
+        sampled = replace(snapshot, max_neighbors=whole.max_neighbors or cap_for(view(whole.graph)))
         for name, scorer in methods.items():
             if scorer is None:
-                model = _fit_ranker(snapshot, _TRIAL, 3 * seed + 1, progress.part(0, 0.25))
+                model = lessons.blind_to(place, snapshot, sources, steps)
                 lister = Lister(snapshot, model, graph.non_links)
             else:
                 lister = Lister(sampled, ScorerModel(scorer), graph.non_links)
             results[name].append(judge_lists(lister, hidden, sources))
-        if is_future := holdout.fold is None:  # earlier cuts overlap with this one
-            break
-    progress(0.4)
+    progress(0.9)
 
     name = _winner({name: _pooled(x.hits.recalls(K) for x in own) for name, own in results.items()})
     report = {name: _summary(own) for name, own in results.items()}
     if (scorer := methods[name]) is None:
-        final = _fit_ranker(whole, _FINAL, 3 * seed + 2, progress.part(0.4, 1))
-        return Selection(name, final, report)
+        return Selection(name, lessons.final(progress.part(0.9, 1)), report)
     scores, is_hit = (
         _pooled(x.listed for x in results[name]),
         _pooled(x.is_hit for x in results[name]),
@@ -147,7 +143,11 @@ def _select_by(
         raise ValueError("valid has no new link between known nodes")
     sources = sample_sources(hidden, whole.links.shape[0], _SOURCES, seed)
     models: dict[str, Model] = {
-        name: ScorerModel(scorer) if scorer else _fit_ranker(whole, _FINAL, 3 * seed + 2, progress)
+        name: ScorerModel(scorer)
+        if scorer
+        else Lessons(folds_of(whole, seed), seed, progress.part(0, 0.7)).final(
+            progress.part(0.7, 1)
+        )
         for name, scorer in methods.items()
     }
     listers = {name: Lister(whole, model, graph.non_links) for name, model in models.items()}
@@ -156,11 +156,6 @@ def _select_by(
     if methods[name] is not None:  # its chances are those of a hidden tenth, however many are valid
         models[name] = _select(graph, {name: methods[name]}, seed, Progress(None)).model
     return Selection(name, models[name], {name: _summary([x]) for name, x in results.items()})
-
-
-def _fit_ranker(whole: Snapshot, links: int, seed: int, progress: Progress) -> RankerModel:
-    examples = collect(whole, links, seed, progress.part(0, 0.7))
-    return RankerModel(Ranker.fit(examples, seed, progress.part(0.7, 1)), examples.is_future)
 
 
 def _select_for_repeats(links: Links, seed: int) -> tuple[Repeats, str, dict[str, list[float]]]:

@@ -9,12 +9,13 @@ from .one_hop import Caps, OneHop
 from .ranking import Rankings
 from .relations import Relational
 from .sampling import Draw, Sampling
+from .surroundings import Surroundings
 from .walks import Walks
 
 __all__ = ["Backend", "Caps", "Draw", "Pattern", "Rows", "borrowed", "column_dtype"]
 
 
-class Backend(Completion, Layers, OneHop, Rankings, Relational, Sampling, Walks):
+class Backend(Completion, Layers, OneHop, Rankings, Relational, Sampling, Surroundings, Walks):
     """Every operation. A back end overrides those it has, and mypy checks their signatures.
 
     Ids and positions are contiguous int64 vectors; `hidden` ones are sorted and distinct.

@@ -6,7 +6,7 @@ The host waits for the device only to learn a size or a verdict, never once for 
 from torch import Tensor
 
 from ..interface import Backend, Caps, Pattern, Rows
-from . import lookup, product, ranking, scores, structure
+from . import lookup, product, ranking, scores, structure, surroundings
 from .overlap import overlap
 from .relations import PortableRelational
 from .sampling import PortableSampling
@@ -29,6 +29,10 @@ class Portable(PortableRelational, PortableSampling, PortableWalks, Backend):
     delete = staticmethod(structure.delete)
     take_rows = staticmethod(structure.take_rows)
     transpose = staticmethod(structure.transpose)
+    near_targets = staticmethod(surroundings.near_targets)
+    nearest_nodes = staticmethod(surroundings.nearest_nodes)
+    short_walks = staticmethod(surroundings.short_walks)
+    witnesses = staticmethod(surroundings.witnesses)
 
     def overlap(
         self, left: Pattern, source: Tensor, right: Pattern, target: Tensor, caps: Caps, seed: int

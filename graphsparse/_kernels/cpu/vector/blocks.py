@@ -17,7 +17,7 @@ from .words import I1, I8, I32, I64, call_llvm
 
 _FEATURES = internals().features
 
-LANES = 16
+LANES, EIGHT = 16, 8
 SLACK = LANES
 #: A merge shuffles lanes, so a step wider than one register adds more than it saves.
 STEP = 16 if "+avx512f" in _FEATURES else 8
@@ -92,6 +92,34 @@ def store(typing: Any, array: Any, at: Any, block: Any) -> Any:
 
 
 @intrinsic
+def load_eight(typing: Any, array: Any, at: Any) -> Any:
+    """`array[at : at + 8]`, which must all be there."""
+    block = _BlockType(array.dtype, EIGHT)
+
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_eight_at(context, builder, array, *args), align=1)
+
+    return block(array, types.int64), codegen
+
+
+@intrinsic
+def store_eight(typing: Any, array: Any, at: Any, block: Any) -> Any:
+    def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _eight_at(context, builder, array, *args[:2]), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, block), codegen
+
+
+def _eight_at(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    vector = context.get_value_type(_BlockType(kind.dtype, EIGHT))
+    pointer, room = _window(context, builder, kind, array, at, vector)
+    if context.enable_boundscheck:
+        internals().do_boundscheck(context, builder, I64(EIGHT - 1), room)
+    return pointer
+
+
+@intrinsic
 def lanes_in(typing: Any, a: Any, b: Any) -> Any:
     """The mask of the lanes of `a` that are in `b`, which is sorted if read as unsigned."""
 
@@ -163,7 +191,8 @@ def add_scaled(typing: Any, total: Any, factor: Any, block: Any) -> Any:
     """`total + factor * block`, for floats."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name, factors = f"llvm.fmuladd.{_suffix(args[0].type)}", _splat(builder, args[1])
+        name = f"llvm.fmuladd.{_suffix(args[0].type)}"
+        factors = _splat(builder, args[1], total.lanes)
         return call_llvm(builder, name, args[0].type, factors, args[2], args[0])
 
     return total(total, total.dtype, block), codegen

@@ -1,0 +1,107 @@
+"""The short walks of a symmetric graph, and the links of the nodes that resemble an end."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from .._evaluation.order import Array
+from .._kernels import Pattern, backend_for
+from .._kernels.interface.surroundings import WALKS, Around, Nearest, Wanted
+from .._kernels.interface.walks import Network, Steps
+from .._sampling.hashing import hash_uniform
+from .scoring import Asked, Features
+
+#: Each node keeps at most this many nearest nodes, and fewer where all would exceed the total.
+_MOST, _FEWEST, _TOTAL = 50, 10, 4_000_000
+
+
+def number_of_nearest(nodes: int) -> int:
+    return min(_MOST, max(_TOTAL // max(nodes, 1), _FEWEST))
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """
+    Attributes:
+        middle: see `Around`.
+        tables: the names of those in `nearest`.
+    """
+
+    net: Network
+    middle: Steps
+    nearest: Nearest = Nearest.none()
+    tables: tuple[str, ...] = ()
+
+    @cached_property
+    def _around(self) -> Around:
+        return Around(self.net.out, self.middle, self.nearest)
+
+    @cached_property
+    def _totals(self) -> Array:
+        return self.nearest.weights.numpy().sum(2, np.float64).T.copy()
+
+    def nearest_by_links(self) -> Nearest:
+        """By the squared cosine of two rows, and by the cosine that favours rare neighbours."""
+        nodes, k = torch.arange(self.net.size), number_of_nearest(self.net.size)
+        found = backend_for(nodes.device).nearest_nodes(self._around, nodes, k)
+        found.weights[:, 0].square_()
+        return found
+
+    def candidates(self, sources: Array, wanted: Wanted) -> Array:
+        ids = torch.from_numpy(sources)
+        targets = backend_for(ids.device).near_targets(self._around, ids, wanted).numpy()
+        is_found = targets >= 0
+        return np.stack([sources.repeat(is_found.sum(1)), targets[is_found] - self.net.split])
+
+    def features(self, asked: Asked) -> Features:
+        """WALKS, and three for each table and end."""
+        sums = self._sums(asked.given[0], asked.given[1] + self.net.split)
+        ends = asked.pairs[0], asked.pairs[1] + self.net.split
+        found = dict(zip(WALKS, sums, strict=False))
+        for t, name in enumerate(self.tables):
+            own = sums[len(WALKS) + t :: 2]
+            if asked.is_turned is not None:
+                own = np.where(asked.is_turned, own[::-1], own)
+            for side, linked, nodes in zip("uv", own, ends, strict=True):
+                total = self._totals[t][nodes]
+                found[f"{name}_{side}"], found[f"{name}_{side}_total"] = linked, total
+                found[f"{name}_{side}_share"] = linked / np.maximum(total, 1e-30)
+        return found
+
+    def _sums(self, u: Array, v: Array) -> Array:
+        """The pairs that share an end are computed together, from that end."""
+        if (u[1:] >= u[:-1]).all():
+            ends = torch.from_numpy(np.stack([u, v]))
+            return backend_for(ends.device).short_walks(self._around, *ends).numpy()
+        mentions = np.bincount(np.r_[u, v])
+        is_turned = mentions[v] > mentions[u]
+        u, v = np.where(is_turned, [v, u], [u, v])
+        order, sums = np.argsort(u), np.empty((len(WALKS) + 4, len(u)))
+        sums[:, order] = self._sums(u[order], v[order])
+        by_table = sums[len(WALKS) :]
+        by_table[:] = np.where(is_turned, np.roll(by_table, 2, axis=0), by_table)
+        return sums
+
+
+def thinned(edges: Steps, cap: int) -> Steps:
+    """A reweighted sample with about `cap` edges at a larger node, or all if that is 0.
+
+    An edge is kept both ways or not at all, so that walks count the same from either end.
+    """
+    rowptr, v = edges.pattern.rowptr.numpy(), edges.pattern.col.numpy().astype(np.int64)
+    if cap == 0 or (lengths := np.diff(rowptr)).max(initial=0) <= cap:
+        return edges
+    u = np.arange(len(lengths)).repeat(lengths)
+    stride = np.maximum(np.maximum(lengths[u], lengths[v]) / cap, 1)
+    is_kept = hash_uniform(np.minimum(u, v) << 32 | np.maximum(u, v), 0) * stride < 1
+    return part_of(edges, is_kept, stride)
+
+
+def part_of(edges: Steps, is_kept: Array, factor: Array | float = 1.0) -> Steps:
+    pattern, kept = edges.pattern, torch.from_numpy(is_kept)
+    rowptr = torch.from_numpy(np.append(0, is_kept.cumsum()))[pattern.rowptr]
+    weights = factor * (np.ones(len(kept)) if edges.weights is None else edges.weights.numpy())
+    pattern = Pattern(rowptr, pattern.col[kept], pattern.shape)
+    return Steps(pattern, torch.from_numpy(weights[is_kept]), edges.hidden, edges.degree)
