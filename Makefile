@@ -24,6 +24,7 @@ $(VENV)/.installed: pyproject.toml | $(PYTHON)
 
 demo: setup
 	$(VENV)/bin/graphsparse demo
+	$(VENV)/bin/graphsparse demo --relations
 
 test: setup
 	$(PYTHON) -m pytest -q

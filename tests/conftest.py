@@ -9,6 +9,9 @@ import torch
 import tests.backends  # noqa: F401  (sets TRITON_INTERPRET before PyG imports triton)
 from tests.containers import LAYOUTS, require_torch_sparse
 
+# Most graphs here are so small that a predictor would not use the compiled kernels unasked.
+os.environ.setdefault("GRAPHSPARSE_BACKEND", "numba")
+
 
 @pytest.fixture(autouse=True)
 def _seeded():

@@ -14,7 +14,7 @@ from .._kernels.interface.surroundings import Wanted
 from ..io._links import Array, Links
 from ..scorers import Distance, Walk
 from ..scorers._named import Method
-from .scoring import Damped, Features, Asked, cap_for, lists, scores
+from .scoring import Asked, Damped, Features, cap_for, lists, scores
 from .surroundings import Surroundings, thinned
 
 #: A pair is near if any of these is positive.
@@ -88,7 +88,7 @@ class Structure:
         walks = self._walks.features(asked)
         if not self._undirected:
             del walks["shared"], walks["adamic_adar"], walks["flow2"]
-        walks |= scores(self.graph, pairs, **methods) if (methods := self._methods()) else {}
+        walks |= scores(self.graph, pairs, 0, **methods) if (methods := self._methods()) else {}
         d_u, d_v = (np.maximum(found[f"degree_{side}"], 1) for side in ends)
         # Trees cannot multiply, so the usual normalisations are spelled out.
         found |= walks | {

@@ -1,6 +1,6 @@
 """The short walks of a symmetric graph, and the links of the nodes that resemble an end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -31,7 +31,7 @@ class Surroundings:
 
     net: Network
     middle: Steps
-    nearest: Nearest = Nearest.none()
+    nearest: Nearest = field(default_factory=Nearest.none)
     tables: tuple[str, ...] = ()
 
     @cached_property

@@ -25,7 +25,7 @@ class Weights:
 
     def features(self, asked: Asked) -> Features:
         net, walks = self._walks.net, self._walks.features(asked)
-        d_u, d_v = net.out.degree.numpy()[asked.pairs + [[0], [net.split]]]
+        d_u, d_v = net.out.degree.numpy()[asked.pairs + np.array([[0], [net.split]])]
         found = {"l3": walks["l3"], "degree_u": d_u, "degree_v": d_v}
         for steps in self._steps:
             found[f"flow{steps}"] = flow = walks[f"flow{steps}"]

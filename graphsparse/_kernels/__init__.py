@@ -1,6 +1,7 @@
 """Loops over CSR arrays, one sub-package for each back end."""
 
 import os
+from contextvars import ContextVar
 from functools import cache
 
 import torch
@@ -9,10 +10,13 @@ from .interface import Backend, Draw, Pattern, Rows, borrowed, column_dtype
 
 __all__ = ["Backend", "Draw", "Pattern", "Rows", "backend_for", "borrowed", "column_dtype"]
 
+#: Set to "portable" around work that is too small to repay compiling.
+usual_backend = ContextVar("usual_backend", default="numba")
+
 
 def backend_for(device: torch.device) -> Backend:
     """Numba on the CPU and plain torch elsewhere, unless GRAPHSPARSE_BACKEND names another."""
-    name = os.environ.get("GRAPHSPARSE_BACKEND") or "numba"
+    name = os.environ.get("GRAPHSPARSE_BACKEND") or usual_backend.get()
     if name not in _BACKENDS:
         raise ValueError(f"GRAPHSPARSE_BACKEND must be one of {', '.join(_BACKENDS)}, got {name!r}")
     if name == "triton" and device.type == "cpu" and os.environ.get("TRITON_INTERPRET") != "1":

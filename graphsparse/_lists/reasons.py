@@ -47,8 +47,9 @@ def reasons(snapshot: Snapshot, texts: Array, pairs: Array) -> pa.Array:
         left_alike[left] = vectors.are_alike(pairs[:, left]).any(0)
         lines.append(_texts(["similar features"] * len(first(left_alike))))
     if len(which := first(True)):
-        steps = backend.distances(net, *ends[:, which].contiguous(), _FARTHEST, False).tolist()
-        degrees = net.out.degree[ends[1, which]].tolist()
+        u, v = ends[0, which], ends[1, which]
+        steps = backend.distances(net, u, v, _FARTHEST, False).tolist()
+        degrees = net.out.degree[v].tolist()
         far = [
             f"{count} steps apart" if count else f"no short path; the target's degree is {d:.0f}"
             for count, d in zip(steps, degrees, strict=True)

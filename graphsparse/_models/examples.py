@@ -29,8 +29,10 @@ class Examples(NamedTuple):
     is_future: bool  # whether the links were hidden by time, and not at random
 
     def take(self, which: Array) -> "Examples":
-        labels = {"is_link": self.is_link[which], "offset": self.offset[which]}
-        return self._replace(features=self.features.compress(which, axis=1), **labels)
+        features = self.features.compress(which, axis=1)
+        return self._replace(
+            features=features, is_link=self.is_link[which], offset=self.offset[which]
+        )
 
 
 def folds_of(whole: Snapshot, seed: int) -> Iterator[tuple[Holdout, Snapshot]]:

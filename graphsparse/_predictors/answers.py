@@ -22,7 +22,7 @@ from ..io._errors import warn
 from ..io._links import Array, distinct
 from .fitted import Fitted
 from .graphs import NamedGraph
-from .on_cpu import on_cpu
+from .on_cpu import run_for
 from .progress import Progress
 from .typed_graph import TypedGraph
 
@@ -72,6 +72,8 @@ class Question:
 
         def listed(block: Array) -> Scored:
             found = self._lister.lists(np.sort(block), k)
+            if (block[1:] > block[:-1]).all():
+                return found
             return found.take(np.argsort(pd.Index(block).get_indexer(found.pairs[0]), stable=True))
 
         return self._in_turns(blocks, listed, ranks, progress)
@@ -107,8 +109,9 @@ class Question:
         self, blocks: list[Array], work: Callable[[Array], Scored], ranks: Ranks, progress: Progress
     ) -> Iterator[pd.DataFrame]:
         def frames(block: int) -> Iterator[pd.DataFrame]:
-            pieces = self._frames(on_cpu(work)(blocks[block]) if blocks else Scored.joined([]))
-            while (piece := on_cpu(next)(pieces, None)) is not None:
+            found = run_for(self._graph, work, blocks[block]) if blocks else Scored.joined([])
+            pieces = self._frames(found)
+            while (piece := run_for(self._graph, next, pieces, None)) is not None:
                 yield piece
 
         for done, pieces in enumerate(ranks.in_turns(count := max(len(blocks), 1), frames), 1):
@@ -120,24 +123,24 @@ class Question:
         if self._reverse and isinstance(graph, NamedGraph):
             found = Scored(found.pairs[::-1].copy(), found.scores)
         if self._evidence != "shared":
-            frame = graph.named(found.pairs).assign(score=found.scores)
+            columns = graph.named(found.pairs) | {"score": found.scores}
             if (
                 self._reverse
                 and isinstance(graph, TypedGraph)
                 and graph.snapshot.triples.undirected
             ):
-                frame = frame.assign(source=frame["target"], target=frame["source"])
+                columns["source"], columns["target"] = columns["target"], columns["source"]
             if self._evidence == "why":
-                frame["why"] = pd.Series(self._reasons(found.pairs), dtype=str)
-            yield frame
+                columns["why"] = pd.Series(self._reasons(found.pairs), dtype=str).array
+            yield pd.DataFrame(columns)
             return
         assert isinstance(graph, NamedGraph)
         for some, rowptr, nodes in shared_neighbors(graph.snapshot, found):
             shared = graph.nodes.sides[0][nodes].tolist()
             lists = pd.Series([shared[a:b] for a, b in pairwise(rowptr.tolist())], dtype=object)
-            columns = {"score": some.scores, "num_shared": np.diff(rowptr)}
-            yield graph.named(some.pairs).assign(**columns, shared_neighbors=lists)
+            own = {"score": some.scores, "num_shared": np.diff(rowptr), "shared_neighbors": lists}
+            yield pd.DataFrame(graph.named(some.pairs) | own)
 
     @cached_property
-    def _reasons(self) -> Callable[[Array], Array]:
+    def _reasons(self) -> Callable[[Array], Any]:
         return self._graph.reasons()

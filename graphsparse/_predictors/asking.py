@@ -54,7 +54,8 @@ class Asking:
         pieces = self.stream(
             top_k, nodes, repeats, **filters, given=given, evidence=evidence, progress=progress
         )
-        return pd.concat(pieces, ignore_index=True)
+        first, *rest = pieces
+        return pd.concat([first, *rest], ignore_index=True) if rest else first
 
     @on_cpu
     def stream(

@@ -88,8 +88,8 @@ class NamedGraph:
         ids = self.nodes.find(self.nodes.listed(names, 1 - reverse), 1 - reverse)
         return ids[ids >= 0]
 
-    def named(self, pairs: Array) -> pd.DataFrame:
-        return self.nodes.named(pairs)
+    def named(self, pairs: Array) -> dict[str, Any]:
+        return {name: self.nodes.sides[-end].take(pairs[end]) for end, name in enumerate(ENDS)}
 
     def reasons(self) -> Callable[[Array], pd.Series]:
         return lambda pairs: reasons(self.snapshot, self.nodes.texts, pairs).to_pandas()

@@ -23,7 +23,7 @@ from .asking import Asking
 from .fitted import Fitted
 from .methods import is_auto, methods_for
 from .model_selection import COLUMNS, fit_best, report_of
-from .on_cpu import on_cpu
+from .on_cpu import on_cpu, run_for
 from .progress import Progress, Report
 from .reading import read_graph
 from .typed_graph import TypedGraph
@@ -147,7 +147,7 @@ class LinkPredictor(Asking):
         own = {"is_auto": is_auto(self.method), "cap": self.max_neighbors, "device": self.device}
         reading["relation"] = relation
         graph = read_graph(edges, self._kind, reading, features, nodes, **own)  # type: ignore[arg-type]
-        self._state = fit_best(graph, self.method, valid, int(self.seed), Progress(progress))
+        self._state = self._fitted_on(graph, valid, progress)
         return self
 
     @classmethod
@@ -224,7 +224,7 @@ class LinkPredictor(Asking):
         graph = state.graph.replaced(edges, features)
         other._state = replace(state, graph=graph)
         if refit:
-            other._state = fit_best(graph, self.method, None, int(self.seed), Progress(progress))
+            other._state = self._fitted_on(graph, None, progress)
         return other
 
     @on_cpu
@@ -347,3 +347,7 @@ class LinkPredictor(Asking):
         predictor = cls(method, kind=state.graph.kind, seed=seed, max_neighbors=cap)
         predictor._state = state
         return predictor
+
+    def _fitted_on(self, graph: Any, valid: Any, progress: Report) -> Fitted:
+        own = self.method, valid, int(self.seed), Progress(progress)
+        return run_for(graph, fit_best, graph, *own)

@@ -19,6 +19,7 @@ from ..scorers._named import is_list
 from .fitted import Fitted
 from .methods import methods_for
 from .model_selection import COLUMNS
+from .on_cpu import run_for
 from .records import decoded, encoded
 from .stored_graphs import are_numbers, entries_of, graph_of, on_a_path, require
 from .typed_graph import TypedGraph
@@ -59,7 +60,7 @@ def load(path: _Path) -> tuple[Fitted, Any, int]:
         saved = _from_version_1(saved) if saved["version"] == 1 else saved
         report = saved["report"] and dict(saved["report"])
         state = Fitted(graph_of(saved), saved["model"], saved["chosen"], saved["repeats"], report)
-        _check(state, saved["method"], saved["seed"])
+        run_for(state.graph, _check, state, saved["method"], saved["seed"])
     except _DAMAGED as error:
         raise FORMAT.refusal(path) from error
     return state, saved["method"], saved["seed"]

@@ -133,12 +133,12 @@ class TypedGraph:
         ids = self.schema.find(self.schema.names_in(names)).ravel()
         return ids[ids >= 0]
 
-    def named(self, pairs: Array) -> pd.DataFrame:
+    def named(self, pairs: Array) -> dict[str, Any]:
         step, u = np.divmod(pairs[0], self.snapshot.size)
         u, v = np.where(step % 2, (pairs[1], u), (u, pairs[1]))
         relation = self.schema.relations.sides[0][relation_of(step)]
         columns = self.schema.names(u), relation, self.schema.names(v)
-        return pd.DataFrame(dict(zip(_ROLES, columns, strict=True)))
+        return dict(zip(_ROLES, columns, strict=True))
 
     def reasons(self) -> Callable[[Array], Array]:
         return self.rule_texts().why

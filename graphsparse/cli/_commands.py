@@ -46,11 +46,15 @@ def _program(
 
 
 @app.command(cls=PlainCommand)
-def demo() -> None:
+def demo(
+    relations: Annotated[
+        bool, Option("--relations", help="Ask a graph with relations one question instead.")
+    ] = False,
+) -> None:
     """Learn from the characters of Les Misérables, and show the likeliest missing links."""
-    from ._demo import run_demo
+    from ._demo import ask_a_family, run_demo
 
-    run_demo(Terminal())
+    (ask_a_family if relations else run_demo)(Terminal())
 
 
 @app.command("compile", cls=PlainCommand)

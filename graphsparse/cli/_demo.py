@@ -45,11 +45,10 @@ def run_demo(terminal: Terminal) -> None:
         [(u, v, f"{score:.0%}", why) for u, v, score, why in predictor.top(10).to_numpy()],
         numeric=range(2, 3),
     )
-    _ask_a_family(terminal)
     terminal.say("On your own graph: graphsparse predict FILE")
 
 
-def _ask_a_family(terminal: Terminal) -> None:
+def ask_a_family(terminal: Terminal) -> None:
     """Links can have relations. One is left out here, and then asked for."""
     triples = [(child, "child_of", parent) for parent, kin in _CHILDREN.items() for child in kin]
     triples += [

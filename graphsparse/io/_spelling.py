@@ -34,6 +34,8 @@ def is_inexact(numbers: Any) -> Any:
 
 def as_index(names: Any) -> pd.Index:
     """Names in a plain type: int64 for whole numbers, and no categories or Arrow types."""
+    if type(names) is pd.Index and names.dtype == np.int64 and names.name is None:
+        return names
     if isinstance(names, Tensor):
         names = names.numpy(force=True)
     elif isinstance(names, pa.Array | pa.ChunkedArray):

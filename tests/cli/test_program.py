@@ -1,4 +1,5 @@
 import inspect
+import os
 import subprocess
 import sys
 import zipfile
@@ -28,10 +29,22 @@ def test_help_and_version_import_nothing_heavy(words, expected):
     assert not imported & {"torch", "numpy", "pandas", "numba", "matplotlib"}
 
 
+def test_demo_answers_a_question_with_relations(cli):
+    assert "Cronus" in cli("demo", "--relations").out.split("whose grandchild is Athena?")[1]
+
+
+def test_the_demo_compiles_nothing(tmp_path):
+    program = (
+        "import sys; from graphsparse.cli import main\ntry: main()\nfinally: print(*sys.modules)"
+    )
+    env = {name: x for name, x in os.environ.items() if name != "GRAPHSPARSE_BACKEND"}
+    out = subprocess.check_output([sys.executable, "-c", program, "demo"], env=env, text=True)
+    assert " shares " in out
+    assert "numba" not in out.split()
+
+
 def test_demo_prints_a_score_and_missing_links_by_name(cli, novel, tmp_path):
     scores, links = cli("demo").out.split("The likeliest missing links")
-    links, family = links.split("whose grandchild is Athena?")
-    assert "Cronus" in family
     assert float(scores.split("ranker")[1].split()[0]) > 60
     assert scores.count("used") == 1
     rows = [line.replace(",", "").split() for line in links.splitlines() if "%" in line]

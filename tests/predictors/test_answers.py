@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import graphsparse as gs
-from graphsparse._lists import lister, overall, reasons
+from graphsparse._lists import lister, overall
 from tests.predictors.tables import KINDS, groups, karate, new_pairs, pairs_of, plain
 
 
@@ -116,7 +116,6 @@ def test_bad_questions_are_named():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_reason_is_true_of_the_graph(kind, monkeypatch):
-    monkeypatch.setattr(reasons, "_ENTRIES", 500)
     edges = pd.concat([karate(), pd.DataFrame([(16, 40), (40, 41), (50, 51)], columns=["a", "b"])])
     edges = edges.astype(str).assign(b=lambda x: x.b + "'" * (kind == "bipartite"))
     predictor, graph = plain(kind).fit(edges), nx.Graph(pairs_of(edges))

@@ -52,8 +52,8 @@ class Witnesses(NamedTuple):
 
     counts: Tensor  # [B], of shared neighbours
     shared: Tensor  # [B, SHARED]: those with the fewest edges
-    #: `[B, PATHS, 2]`, only where none is shared: the source's neighbours with the most walks of two
-    #: steps to the target, over the root of their degree, each with its rarest way there.
+    #: `[B, PATHS, 2]`, only where none is shared: the source's neighbours with the most walks of
+    #: two steps to the target, over the root of their degree, each with its rarest way there.
     paths: Tensor
 
 

@@ -195,8 +195,8 @@ def _short_walks(
             for t in range(tables if v < known else 0):
                 nodes, weights, total = graph.near[v, t], graph.near_weights[v, t], 0.0
                 for j in range(width):
-                    slot = np.int64(table.slots[np.uint64(nodes[j])])
-                    total += weights[j] * sums[np.uint64(slot * EIGHT + _OWN)]
+                    place = np.int64(table.slots[np.uint64(nodes[j])]) * EIGHT
+                    total += weights[j] * sums[np.uint64(place + _OWN)]
                 out[EIGHT + t, at] = total
         _clear(table, size)
 
@@ -239,7 +239,7 @@ def _best(table: _Table, size: int, column: int, k: int) -> int:
         if bits >= floor:
             score = np.float64(np.float32(table.sums[np.uint64(slot * EIGHT + column)]))
             count = offer(table.scores, table.items, count, k, score, np.int64(table.nodes[slot]))
-    return count
+    return int(count)
 
 
 @kernel
@@ -306,7 +306,7 @@ def _third_step(graph: _Graph, table: _Table, size: int, u: int, budget: int) ->
     for slot in range(1, reached + 1):
         node, own = table.nodes[slot], between(sums, slot * EIGHT, slot * EIGHT + EIGHT)
         flow = np.float32(own[_FLOW] / (graph.degree[u] * graph.degree[np.uint64(node)]))
-        c = smaller(max(_ONE - np.int64(float_bits(flow)), 0) >> 21, CLASSES - 1)
+        c = smaller(_ONE - smaller(float_bits(flow), _ONE) >> 21, CLASSES - 1)
         own[_COUNT] = c if flow > 0 and node != u else CLASSES
         classes[c] += length(graph.middle, node) * (own[_COUNT] < CLASSES)
     while last < CLASSES and budget > 0:

@@ -88,12 +88,12 @@ def _common(edges: Hops, u: int, theirs: Array, marks: Array, out: Array) -> int
         for x in ours:
             out[np.uint64(count)] = x
             count += marks[np.uint64(x)]
-        return count
+        return int(count)
     short, long = (ours, theirs) if len(ours) < len(theirs) else (theirs, ours)
     for x in short:
         out[np.uint64(count)] = x
         count += long[lower_bound(long, np.int64(0), len(long) - 1, np.int64(x))] == x
-    return count
+    return int(count)
 
 
 @primitive
@@ -102,4 +102,4 @@ def _rarest(edges: Hops, nodes: Array, count: int, k: int, scores: Array, items:
     for j in range(count):
         size = offer(scores, items, size, k, -np.float64(length(edges, nodes[j])), nodes[j])
     sort_best_first(scores, items, size)
-    return size
+    return int(size)
