@@ -39,6 +39,7 @@ docs: setup
 	NO_MKDOCS_2_WARNING=1 $(PYTHON) -m mkdocs build --strict
 
 bench: setup
+	$(PYTHON) -m pip install --quiet --editable ".[bench]"
 	$(PYTHON) -m benchmarks $(ARGS)
 
 accuracy: setup

@@ -25,6 +25,7 @@ from . import (
     report,
     sampling,
     scaling,
+    specialists,
     startup,
     training,
     workloads,
@@ -32,7 +33,7 @@ from . import (
 from .measure import table
 
 GRAPHS = *workloads.NAMES, "Cora", "Gowalla"
-BY_GRAPH = "operators", "link-data", "multi-hop", "resources"
+BY_GRAPH = "operators", "link-data", "specialists", "multi-hop", "resources"
 PARTS = (
     *BY_GRAPH,
     "relations",
@@ -75,6 +76,8 @@ def main() -> None:
             results += operators.compare(workload, reference)
         if "link-data" in args.parts:
             results += link_data.compare(workload)
+        if "specialists" in args.parts:
+            results += specialists.compare(workload)
         if "resources" in args.parts and name != "Cora":
             resources += scaling.resources(workload)
         del workload

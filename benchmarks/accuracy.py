@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,8 +17,8 @@ from torch_geometric.datasets import Planetoid
 import graphsparse as gs
 from graphsparse.scorers._named import NAMED
 
-from . import report, workloads
-from .measure import peak_bytes, table
+from . import report
+from .measure import table
 from .trained import configs, default_model
 
 FILES = {
@@ -152,32 +151,13 @@ def wikipedia(args) -> Iterator[list]:
     yield [f"{np.mean(ranks):.3f}", f"{len(ranks):,}"]
 
 
-def large(args) -> Iterator[list]:
-    """Fitting and predicting for all sources, once the kernels are compiled."""
+def gowalla(args) -> Iterator[list]:
     arrays = np.load(args.data / "benchmarks/gowalla.npz")
-    gowalla = frame(arrays["train"]), frame(arrays["test"])
-    gs.LinkPredictor().fit(load("USAir", args.data)[0]).predict()
-    yield ["Graph", "fit (s)", "predict (s)", "Peak memory (GB)", "recall@20", "NDCG@20"]
-    for name in args.graphs or ("Yeast", "Gowalla", "collab-like"):
-        if name == "Gowalla":
-            edges, held = less_a_tenth(gowalla[0], 0) if args.validation else gowalla
-        else:
-            edges = (
-                load(name, args.data)[0] if name == "Yeast" else gs.Graph(workloads.load(name).adj)
-            )
-        times = [time.perf_counter()]
-
-        def run(edges=edges, kind="bipartite" if name == "Gowalla" else "undirected", times=times):
-            predictor = gs.LinkPredictor(kind=kind).fit(edges)
-            times.append(time.perf_counter())
-            return predictor.predict(20 if kind == "bipartite" else 10), times.append(
-                time.perf_counter()
-            )
-
-        peak, (found, _) = peak_bytes(run)
-        metrics = gs.metrics.recall_at_k, gs.metrics.ndcg_at_k
-        scores = [f"{f(found, held, 20):.4f}" if name == "Gowalla" else "" for f in metrics]
-        yield [name, *(f"{x:.1f}" for x in (*np.diff(times), peak / 1e9)), *scores]
+    edges, held = frame(arrays["train"]), frame(arrays["test"])
+    edges, held = less_a_tenth(edges, 0) if args.validation else (edges, held)
+    found = gs.LinkPredictor(kind="bipartite").fit(edges).predict(20, evidence=None)
+    yield ["Gowalla, recall@20", "NDCG@20"]
+    yield [f"{f(found, held, 20):.4f}" for f in (gs.metrics.recall_at_k, gs.metrics.ndcg_at_k)]
 
 
 def neural_lists(args) -> Iterator[list]:
@@ -190,7 +170,7 @@ def neural_lists(args) -> Iterator[list]:
         yield [name, *(f"{x:.1f}" for x in (*found.mean(0), min(found[:, 0] - found[:, 1])))]
 
 
-PARTS = {p.__name__: p for p in (lists, hits, heart, wikipedia, large, neural_lists, configs)}
+PARTS = {p.__name__: p for p in (lists, hits, heart, wikipedia, gowalla, neural_lists, configs)}
 
 
 def main() -> None:

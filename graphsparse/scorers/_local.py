@@ -27,6 +27,12 @@ def total_alone(total: Tensor, d_u: Tensor, d_v: Tensor) -> Tensor:
     return total
 
 
+def over_union(total: Tensor, d_u: Tensor, d_v: Tensor) -> Tensor:
+    """Jaccard's, which kernels know too. Products of weights can exceed their sums, and the maximum
+    then holds the score at 1."""
+    return total / torch.maximum(d_u + d_v - total, total)
+
+
 @dataclass(frozen=True, repr=False)
 class Local(Scorer):
     """A formula of your own over common neighbours.
@@ -89,6 +95,12 @@ class Local(Scorer):
         series, ones = self._series(net, query), net.out.degree.new_ones(len(sources))
         if self.formula is total_alone or len(sources) == 0:
             return graph.backend.walk_ranks(net, sources, series, (ones, None), ranking)
+        if self.formula is over_union:
+            degrees, ranking = (
+                (net.out.degree[sources], net.into.degree),
+                ranking._replace(over_union=True),
+            )
+            return graph.backend.walk_ranks(net, sources, series, degrees, ranking)
 
         pieces, done = [], net.out.cached(_two_step_reach)[sources].cumsum(0)
         cuts = torch.searchsorted(

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import torch
-
 from .._graph.view import View
 from ._distance import Distance
-from ._local import BuiltIn, OfDegrees, total_alone
+from ._local import BuiltIn, OfDegrees, over_union, total_alone
 from ._pagerank import PageRank
 from ._scorer import Scorer
 from ._walks import Katz, Walk
@@ -16,8 +14,7 @@ Method: TypeAlias = str | Scorer | Sequence[str | Scorer]
 
 NAMED: dict[str, Scorer] = {
     "common_neighbors": BuiltIn(total_alone),
-    # Products of weights can exceed their sums, and the maximum then holds the score at 1.
-    "jaccard": BuiltIn(lambda total, d_u, d_v: total / torch.maximum(d_u + d_v - total, total)),
+    "jaccard": BuiltIn(over_union),
     "adamic_adar": BuiltIn(total_alone, lambda d_w: (1 / d_w.log()).where(d_w > 1, 0)),
     "resource_allocation": BuiltIn(total_alone, lambda d_w: 1 / d_w),
     "preferential_attachment": OfDegrees(lambda total, d_u, d_v: d_u * d_v),

@@ -82,6 +82,8 @@ class Ranking(NamedTuple):
     k: int | None  # the best k, by float32 score and then smaller id; or all, in any order
     blocked: list[Pattern]  # at most three; a source's row in any of them is left out
     offset: int = 0  # the node that is target 0; earlier ones are no targets
+    #: For `walk_ranks`: its `ends` are degrees, and a sum is divided by the size of the union.
+    over_union: bool = False
 
 
 class Ranked(NamedTuple):

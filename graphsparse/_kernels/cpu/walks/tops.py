@@ -33,7 +33,8 @@ def walk_ranks(
 ) -> Ranked:
     ids, first, last = sources.numpy(), ends[0].numpy(), ends[1]
     out, k = net.out.cached(hops_of), longest_list(net, ranking)
-    costs, dtype = costs_of(net, None if ranking.k is None else series), lane_type(net, series)
+    is_alone = ranking.k is None or ranking.over_union
+    costs, dtype = costs_of(net, None if is_alone else series), lane_type(net, series)
     work, in_lanes = allocate(len(ids), np.float64), allocate(len(ids), np.bool_)
     Chunks(len(ids), 100 * len(ids)).run(
         _choose, out, ids, len(series.coefficients), costs, series.cap or 2**62, work, in_lanes
@@ -46,9 +47,9 @@ def walk_ranks(
     lists = Lists(len(ids))
 
     if len(chosen := np.flatnonzero(~in_lanes)):
-        chunks, every = Chunks.by_work(work[chosen]), ranking.k is None
+        chunks, wishes = Chunks.by_work(work[chosen]), (ranking.k is None, ranking.over_union)
         with frontiers(net, chunks.threads, dtype) as fronts:
-            lists.write(chunks, fronts, k, chosen, _rank, out, ids, first, every, *job)
+            lists.write(chunks, fronts, k, chosen, _rank, out, ids, first, *wishes, *job)
 
     if len(chosen := np.flatnonzero(in_lanes)):
         chunks = Chunks(-(-len(chosen) // LANES), work[chosen].sum())
@@ -99,6 +100,7 @@ def _rank(
     sources: Array,
     first: Array,
     every: bool,
+    over_union: bool,
     terms: Terms,
     last: Array,
     blocked: Blocked,
@@ -108,7 +110,8 @@ def _rank(
         if at + k > len(pad.targets):
             return i, at
         u, stream = sources[owners[i]], random_word(terms.seed, sources[owners[i]])
-        size = walk_from(out, front, u, first[owners[i]], terms, steps - 1, stream)
+        own = first[owners[i]]
+        size = walk_from(out, front, u, 1.0 if over_union else own, terms, steps - 1, stream)
         count = spread(out, front, size, Cut(-1, -1, False), terms.cap, random_word(stream, steps))
         mark_blocked(blocked, u, sums, 1, -0.0)  # as if never reached
         size, floor = 0, np.float32(-np.inf)
@@ -116,7 +119,9 @@ def _rank(
             v = front.reached[j]
             score, sums[np.uint64(v)] = sums[np.uint64(v)], -0.0
             is_open = not is_minus_zero(score)
-            if len(last):
+            if over_union:
+                score /= sums.dtype.type(max(own + last[np.uint64(v)] - score, score))
+            elif len(last):
                 score *= sums.dtype.type(last[np.uint64(v)])
             if every:
                 pad.targets[at + size], pad.scores[at + size] = v - blocked.offset, score

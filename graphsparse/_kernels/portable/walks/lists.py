@@ -24,7 +24,10 @@ def walk_ranks(
     def compute(block: Block, part: slice) -> tuple[Tensor, Tensor]:
         sums = block.series(series)
         reached = (sums if series.rows == unscaled.rows else block.series(unscaled)) > 0
-        return sums * ends[0][part] * (1 if ends[1] is None else ends[1][:, None]), reached
+        first, last = ends[0][part], 1 if ends[1] is None else ends[1][:, None]
+        if ranking.over_union:
+            return (sums / torch.maximum(first + last - sums, sums)).where(reached, 0), reached
+        return sums * first * last, reached
 
     return _ranked(net, sources, ranking, compute)
 
