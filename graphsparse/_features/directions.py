@@ -1,49 +1,64 @@
 """What directions add."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
-from .._evaluation.order import places
+from .._graph import patches
+from .._graph.network import network
+from .._graph.view import view
+from .._kernels.interface.walks import Network
 from ..io._links import Array, Links
-from .scoring import Asked, Features, lists, scores
+from .changes import Changes
+from .scoring import Asked, Features, Walkable, lists, scores
+from .surroundings import Surroundings
 
 
 class Directions:
     """Reciprocity, and the four ways in which two edges can join a pair."""
 
-    def __init__(self, links: Links, cap: int) -> None:
-        self._links, self._cap = links, cap
-        self._forward, self._either = links.graph(), links.graph(kind="undirected")
-        self._back = replace(links, pairs=links.pairs[::-1].copy()).graph()
-        self._out, self._in = (
-            g.adj.crow_indices().diff().numpy() for g in (self._forward, self._back)
-        )
+    def __init__(self, links: Links, sided: Network, cap: int) -> None:
+        graphs = links.graph(), replace(links, pairs=links.pairs[::-1].copy()).graph()
+        self._forward, self._back = map(Walkable, graphs)
+        self._either, self._cap = Walkable(links.graph(kind="undirected")), cap
+        self._net, self._sided = network(view(graphs[0])), Surroundings.of_two_steps(sided)
         mutual = links.pair(links.keys)
         mutual = np.bincount(mutual[0, links.holds(mutual[::-1])], minlength=links.shape[0])
-        self._answers, self._answered = (mutual / np.maximum(d, 1) for d in (self._in, self._out))
+        degrees = (steps.degree.numpy() for steps in (self._net.into, self._net.out))
+        self._answers, self._answered = (mutual / np.maximum(d, 1) for d in degrees)
+
+    def after(self, changes: Changes) -> Self:
+        other, either = copy.copy(self), network(view(self._either.graph))
+        other._net = changes.network(self._net, "forward")
+        other._forward = self._forward._replace(patched=other._net)
+        other._back = self._back._replace(patched=other._net.reversed())
+        other._either = self._either._replace(patched=changes.network(either, "either"))
+        other._sided = replace(self._sided, net=changes.network(self._sided.net))
+        return other
 
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
         for graph in self._forward, self._either:
             yield lists(graph, sources, k, "resource_allocation", self._cap)[0]
-        owners = sources.repeat(self._in[sources])
-        at = self._back.adj.crow_indices().numpy()[owners] + places(owners)
-        yield np.stack([owners, self._back.adj.col_indices().numpy()[at]])
+        owner, senders, _ = patches.rows_of(self._net.into, sources)
+        yield np.stack([sources[owner], senders])
 
     def features(self, asked: Asked) -> Features:
-        pairs = asked.pairs
-        (u, v), flow = pairs, "resource_allocation"
-        return {
-            "reverse": self._links.holds(pairs[::-1]),
-            "in_degree_u": self._in[u],
-            "out_degree_v": self._out[v],
+        pairs, flow = asked.pairs, "resource_allocation"
+        (u, v), out, into = pairs, self._net.out.degree.numpy(), self._net.into.degree.numpy()
+        found = {
+            "reverse": patches.has(self._net.out, v, u),
+            "in_degree_u": into[u],
+            "out_degree_v": out[v],
             "answers_u": self._answers[u],
             "answered_v": self._answered[v],
             **scores(self._forward, pairs, on="common_neighbors", on_flow=flow, on_l3="l3"),
             **scores(self._back, pairs, back_flow=flow),
             **scores(self._either, pairs, any_flow=flow, any_jaccard="jaccard", any_l3="l3"),
-            # Bare matrices compare rows: the targets that the two share, and the sources.
-            **scores(self._forward.adj, pairs, same_targets="cosine"),
-            **scores(self._back.adj, pairs, same_sources="cosine"),
         }
+        for name, degree, first in ("targets", out, 0), ("sources", into, self._sided.net.split):
+            shared = self._sided.sums(u + first, v + first)[0]
+            found[f"same_{name}"] = shared / np.sqrt(degree[u] * degree[v]).clip(1)
+        return found

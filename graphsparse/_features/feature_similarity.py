@@ -1,21 +1,26 @@
 """How alike the two ends' features are, and those of the nodes around them."""
 
+import copy
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
-from .._evaluation.order import places
+from .._evaluation.order import best_of_each, places
+from .._graph import patches
 from .._graph.convert import to_csr
 from .._graph.product import spmm
 from .._kernels.interface.surroundings import WALKS, Nearest, Wanted
+from .._kernels.interface.walks import Network
 from ..io._links import Array, Links
-from .node_vectors import NodeVectors, unit
+from .changes import Changes
+from .node_vectors import NodeVectors
+from .projection import unit
 from .scoring import Asked, Features
-from .structure import Structure
-from .surroundings import Surroundings, part_of
+from .surroundings import Surroundings, Tables
 
 #: After this many steps of averaging over neighbours, the vectors are compared.
 _STEPS = 0, 1, 2, 4, 8
@@ -24,14 +29,19 @@ FEW_COLUMNS = 16
 
 
 class FeatureSimilarity:
-    def __init__(self, links: Links, structure: Structure, nodes: NodeVectors) -> None:
+    def __init__(self, links: Links, net: Network, nodes: NodeVectors) -> None:
         self._nodes, self._bipartite = nodes, links.kind == "bipartite"
-        alike, matrix, offset, net = nodes.alike, structure.matrix, structure.offset, structure.net
+        alike, offset, pattern = nodes.alike, net.split, net.out.pattern
+        matrix = sp.csr_array(
+            (np.ones(len(pattern.col)), pattern.col, pattern.rowptr), pattern.shape
+        )
         if links.kind == "directed":
             alike = sp.block_diag([alike, alike], format="csr")
             matrix = (matrix[:offset, offset:] + matrix[offset:, :offset]).sign()
-        no_edges = part_of(net.out, np.zeros(len(net.out.pattern.col), bool))
-        self._knn = Surroundings(net, no_edges, _as_table(alike), ("kin",))
+        #: The targets without a link, and a column for each with the targets that are like it.
+        self._cold = np.flatnonzero(net.out.degree.numpy()[offset:] == 0)
+        self._like_cold = sp.csr_array(alike[self._cold + offset].T)
+        self._knn = Surroundings.of_two_steps(net, Tables.of(("kin",), _as_table(alike)))
 
         scale = sp.diags_array((matrix.sum(1) + 1) ** -0.5)
         step = to_csr((scale @ (matrix + sp.eye_array(len(nodes.vectors))) @ scale).astype("f4"))
@@ -40,9 +50,27 @@ class FeatureSimilarity:
             x = spmm(step, x) if steps else x
             if steps in _STEPS:
                 self._smoothed[steps] = torch.from_numpy(unit(x.numpy()))
+        every = np.arange(len(nodes.vectors))
+        #: How like its surroundings each node is.
+        self._fits = _dots(self._smoothed[0], every, self._smoothed[4], every)
+
+    def after(self, changes: Changes) -> Self:
+        other = copy.copy(self)
+        other._knn = replace(self._knn, net=changes.network(self._knn.net))
+        return other
 
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
         yield self._knn.candidates(sources, Wanted(nearest=k))
+        if self._like_cold.nnz:
+            owner, linked, _ = patches.rows_of(self._knn.net.out, sources)
+            shape = len(sources), self._knn.net.size
+            votes = (
+                (sp.csr_array((np.ones(len(owner)), (owner, linked)), shape) @ self._like_cold)
+                .sorted_indices()
+                .tocoo()
+            )
+            best = best_of_each(votes.row.astype(np.int64), votes.data, k // 2)
+            yield np.stack([sources[votes.row[best]], self._cold[votes.col[best]]])
         if not self._bipartite:
             rows = self._nodes.alike[sources].tocoo()
             yield np.stack([sources[rows.row], rows.col])[:, rows.data * k >= 1]
@@ -64,12 +92,6 @@ class FeatureSimilarity:
                 found[f"x{i}_u"], found[f"x{i}_v"] = column[u], column[v]
                 found[f"x{i}_gap"] = abs(column[u] - column[v])
         return found | {k: x for k, x in self._knn.features(asked).items() if k not in WALKS}
-
-    @cached_property
-    def _fits(self) -> Array:
-        """How like its surroundings each node is."""
-        nodes = np.arange(len(self._nodes.vectors))
-        return _dots(self._smoothed[0], nodes, self._smoothed[4], nodes)
 
 
 def _as_table(alike: sp.csr_array) -> Nearest:

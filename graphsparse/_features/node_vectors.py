@@ -1,19 +1,17 @@
 """Node features as short vectors, and the nodes whose vectors are close. No link plays a part."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 import torch
-from threadpoolctl import threadpool_limits
 
 from .._evaluation.order import Array
+from .projection import Projection
 from .surroundings import number_of_nearest
 
-#: A vector has at most this many numbers, and fewer where all would exceed the total.
-_WIDEST, _NARROWEST, _TOTAL = 256, 16, 20_000_000
 #: Neighbours are sought within groups of at most this many nodes, this many at a time.
 _GROUP, _ROWS = 32_768, 512
 
@@ -22,6 +20,7 @@ _GROUP, _ROWS = 32_768, 512
 class NodeVectors:
     vectors: Array  # float32, with a bipartite graph's rows first; zero if nothing is known
     split: int = 0  # the number of those rows
+    projection: Projection | None = None
 
     def __post_init__(self) -> None:
         if self.vectors.ndim != 2 or self.vectors.dtype != np.float32:
@@ -29,27 +28,22 @@ class NodeVectors:
 
     @staticmethod
     def of(x: Array | sp.csr_array, split: int) -> "NodeVectors":
-        """Counts and flags are weighted as words are, by rarity; other columns are standardised.
-        NaN means unknown. A wide sparse matrix stays sparse."""
-        from sklearn.feature_extraction.text import TfidfTransformer  # slow to import
-        from sklearn.preprocessing import StandardScaler
+        projection = Projection.fit(x)
+        return NodeVectors(projection(x), split, projection)
 
-        width = min(_WIDEST, max(_TOTAL // max(x.shape[0], 1), _NARROWEST))
-        if sp.issparse(x) and x.shape[1] > width:
-            x = sp.csr_array(x)
-            x = x[:, np.union1d(x.indices, range(width))]  # without most of the unused columns
-            values, is_mostly_zero = np.nan_to_num(x.data, copy=False), True
-        else:
-            x = values = x.toarray() if isinstance(x, sp.sparray | sp.spmatrix) else x
-            is_mostly_zero = bool(np.count_nonzero(x == 0) > np.count_nonzero(~np.isnan(x)) / 2)
-        if x.shape[1] > _NARROWEST and is_mostly_zero and not (values < 0).any():
-            counts = sp.csr_array(x if sp.issparse(x) else np.nan_to_num(x), dtype=np.float64)
-            vectors = unit(_reduced(TfidfTransformer().fit_transform(counts), width))
-        else:
-            with np.errstate(invalid="ignore"):  # a column without a value
-                x = StandardScaler(with_mean=not sp.issparse(x)).fit_transform(x)
-            vectors = _reduced(x if sp.issparse(x) else np.nan_to_num(x), width)
-        return NodeVectors(np.ascontiguousarray(vectors, np.float32), split)
+    def with_rows(self, x: Array | sp.csr_array) -> "NodeVectors":
+        """`x` has a row of encoded features for every node. One with a blank row keeps its own."""
+        if self.projection is None:
+            raise ValueError(
+                "this predictor's file does not say how its features were scaled; fit it anew, or "
+                "pass the features of all nodes to with_graph"
+            )
+        rows = np.flatnonzero(
+            np.diff(x.indptr) if isinstance(x, sp.csr_array) else ~np.isnan(x).all(1)
+        )
+        vectors = self.vectors.copy()
+        vectors[rows] = self.projection(x[rows]) if len(rows) else 0
+        return replace(self, vectors=vectors)
 
     @cached_property
     def alike(self) -> sp.csr_array:
@@ -71,6 +65,10 @@ class NodeVectors:
         weights, rows, columns = map(np.concatenate, zip(*entries, strict=True))
         return sp.csr_array((weights, (rows, columns)), (size, size))
 
+    @cached_property
+    def is_known(self) -> Array:
+        return np.count_nonzero(self.vectors, axis=1) > 0
+
     def are_alike(self, pairs: Array) -> Array:
         """`[2, B]`: the weight of each end among the other's nearest, or 0."""
         u, v = pairs.copy()
@@ -82,7 +80,19 @@ class NodeVectors:
         if all(np.array_equal(i, np.arange(len(x))) for x, i in zip(sides, ids, strict=True)):
             return self
         parts = [np.where(i[:, None] < 0, 0, x[i]) for x, i in zip(sides, ids, strict=True)]
-        return NodeVectors(np.vstack(parts), len(ids[0]) if self.split else 0)
+        return replace(self, vectors=np.vstack(parts), split=len(ids[0]) if self.split else 0)
+
+    def padded(self, shape: tuple[int, int]) -> "NodeVectors":
+        """For a graph with further nodes after these. The last result is kept, with its `alike`."""
+        sizes = np.diff([0, self.split, len(self.vectors)]) if self.split else [len(self.vectors)]
+        if (last := vars(self).get("_padded")) is None or last[0] != shape:
+            ids = [
+                np.r_[:old, np.full(new - old, -1)] for old, new in zip(sizes, shape, strict=False)
+            ]
+            if (found := self.of_nodes(ids)) is self:
+                return self
+            last = vars(self)["_padded"] = shape, found
+        return last[1]
 
     def _groups(self, nodes: Array, depth: int) -> Iterator[Array]:
         """Halves the nodes along one coordinate after another."""
@@ -92,18 +102,3 @@ class NodeVectors:
         along = self.vectors[nodes, depth % self.vectors.shape[1]]
         for half in np.array_split(nodes[np.argsort(along, kind="stable")], 2):
             yield from self._groups(half, depth + 1)
-
-
-def unit(vectors: Array) -> Array:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
-
-
-def _reduced(x: Array | sp.csr_array, width: int) -> Array:
-    """Along the leading singular vectors."""
-    from sklearn.decomposition import TruncatedSVD
-
-    if x.shape[1] <= width:
-        return x if isinstance(x, np.ndarray) else x.toarray()
-    # The last bits of a product depend on its threads.
-    with threadpool_limits(1, "blas"), np.errstate(invalid="ignore"):
-        return TruncatedSVD(width, n_iter=3, random_state=0).fit_transform(x)

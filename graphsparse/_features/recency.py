@@ -1,17 +1,30 @@
 """How active the two ends have been of late.
 
-The clock counts events, as a share of all so far. It has no unit, and a quiet spell ages nothing.
+The clock counts events, as a share of all that the graph was built with. It has no unit, and a
+quiet spell ages nothing. Later events move it on, and leave its pace as it is.
 """
 
+import copy
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from .._evaluation.order import firsts
 from ..io._links import Array, Links
+from .changes import Changes
 from .scoring import Asked, Features
 
 #: The ages at which an event's weight has fallen to 1 / e.
 _SPANS = 0.0005, 0.005, 0.03, 0.15
+#: The sums that each node has: of its events, and of those that began a link, by span.
+_SUMS = {f"events{i}": span for i, span in enumerate(_SPANS)}
+_SUMS |= {f"links{i}": span for i, span in enumerate(_SPANS) if i} | {"events": np.inf}
+#: After those come the ages of its last and its first event, or these if it has none.
+_NAMES, _NO_AGES = (*_SUMS, "idle", "old"), (2.0, 0.0)
+#: The targets with the most of these are candidates.
+_BUSY = _NAMES.index("events1"), _NAMES.index("links2")
 
 
 def ages(time: Array) -> Array:
@@ -26,41 +39,78 @@ def fading(age: Array, span: float) -> Array:
 
 class Recency:
     def __init__(self, links: Links, age: Array) -> None:
-        (u, v), (m, n) = links.pairs, links.shape
+        self._links, self._shift = links, 0.0
         first = np.full(len(links.keys), len(links))
         np.minimum.at(first, links.which, np.arange(len(links)))
-        is_new = np.bincount(first, minlength=len(links))
-        weights = {f"events{i}": fading(age, span) for i, span in enumerate(_SPANS)}
-        weights |= {f"links{i}": weights[f"events{i}"] * is_new for i in range(1, len(_SPANS))}
-        weights["events"] = np.ones(len(links))
+        self._tables = _tables(links, age, np.bincount(first, minlength=len(links)))
+        self._later: list[tuple[Array, Array]] = []
 
-        def table(nodes: Array, size: int) -> Features:
-            found: Features = {name: np.bincount(nodes, w, size) for name, w in weights.items()}
-            found["idle"], found["old"] = np.full(size, 2.0), np.zeros(size)
-            np.minimum.at(found["idle"], nodes, age)
-            np.maximum.at(found["old"], nodes, age)
-            return found
-
-        self._sent, self._got, self._directed = table(u, m), table(v, n), links.kind == "directed"
-        if links.undirected:
-            joins = {"idle": np.minimum, "old": np.maximum}
-            self._sent = self._got = {
-                name: joins.get(name, np.add)(values, self._got[name])
-                for name, values in self._sent.items()
-            }
+    def after(self, changes: Changes) -> Self:
+        rows, other, _ = changes.rows, copy.copy(self), self._busiest
+        other._shift = len(rows) / len(self._links)
+        is_new = np.zeros(len(rows))
+        is_new[firsts(rows.key(rows.pairs))] = 1
+        nodes, ids = np.unique(rows.pairs, return_inverse=True)
+        few = Links(ids.reshape(2, -1), (len(nodes) + 1,) * 2, rows.kind)
+        age = ages(np.asarray(rows.time)) * other._shift
+        tables = _tables(few, age, is_new * ~self._links.holds(rows.pairs))
+        other._later = [(np.append(nodes, 2**62), table) for table in tables]
+        return other
 
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
-        for name in "events1", "links2":
-            busy = np.argsort(-self._got[name], kind="stable")[:k]
-            busy = busy[self._got[name][busy] > 0]
+        for row, order in zip(_BUSY, self._busiest, strict=True):
+            busy = np.union1d(order[:k], self._later[1][0][:-1] if self._later else order[:0])
+            amounts = self._of(1, busy, [row])[0]
+            best = np.argsort(-amounts, kind="stable")[:k]
+            busy = busy[best[amounts[best] > 0]]
             yield np.stack([sources.repeat(len(busy)), np.tile(busy, len(sources))])
 
     def features(self, asked: Asked) -> Features:
-        u, v = asked.pairs
-        roles = [("sent_u", self._sent, u), ("got_v", self._got, v)]
-        roles += [("got_u", self._got, u), ("sent_v", self._sent, v)] * self._directed
+        (u, v), every = asked.pairs, list(range(len(_NAMES)))
+        roles = [("sent_u", 0, u), ("got_v", 1, v)]
+        roles += [("got_u", 1, u), ("sent_v", 0, v)] * (self._links.kind == "directed")
         return {
-            f"{name}_{role}": values[nodes]
-            for role, table, nodes in roles
-            for name, values in table.items()
+            f"{name}_{role}": values
+            for role, end, nodes in roles
+            for name, values in zip(_NAMES, self._of(end, nodes, every), strict=True)
         }
+
+    @cached_property
+    def _busiest(self) -> list[Array]:
+        return [np.argsort(-self._tables[1][row], kind="stable") for row in _BUSY]
+
+    def _of(self, end: int, nodes: Array, rows: list[int]) -> list[Array]:
+        """Those rows of the table, for the nodes as sources or as targets."""
+        table = self._tables[end]
+        if not self._later:
+            return [table[row][nodes] for row in rows]
+        (known, later), found = self._later[end], []
+        at = known.searchsorted(nodes)
+        at[known[at] != nodes] = -1
+        shift = self._shift * (table[len(_SUMS) - 1][nodes] > 0)
+        for row in rows:
+            old, new, name = table[row][nodes], later[row][at], _NAMES[row]
+            if name in _SUMS:
+                found.append(old * np.exp(-self._shift / _SUMS[name]) + new)
+            else:
+                found.append((np.minimum if name == "idle" else np.maximum)(old + shift, new))
+        return found
+
+
+def _tables(links: Links, age: Array, is_new: Array) -> list[Array]:
+    """A row for each of _NAMES, for the sources and for the targets."""
+    by_span = {span: fading(age, span) for span in set(_SUMS.values())}
+    weights = [by_span[x] * (is_new if name[0] == "l" else 1) for name, x in _SUMS.items()]
+
+    def table(ends: Array, size: int) -> Array:
+        found = np.zeros((len(_NAMES), size))
+        found[-2], found[-1] = _NO_AGES
+        for nodes in ends:
+            found[:-2] += [np.bincount(nodes, weight, size) for weight in weights]
+            np.minimum.at(found[-2], nodes, age)
+            np.maximum.at(found[-1], nodes, age)
+        return found
+
+    if links.undirected:
+        return [table(links.pairs, links.shape[0])] * 2
+    return [table(ends[None], size) for ends, size in zip(links.pairs, links.shape, strict=True)]

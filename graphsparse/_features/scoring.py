@@ -7,15 +7,18 @@ import numpy as np
 import torch
 
 from .._evaluation.order import Array
+from .._graph import patches
 from .._graph.graph import Graph
 from .._graph.view import View, view
-from .._kernels import Pattern
+from .._kernels import Pattern, column_dtype
+from .._kernels.interface.walks import Network
 from ..scorers._named import Method, as_scorers
 from ..scorers._operations import best_targets, pair_scores
 from ..scorers._scorer import Query
 from ..scorers._walks import Katz, SumOfWalks, damped_terms
 
 Features: TypeAlias = dict[str, Array]
+NO_PAIRS = np.zeros((2, 0), np.int64)
 
 #: Sample hubs if any degree exceeds this.
 _HUB = 5000
@@ -49,21 +52,47 @@ class Damped(SumOfWalks):
         return coefficients, (0.0, *[1.0] * (len(coefficients) - 1), 0.0)
 
 
-def scores(graph: Graph | torch.Tensor, pairs: Array, cap: int = 0, **methods: Method) -> Features:
-    u, v = torch.from_numpy(np.ascontiguousarray(pairs)).to(graph.device)
-    query = Query(view(graph), cap=cap, precise=True)
+class Walkable(NamedTuple):
+    graph: Graph
+    patched: Network | None = None  # see `Query`
+
+
+def scores(edges: Walkable, pairs: Array, cap: int = 0, **methods: Method) -> Features:
+    u, v = torch.from_numpy(np.ascontiguousarray(pairs)).to(edges.graph.device)
+    query = Query(view(edges.graph), cap=cap, precise=True, patched=edges.patched)
     found = pair_scores(query, as_scorers([*methods.values()]), u, v)
     return {name: score.numpy(force=True) for name, score in zip(methods, found, strict=True)}
 
 
 def lists(
-    graph: Graph, sources: Array, k: int, method: Method, cap: int = 0, *excluded: Pattern
+    edges: Walkable,
+    sources: Array,
+    k: int,
+    method: Method,
+    cap: int = 0,
+    excluded: Array = NO_PAIRS,
 ) -> tuple[Array, Array]:
-    """Pairs and their scores, each source's best first."""
-    query, rows = Query(view(graph), cap=cap), torch.from_numpy(sources).to(graph.device)
-    found = best_targets(query, as_scorers(method), rows, k, *excluded)
+    """New pairs of the ascending sources and their scores, each source's best first."""
+    (graph, patched), blocked = edges, [excluded] if excluded.size else []
+    if patched is not None:
+        owner, targets, _ = patches.rows_of(patched.out, sources)
+        blocked.append(np.stack([sources[owner], targets - patched.split]))
+    query = Query(view(graph), cap=cap, patched=patched)
+    rows, patterns = (
+        torch.from_numpy(sources).to(graph.device),
+        (_pattern(x, graph) for x in blocked),
+    )
+    found = best_targets(query, as_scorers(method), rows, k, *patterns)
     counts, targets, values = (x.numpy(force=True) for x in found)
     return np.stack([sources.repeat(counts), targets]), values.astype(np.float32)
+
+
+def _pattern(pairs: Array, graph: Graph) -> Pattern:
+    """Of sorted, distinct pairs."""
+    counts = np.diff(np.r_[-1, pairs[0], graph.shape[0]])
+    rowptr, col = np.arange(len(counts)).repeat(counts), torch.from_numpy(pairs[1].copy())
+    own = torch.from_numpy(rowptr), col.to(column_dtype(graph.shape[1]))
+    return Pattern(*own, graph.shape).to(graph.device)
 
 
 def cap_for(graph: View) -> int:

@@ -2,26 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
-from typing import Any, Protocol
+from functools import cached_property, partial
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .._evaluation.order import places
+from .._graph import patches
 from .._graph.convert import to_edge_index
 from .._graph.graph import Graph
 from .._graph.network import network
 from .._graph.view import view
 from .._kernels.interface.walks import Network
 from ..io._links import Array, Links, among, distinct
+from .changes import Changes
 from .contacts import Contacts
 from .directions import Directions
 from .feature_similarity import FeatureSimilarity
 from .node_vectors import NodeVectors
 from .recency import Recency, ages, fading
-from .scoring import Asked, Features
+from .scoring import NO_PAIRS, Asked, Features, Walkable
 from .structure import FeatureBudget, Structure
 from .weights import Weights
 
@@ -37,7 +39,9 @@ _RECENT = 0.1
 _BLOCK = 4096
 #: A weight counts as at most this many units, or this fraction of one, so products stay finite.
 _WIDEST_RATIO = 1e9
-NO_PAIRS = np.zeros((2, 0), np.int64)
+#: A graph with this many rows takes changes without being built anew. It has room for this share
+#: of further nodes, and for this many besides.
+_LIVE_ROWS, _ROOM, _SPARE = 5000, 0.01, 64
 
 
 class FeatureGroup(Protocol):
@@ -48,6 +52,9 @@ class FeatureGroup(Protocol):
 
     def features(self, asked: Asked) -> Features:
         """By name, a value for each pair."""
+
+    def after(self, changes: Changes) -> Self:
+        """A copy for the changed graph, made at the cost of the changes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,48 +96,97 @@ class Snapshot:
         return Snapshot, tuple(getattr(self, field.name) for field in fields(self))
 
     @property
+    def merged(self) -> "Snapshot":
+        """The same graph with no change pending, as `Live` may have."""
+        return self
+
+    @cached_property
+    def outline(self) -> Links:
+        """No rows, but the links' shape, kind and columns."""
+        return self.links[:0]
+
+    @property
+    def size_in_rows(self) -> int:
+        return len(self.links)
+
+    @property
     def is_timed(self) -> bool:
-        return self.links.time is not None
+        return self.outline.time is not None
+
+    @cached_property
+    def can_change(self) -> bool:
+        """Not if all rows stand both ways, since one more row decides how all of them count."""
+        is_mirrored = self.links.ways is not None and bool(self.links.ways.all())
+        return self.roomy is not self.links and not is_mirrored and str(self.device) == "cpu"
+
+    @cached_property
+    def roomy(self) -> Links:
+        """With spare nodes, which later ones take without moving any other."""
+        if len(self.links) < _LIVE_ROWS:
+            return self.links
+        m, n = (int(size * (1 + _ROOM)) + _SPARE for size in self.links.shape)
+        vars(links := replace(self.links, shape=(m, n)))["keys"] = self.links.keys
+        return links
+
+    @property
+    def roomy_vectors(self) -> NodeVectors | None:
+        return self.node_vectors and self.node_vectors.padded(self.roomy.shape)
 
     def key(self, pairs: Array) -> Array:
         """One number for each link, however it is asked about."""
-        return self.links.key(pairs)
+        return self.outline.key(pairs)
 
     def allows(self, pairs: Array) -> Array:
-        return self.links.can_link(pairs)
+        return self.outline.can_link(pairs)
 
     def holds(self, pairs: Array) -> Array:
         """As `Links.holds`, and quicker, for nodes of the graph."""
-        graph = view(self.sided)
-        ends = torch.from_numpy(np.ascontiguousarray(pairs))
-        return graph.backend.find(graph.pattern, *ends).numpy() >= 0
+        return patches.has(self.sided.out, pairs[0], pairs[1] + self.sided.split)
+
+    def leaving(self, sources: Array) -> Array:
+        """The linked pairs of the ascending sources."""
+        owner, targets, _ = patches.rows_of(self.sided.out, sources)
+        return np.stack([sources[owner], targets - self.sided.split])
+
+    def is_cold(self, nodes: Array, end: int) -> Array:
+        """Whether each of the sources or targets has features, but no link in either direction."""
+        nodes, vectors = nodes + end * self.plain.split, self.roomy_vectors
+        found = (self.plain.out.degree.numpy()[nodes] == 0) & (vectors is not None)
+        return found if vectors is None else found & vectors.is_known[nodes]
 
     def is_unseen(self, pairs: Array) -> Array:
         """Whether an end has no link. Its id may lie past the shape."""
         seen = self.links.pairs if self.links.kind == "bipartite" else [self.links.pairs] * 2
         return ~np.isin(pairs[0], seen[0]) | ~np.isin(pairs[1], seen[1])
 
-    @property
-    def _weight(self) -> Array | None:
-        if self.links.weight is None or self.weight_unit is None:
-            return self.links.weight
-        return (self.links.weight / self.weight_unit).clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)
-
     @cached_property
     def graph(self) -> Graph:
         """As the user means it."""
-        return self.links.graph(self._weight).to(self.device)
+        return self.links.graph(in_units(self.links, self.weight_unit)).to(self.device)
 
     @cached_property
-    def sided(self) -> Graph:
+    def roomy_graph(self) -> Graph:
+        return self.roomy.graph(in_units(self.links, self.weight_unit))
+
+    @property
+    def walkable(self) -> Walkable:
+        """`graph`, for scorers."""
+        return Walkable(self.graph)
+
+    @cached_property
+    def _sided_graph(self) -> Graph:
+        return self.roomy.graph(kind="undirected" if self.links.undirected else "bipartite")
+
+    @cached_property
+    def sided(self) -> Network:
         """Unweighted, with each node of a directed graph once as a source and once as a target."""
-        return self.links.graph(kind="undirected" if self.links.undirected else "bipartite")
+        return network(view(self._sided_graph))
 
     @cached_property
     def plain(self) -> Network:
         """Undirected and unweighted."""
         is_directed = self.links.kind == "directed"
-        return network(view(self.links.graph(kind="undirected") if is_directed else self.sided))
+        return network(view(self.roomy.graph(kind="undirected"))) if is_directed else self.sided
 
     @cached_property
     def turned(self) -> "Snapshot":
@@ -150,26 +206,30 @@ class Snapshot:
 
     @cached_property
     def structure(self) -> Structure:
-        return Structure(self.sided, self.budget, self.max_neighbors)
+        return Structure(self._sided_graph, self.budget, self.max_neighbors)
 
     @property
     def depth(self) -> int:
         """How many candidates each scorer proposes for a source, at least."""
-        return _DEPTH // 2 if self.links.shape[0] > _MANY_SOURCES else _DEPTH
+        return _DEPTH // 2 if self.outline.shape[0] > _MANY_SOURCES else _DEPTH
 
     @cached_property
     def _groups(self) -> list[FeatureGroup]:
-        links, cap = self.links, self.structure.hub_cap
+        links, net, cap = self.roomy, self.structure.net, self.structure.hub_cap
         found: list[FeatureGroup] = [self.structure]
         if links.kind == "directed":
-            found.append(Directions(links, self.structure.cap))
-        if (weight := self._weight) is not None:
-            found.append(Weights("weighted", links, weight, cap))
+            found.append(Directions(links, net, self.structure.cap))
+        if links.weight is not None:
+            found.append(Weights("weighted", links, partial(in_units, unit=self.weight_unit), cap))
         if links.time is not None:
             age = ages(links.time)
-            found += [Recency(links, age), Weights("recent", links, fading(age, _RECENT), cap)]
-        if self.node_vectors is not None:
-            found.append(FeatureSimilarity(links, self.structure, self.node_vectors))
+
+            def freshness(rows: Links) -> Array:
+                return fading(age if rows is links else np.zeros(len(rows)), _RECENT)
+
+            found += [Recency(links, age), Weights("recent", links, freshness, cap)]
+        if (vectors := self.roomy_vectors) is not None:
+            found.append(FeatureSimilarity(links, net, vectors))
         return found
 
     def candidates(self, sources: Array, k: int = 0, excluded: Array = NO_PAIRS) -> Array:
@@ -183,18 +243,29 @@ class Snapshot:
 
     def _candidates(self, sources: Array, k: int, excluded: Array) -> Array:
         found = [self._with_hubs(sources, np.full(len(sources), _HUBS))]
-        if k < self.links.shape[1]:  # or else the hubs below are all targets
+        if k < self.outline.shape[1]:  # or else the hubs below are all targets
             depth = max(k, self.depth)
             found += [pairs for group in self._groups for pairs in group.candidates(sources, depth)]
         pairs = self._new(found, excluded)
         if len(short := sources[_counts(pairs, sources) < k]) == 0:
             return pairs
-        enough = k + 1 + self.structure.degree[short].astype(np.int64) + _counts(excluded, short)
-        return self._new([pairs, self._with_hubs(short, enough)], excluded)
+        return self._new([pairs, self.popular_pairs(short, k, excluded)], excluded)
+
+    def popular_pairs(self, sources: Array, k: int, excluded: Array) -> Array:
+        """As `candidates`, with the most popular targets alone."""
+        degree = self.sided.out.degree.numpy()[sources].astype(np.int64)
+        return self._new(
+            [self._with_hubs(sources, k + 1 + degree + _counts(excluded, sources))], excluded
+        )
+
+    def popularity(self, pairs: Array) -> Array:
+        """The share of all sources that link to each target."""
+        return self.sided.out.degree.numpy()[pairs[1] + self.sided.split] / self.outline.shape[0]
 
     @cached_property
     def _popular(self) -> Array:
-        return np.argsort(-self.structure.degree[self.structure.offset :], kind="stable")
+        degree = self.sided.out.degree.numpy()[self.sided.split :][: self.links.shape[1]]
+        return np.argsort(-degree, kind="stable")
 
     def _with_hubs(self, sources: Array, counts: Array) -> Array:
         owners = sources.repeat(counts.clip(max=len(self._popular)))
@@ -202,13 +273,13 @@ class Snapshot:
 
     def _new(self, found: list[Array], excluded: Array) -> Array:
         keys = distinct(np.concatenate([ordered_keys(pairs) for pairs in found]))
-        pairs = self.links.pair(keys[~among(keys, ordered_keys(excluded))])
-        return pairs.compress(self.links.can_link(pairs) & ~self.holds(pairs), axis=1)
+        pairs = Links.pair(keys[~among(keys, ordered_keys(excluded))])
+        return pairs.compress(self.allows(pairs) & ~self.holds(pairs), axis=1)
 
     def features(self, pairs: Array, names: Sequence[str] = ()) -> tuple[Array, list[str]]:
         """float32 `[F, B]` and the rows' names: those asked for, or all."""
         asked = Asked(pairs, pairs)
-        if self.links.undirected:
+        if self.outline.undirected:
             order = self.structure.degree[pairs] * 2**31 + pairs
             is_turned = order[0] > order[1]
             asked = Asked(np.where(is_turned, pairs[::-1], pairs), pairs, is_turned)
@@ -218,6 +289,13 @@ class Snapshot:
         for row, name in zip(table, names, strict=True):
             row[:] = found[name]
         return table.clip(-1e30, 1e30, out=table), names
+
+
+def in_units(links: Links, unit: float | None) -> Any:
+    """Their weights, if they have any."""
+    if links.weight is None or unit is None:
+        return links.weight
+    return (links.weight / unit).clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)
 
 
 def ordered_keys(pairs: Array) -> Array:

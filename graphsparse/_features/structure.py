@@ -1,22 +1,26 @@
 """What the links alone say of a pair: degrees, shared neighbours, and walks of each length."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-import scipy.sparse as sp
 
+from .._graph import patches
 from .._graph.graph import Graph
 from .._graph.network import network
 from .._graph.view import view
 from .._kernels.interface.surroundings import Wanted
-from ..io._links import Array, Links
+from ..io._links import Array, Links, among, distinct
 from ..scorers import Distance, Walk
 from ..scorers._named import Method
-from .scoring import Asked, Damped, Features, cap_for, lists, scores
-from .surroundings import Surroundings, thinned
+from .changes import Changes
+from .scoring import Asked, Damped, Features, Walkable, cap_for, lists, scores
+from .surroundings import NO_TABLES, Surroundings, Tables, thinned
 
+#: After changes, a node is described anew if its degree has moved by more than this share.
+_MUCH = 0.15
 #: A pair is near if any of these is positive.
 _COUNTS = {"shared", "walks3", "flow4", "flow5", "flow"}
 
@@ -44,51 +48,71 @@ class Structure:
     """Of an undirected or a bipartite graph."""
 
     def __init__(self, graph: Graph, budget: FeatureBudget, cap: int = 0) -> None:
-        self.graph, self._undirected, self._budget = graph, graph.kind == "undirected", budget
-        net, self.hub_cap = network(view(self.graph)), cap_for(view(self.graph))
+        self._edges, self._undirected = Walkable(graph), graph.kind == "undirected"
+        net, self.hub_cap, self._budget = network(view(graph)), cap_for(view(graph)), budget
         self.net, self.cap = net, cap or self.hub_cap
-        rowptr, col = net.out.pattern.rowptr.numpy(), net.out.pattern.col.numpy()
-        #: Symmetric, with the targets from `offset` on.
-        self.matrix = sp.csr_array((np.ones(len(col)), col, rowptr), (net.size,) * 2)
-        self.offset, self.degree = net.split, net.out.degree.numpy()
-
-        some = np.maximum(self.degree, 1)
-        self._of_nodes = {
-            "degree": self.degree,
-            "neighbor_degree": self.matrix @ np.log(some) / some,
-            "inflow": self.matrix @ (1 / some),
-        }
-        if self._undirected:
-            edges = np.stack([np.arange(net.size).repeat(np.diff(rowptr)), col])
-            edges = edges.compress(edges[0] < edges[1], axis=1)
-            shared = scores(self.graph, edges, shared="common_neighbors")["shared"]
-            closed = np.bincount(edges.ravel(), np.tile(shared, 2), net.size)
-            self._of_nodes["clustering"] = closed / np.maximum(some * (some - 1), 1)
+        #: Of the sources, and then of the targets from `net.split` on.
+        self.degree = self._first_degree = net.out.degree.numpy()
         self._search = Surroundings(net, thinned(net.out, self.cap))
-        if budget.knn:
-            nearest = self._search.nearest_by_links()
-            self._search = replace(self._search, nearest=nearest, tables=("like", "rare"))
         self._walks = self._search
         if self.cap != self.hub_cap:
-            self._walks = replace(self._search, middle=thinned(net.out, self.hub_cap))
+            self._walks = Surroundings(net, thinned(net.out, self.hub_cap))
+        self._of_nodes, self._tables = self._described(np.arange(net.size))
+
+    def after(self, changes: Changes) -> Self:
+        other = copy.copy(self)
+        other._search, other._walks = self._search.after(changes), self._walks.after(changes)
+        other.net = other._search.net
+        other._edges, other.degree = (
+            self._edges._replace(patched=other.net),
+            other.net.out.degree.numpy(),
+        )
+        return other
+
+    def _described(self, nodes: Array) -> tuple[Features, Tables]:
+        """What the neighbours of the ascending nodes are like, and their nearest nodes."""
+        owner, other, _ = patches.rows_of(self.net.out, nodes)
+        some, theirs = np.maximum(self.degree[nodes], 1), self.degree[other]
+        found = {
+            "neighbor_degree": np.bincount(owner, np.log(theirs), len(nodes)) / some,
+            "inflow": np.bincount(owner, 1 / theirs, len(nodes)),
+        }
+        if self._undirected:
+            edges = np.stack([nodes[owner], other])
+            shared = scores(self._edges, edges, shared="common_neighbors")["shared"]
+            closed = np.bincount(owner, shared, len(nodes))
+            found["clustering"] = closed / np.maximum(some * (some - 1), 1)
+        return found, self._search.nearest_by_links(nodes) if self._budget.knn else NO_TABLES
+
+    def _renewed(self, *ends: Array) -> tuple[Array, Features, Tables]:
+        """Those of the nodes that have changed much, what they are like now, and all tables."""
+        nodes = np.concatenate(ends) if self._edges.patched else ends[0][:0]
+        first = self._first_degree[nodes]
+        if len(nodes := distinct(nodes[abs(self.degree[nodes] - first) > _MUCH * first])) == 0:
+            return nodes, {}, self._tables
+        found, tables = self._described(nodes)
+        return nodes, found, self._tables.with_rows(nodes, tables) if tables.names else tables
 
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
-        yield self._search.candidates(sources, Wanted(k, k, k * self._undirected, k))
+        search = replace(self._search, tables=self._renewed(sources)[2])
+        yield search.candidates(sources, Wanted(k, k, k * self._undirected, k))
         if self._budget.twelve_steps:
-            yield lists(self.graph, sources, k, Damped(0.7, 5), self.cap)[0]
+            yield lists(self._edges, sources, k, Damped(0.7, 5), self.cap)[0]
 
     def features(self, asked: Asked) -> Features:
-        pairs = asked.pairs
-        ends = {"u": pairs[0], "v": pairs[1] + self.offset}
-        found = {
-            f"{name}_{side}": values[nodes]
-            for name, values in self._of_nodes.items()
-            for side, nodes in ends.items()
-        }
-        walks = self._walks.features(asked)
+        pairs, found = asked.pairs, dict[str, Array]()
+        ends = {"u": pairs[0], "v": pairs[1] + self.net.split}
+        renewed, now, tables = self._renewed(*ends.values())
+        for side, nodes in ends.items():
+            found[f"degree_{side}"] = self.degree[nodes]
+            found |= {f"{name}_{side}": values[nodes] for name, values in self._of_nodes.items()}
+            which = np.flatnonzero(among(nodes, renewed))
+            for name, values in now.items():
+                found[f"{name}_{side}"][which] = values[renewed.searchsorted(nodes[which])]
+        walks = replace(self._walks, tables=tables).features(asked)
         if not self._undirected:
             del walks["shared"], walks["adamic_adar"], walks["flow2"]
-        walks |= scores(self.graph, pairs, 0, **methods) if (methods := self._methods()) else {}
+        walks |= scores(self._edges, pairs, 0, **methods) if (methods := self._methods()) else {}
         d_u, d_v = (np.maximum(found[f"degree_{side}"], 1) for side in ends)
         # Trees cannot multiply, so the usual normalisations are spelled out.
         found |= walks | {
@@ -107,7 +131,7 @@ class Structure:
         if self._budget.distance:
             far = ~np.any([walks[name] > 0 for name in _COUNTS & set(walks)], axis=0)
             found["nearness"] = np.full(len(far), 0.5)
-            found["nearness"][far] = scores(self.graph, pairs[:, far], far=Distance(32))["far"]
+            found["nearness"][far] = scores(self._edges, pairs[:, far], far=Distance(32))["far"]
         return found
 
     def _methods(self) -> dict[str, Method]:

@@ -1,6 +1,6 @@
 """The short walks of a symmetric graph, and the links of the nodes that resemble an end."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +8,11 @@ import torch
 
 from .._evaluation.order import Array
 from .._kernels import Pattern, backend_for
+from .._kernels.editions import Editions
 from .._kernels.interface.surroundings import WALKS, Around, Nearest, Wanted
 from .._kernels.interface.walks import Network, Steps
 from .._sampling.hashing import hash_uniform
+from .changes import Changes
 from .scoring import Asked, Features
 
 #: Each node keeps at most this many nearest nodes, and fewer where all would exceed the total.
@@ -22,32 +24,57 @@ def number_of_nearest(nodes: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
+class Tables:
+    """Of each node's nearest nodes."""
+
+    names: tuple[str, ...]
+    nearest: Nearest
+    totals: Array  # [nodes, tables], of the weights
+
+    @staticmethod
+    def of(names: tuple[str, ...], nearest: Nearest) -> "Tables":
+        return Tables(names, nearest, nearest.weights.numpy().sum(2, np.float64))
+
+    def with_rows(self, nodes: Array, rows: "Tables") -> "Tables":
+        new = *(x.numpy() for x in rows.nearest), rows.totals
+        *both, totals = (x.with_rows(nodes, y) for x, y in zip(self._editions, new, strict=True))
+        return Tables(self.names, Nearest(*map(torch.from_numpy, both)), totals)
+
+    @cached_property
+    def _editions(self) -> list[Editions]:
+        return [*(Editions(x.numpy()) for x in self.nearest), Editions(self.totals)]
+
+
+NO_TABLES = Tables.of((), Nearest.none())
+
+
+@dataclass(frozen=True, eq=False)
 class Surroundings:
-    """
-    Attributes:
-        middle: see `Around`.
-        tables: the names of those in `nearest`.
-    """
-
     net: Network
-    middle: Steps
-    nearest: Nearest = field(default_factory=Nearest.none)
-    tables: tuple[str, ...] = ()
+    middle: Steps  # see `Around`
+    tables: Tables = NO_TABLES
 
-    @cached_property
+    @staticmethod
+    def of_two_steps(net: Network, tables: Tables = NO_TABLES) -> "Surroundings":
+        """It counts no walk of three."""
+        return Surroundings(
+            net, _part_of(net.out, np.zeros(len(net.out.pattern.col), bool)), tables
+        )
+
+    def after(self, changes: Changes, weight: Array | None = None) -> "Surroundings":
+        middle = changes.steps(self.middle, "both", self.net.split, weight)
+        return Surroundings(changes.network(self.net, "both", weight), middle, self.tables)
+
+    @property
     def _around(self) -> Around:
-        return Around(self.net.out, self.middle, self.nearest)
+        return Around(self.net.out, self.middle, self.tables.nearest)
 
-    @cached_property
-    def _totals(self) -> Array:
-        return self.nearest.weights.numpy().sum(2, np.float64).T.copy()
-
-    def nearest_by_links(self) -> Nearest:
+    def nearest_by_links(self, nodes: Array) -> Tables:
         """By the squared cosine of two rows, and by the cosine that favours rare neighbours."""
-        nodes, k = torch.arange(self.net.size), number_of_nearest(self.net.size)
-        found = backend_for(nodes.device).nearest_nodes(self._around, nodes, k)
+        ids, k = torch.from_numpy(nodes), number_of_nearest(self.net.size)
+        found = backend_for(ids.device).nearest_nodes(self._around, ids, k)
         found.weights[:, 0].square_()
-        return found
+        return Tables.of(("like", "rare"), found)
 
     def candidates(self, sources: Array, wanted: Wanted) -> Array:
         ids = torch.from_numpy(sources)
@@ -57,21 +84,21 @@ class Surroundings:
 
     def features(self, asked: Asked) -> Features:
         """WALKS, and three for each table and end."""
-        sums = self._sums(asked.given[0], asked.given[1] + self.net.split)
+        sums = self.sums(asked.given[0], asked.given[1] + self.net.split)
         ends = asked.pairs[0], asked.pairs[1] + self.net.split
         found = dict(zip(WALKS, sums, strict=False))
-        for t, name in enumerate(self.tables):
+        for t, name in enumerate(self.tables.names):
             own = sums[len(WALKS) + t :: 2]
             if asked.is_turned is not None:
                 own = np.where(asked.is_turned, own[::-1], own)
             for side, linked, nodes in zip("uv", own, ends, strict=True):
-                total = self._totals[t][nodes]
+                total = self.tables.totals[nodes, t]
                 found[f"{name}_{side}"], found[f"{name}_{side}_total"] = linked, total
                 found[f"{name}_{side}_share"] = linked / np.maximum(total, 1e-30)
         return found
 
-    def _sums(self, u: Array, v: Array) -> Array:
-        """The pairs that share an end are computed together, from that end."""
+    def sums(self, u: Array, v: Array) -> Array:
+        """Those of `short_walks`. Pairs that share an end are computed together, from there."""
         if (u[1:] >= u[:-1]).all():
             ends = torch.from_numpy(np.stack([u, v]))
             return backend_for(ends.device).short_walks(self._around, *ends).numpy()
@@ -79,7 +106,7 @@ class Surroundings:
         is_turned = mentions[v] > mentions[u]
         u, v = np.where(is_turned, [v, u], [u, v])
         order, sums = np.argsort(u), np.empty((len(WALKS) + 4, len(u)))
-        sums[:, order] = self._sums(u[order], v[order])
+        sums[:, order] = self.sums(u[order], v[order])
         by_table = sums[len(WALKS) :]
         by_table[:] = np.where(is_turned, np.roll(by_table, 2, axis=0), by_table)
         return sums
@@ -96,10 +123,10 @@ def thinned(edges: Steps, cap: int) -> Steps:
     u = np.arange(len(lengths)).repeat(lengths)
     stride = np.maximum(np.maximum(lengths[u], lengths[v]) / cap, 1)
     is_kept = hash_uniform(np.minimum(u, v) << 32 | np.maximum(u, v), 0) * stride < 1
-    return part_of(edges, is_kept, stride)
+    return _part_of(edges, is_kept, stride)
 
 
-def part_of(edges: Steps, is_kept: Array, factor: Array | float = 1.0) -> Steps:
+def _part_of(edges: Steps, is_kept: Array, factor: Array | float = 1.0) -> Steps:
     pattern, kept = edges.pattern, torch.from_numpy(is_kept)
     rowptr = torch.from_numpy(np.append(0, is_kept.cumsum()))[pattern.rowptr]
     weights = factor * (np.ones(len(kept)) if edges.weights is None else edges.weights.numpy())

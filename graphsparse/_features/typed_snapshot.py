@@ -14,14 +14,14 @@ import torch
 from .._evaluation.order import places
 from .._kernels import backend_for
 from .._kernels.interface.completion import EVIDENCE, Questions, RuleTable, Steps
-from ..io._links import Array, Links, distinct
+from ..io._links import Array, Links, among, distinct
 from .link_counts import LinkCounts
 from .node_vectors import NodeVectors
 from .recency import ages, fading
 from .roles import Roles, Types
 from .rules import Rules
 from .scoring import Features
-from .snapshot import NO_PAIRS, Snapshot, ordered_keys
+from .snapshot import NO_PAIRS, Snapshot, in_units, ordered_keys
 from .steps import as_steps, both_ways, step_of
 from .structure import FeatureBudget
 
@@ -102,8 +102,7 @@ class TypedSnapshot(Snapshot):
 
     @property
     def _weight(self) -> Array | None:
-        weight = self.triples.weight
-        return None if weight is None else (weight / (self.weight_unit or 1)).clip(1e-9, 1e9)
+        return in_units(self.triples, self.weight_unit or 1)
 
     @cached_property
     def steps(self) -> Steps:
@@ -136,6 +135,12 @@ class TypedSnapshot(Snapshot):
     def key(self, pairs: Array) -> Array:
         return np.minimum(ordered_keys(pairs), ordered_keys(self.turned_pairs(pairs)))
 
+    def holds(self, pairs: Array) -> Array:
+        return self.links.holds(pairs)
+
+    def leaving(self, sources: Array) -> Array:
+        return self.links.leaving(sources, self.links.keys)
+
     def is_unseen(self, pairs: Array) -> Array:
         ends = np.stack([pairs[0] % self.size, pairs[1]])
         return (pairs[0] >= self.links.shape[0]) | ~np.isin(ends, self.triples.pairs).all(axis=0)
@@ -146,7 +151,18 @@ class TypedSnapshot(Snapshot):
         has_loops = self._of_steps["loops"][step] > 0
         return self.roles.can_end(step, pairs[1]) & ((u != pairs[1]) | has_loops)
 
-    def commonest(self, questions: Array, counts: Array) -> Array:
+    def popularity(self, pairs: Array) -> Array:
+        """The share of the step's sources that have each answer."""
+        sources = np.diff(self.steps.stepptr)[pairs[0] // self.size]
+        return self.num_answers(self.turned_pairs(pairs)[0]) / sources.clip(1)
+
+    def popular_pairs(self, sources: Array, k: int, excluded: Array) -> Array:
+        barred = excluded[0].searchsorted(sources, "right") - excluded[0].searchsorted(sources)
+        pairs = self._commonest(sources, k + 1 + self.num_answers(sources) + barred)
+        is_old = among(ordered_keys(pairs), ordered_keys(excluded)) | self.holds(pairs)
+        return pairs[:, ~is_old & self.allows(pairs)]
+
+    def _commonest(self, questions: Array, counts: Array) -> Array:
         """So many nodes of the right type for each question, the step's commonest answers first."""
         steps, graph, found = questions // self.size, self.steps, [NO_PAIRS]
         for step in distinct(steps):

@@ -1,6 +1,8 @@
 """What weights add."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from .._graph.network import network
 from .._graph.view import view
 from .._kernels.interface.surroundings import Wanted
 from ..io._links import Array, Links
+from .changes import Changes
 from .scoring import Asked, Features
 from .surroundings import Surroundings, thinned
 
@@ -15,10 +18,16 @@ from .surroundings import Surroundings, thinned
 class Weights:
     """The short walks once more, on a weighted graph."""
 
-    def __init__(self, name: str, links: Links, weight: Array, cap: int) -> None:
+    def __init__(self, name: str, links: Links, weigh: Callable[[Links], Array], cap: int) -> None:
+        self._weigh, weight = weigh, weigh(links)
         self._name, self._steps = name, "23" if links.undirected else "3"
         net = network(view(links.graph(weight, "undirected" if links.undirected else "bipartite")))
         self._walks = Surroundings(net, thinned(net.out, cap))
+
+    def after(self, changes: Changes) -> Self:
+        other = copy.copy(self)
+        other._walks = self._walks.after(changes, self._weigh(changes.rows))
+        return other
 
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
         yield self._walks.candidates(sources, Wanted(flow3=k))

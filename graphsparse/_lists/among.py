@@ -22,12 +22,12 @@ class Among(Model):
         return self.model.scores(snapshot, pairs)
 
     def candidates(self, snapshot: Snapshot, sources: Array, k: int, excluded: Array) -> Scored:
-        count, size = len(self.allowed), snapshot.links.shape[1]
+        count, size = len(self.allowed), snapshot.outline.shape[1]
         depth = max(k, snapshot.depth) * size // max(count, 1)
         if count > 4 * depth and depth < size:
             found = self.model.candidates(snapshot, sources, depth, excluded)
             return found.take(among(found.pairs[1], self.allowed))
         pairs = np.stack([sources.repeat(count), np.tile(self.allowed, len(sources))])
-        is_listed = snapshot.allows(pairs) & (self.lists_known | ~snapshot.links.holds(pairs))
+        is_listed = snapshot.allows(pairs) & (self.lists_known | ~snapshot.holds(pairs))
         pairs = pairs[:, is_listed & ~among(ordered_keys(pairs), ordered_keys(excluded))]
         return Scored(pairs, self.scores(snapshot, pairs))

@@ -20,8 +20,8 @@ def warning_of_cost(snapshot: Snapshot, scorer: Scorer, sources: Array) -> str |
     """If the lists will take long: how long, and what would shorten that."""
     steps = 2  # a scorer without a fixed length is counted to its second step
     if isinstance(scorer, SumOfWalks):
-        steps = len(scorer._terms(snapshot.links.kind == "bipartite")[0])
-    if 2 * steps * len(sources) * len(snapshot.links) < _MANY_WALKS:
+        steps = len(scorer._terms(snapshot.outline.kind == "bipartite")[0])
+    if 2 * steps * len(sources) * snapshot.size_in_rows < _MANY_WALKS:
         return None
     if (walks := _count_walks(snapshot, steps, sources, snapshot.max_neighbors)) < _MANY_WALKS:
         return None

@@ -35,14 +35,14 @@ class Lister:
     @property
     def depth(self) -> int:
         """How many places of a list the first candidates fill."""
-        m, n = self.snapshot.links.shape
+        m, n = self.snapshot.outline.shape
         return n if m * n <= _FEW_PAIRS else self.snapshot.depth
 
     def scores(self, pairs: Array) -> Array:
         return self.model.scores(self.snapshot, pairs)
 
     def blocks(self, sources: Array, k: int) -> list[Array]:
-        size = min(_SOURCES, max(_PAIRS // max(min(k, self.snapshot.links.shape[1]), 1), 1))
+        size = min(_SOURCES, max(_PAIRS // max(min(k, self.snapshot.outline.shape[1]), 1), 1))
         return np.split(sources, range(size, len(sources), size)) if len(sources) else []
 
     def all_lists(self, sources: Array, k: int) -> Scored:
@@ -58,7 +58,7 @@ class Lister:
 
         So the first candidates do not depend on `k`, and deeper ones only fill later places.
         """
-        k = min(k, self.snapshot.links.shape[1])
+        k = min(k, self.snapshot.outline.shape[1])
         if self.model.is_exact:
             return self.model.candidates(self.snapshot, sources, k, self._excluded(sources))
         found = Scored.joined(self._rounds(sources, k))
@@ -66,7 +66,7 @@ class Lister:
         return found.take(places(found.pairs[0]) < k)
 
     def _first_candidates(self, sources: Array) -> Scored:
-        is_whole = self.model.is_exact or self.depth == self.snapshot.links.shape[1]
+        is_whole = self.model.is_exact or self.depth == self.snapshot.outline.shape[1]
         fewest = self.depth if is_whole else _FEWEST
         return self.model.candidates(self.snapshot, sources, fewest, self._excluded(sources))
 
@@ -78,7 +78,7 @@ class Lister:
             yield (found := found.best(min(depth, k)))
             listed = np.hstack([listed, found.pairs])
             counts = np.bincount(sources.searchsorted(listed[0]), minlength=len(sources))
-            if depth >= self.snapshot.links.shape[1] or not len(short := sources[counts < k]):
+            if depth >= self.snapshot.outline.shape[1] or not len(short := sources[counts < k]):
                 return
             depth *= 4
             keys = np.r_[ordered_keys(listed), ordered_keys(self._excluded(short))]
@@ -95,7 +95,7 @@ class Lister:
     @cached_property
     def _keys(self) -> Array:
         pairs = self.excluded
-        if self.snapshot.links.undirected:
+        if self.snapshot.outline.undirected:
             pairs = np.hstack([pairs, pairs[::-1]])
         return distinct(ordered_keys(pairs))
 

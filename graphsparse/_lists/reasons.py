@@ -9,15 +9,17 @@ from .._evaluation.order import Array
 from .._features.snapshot import Snapshot
 from .._kernels import backend_for
 from .._kernels.interface.surroundings import SHARED
+from ..io import NodeNames
+from ..io._spelling import spellings
 
 #: The greatest distance that is told.
 _FARTHEST = 32
 
 
-def reasons(snapshot: Snapshot, texts: Array, pairs: Array) -> pa.Array:
+def reasons(snapshot: Snapshot, names: NodeNames, pairs: Array) -> pa.Array:
     """The first that applies, of: an earlier or a reverse link, shared neighbours, paths of three
     steps, similar features, the distance. Nodes of small degree are the strongest evidence."""
-    net, vectors = snapshot.plain, snapshot.node_vectors
+    net, vectors = snapshot.plain, snapshot.roomy_vectors
     ends = torch.from_numpy(np.stack([pairs[0], pairs[1] + net.split]))
     backend = backend_for(ends.device)
     counts, shared, paths = (x.numpy() for x in backend.witnesses(net.out, *ends))
@@ -29,7 +31,7 @@ def reasons(snapshot: Snapshot, texts: Array, pairs: Array) -> pa.Array:
         return which
 
     fixed = {"the same node": ~snapshot.allows(pairs), "linked before": snapshot.holds(pairs)}
-    if snapshot.links.kind == "directed":
+    if snapshot.outline.kind == "directed":
         fixed["the reverse link exists"] = snapshot.holds(pairs[::-1])
     for line, applies in fixed.items():
         if len(which := first(applies)):
@@ -37,10 +39,18 @@ def reasons(snapshot: Snapshot, texts: Array, pairs: Array) -> pa.Array:
     if len(which := first(counts > 0)):
         nodes, (rest, at) = shared[which], np.unique(counts[which] - SHARED, return_inverse=True)
         more = _texts([f" and {count} more" if count > 0 else "" for count in rest]).take(at)
-        lines.append(_join("shares ", _listed(_texts(texts[nodes[nodes >= 0]]), nodes, ", "), more))
+        lines.append(
+            _join(
+                "shares ",
+                _listed(spellings(names.sides[0].take(nodes[nodes >= 0])), nodes, ", "),
+                more,
+            )
+        )
     if len(which := first(paths[:, 0, 0] >= 0)):
         nodes = paths[which]
-        near, far = (_texts(texts[x]) for x in nodes[nodes[:, :, 0] >= 0].T)
+        first_ids, second_ids = nodes[nodes[:, :, 0] >= 0].T
+        near = spellings(names.sides[-1].take(first_ids - net.split))
+        far = spellings(names.sides[0].take(second_ids))
         lines.append(_join("via ", _listed(_join(near, " - ", far), nodes[:, :, 0], "; ")))
     if vectors is not None and not net.split and left.any():
         left_alike = np.zeros_like(left)

@@ -16,7 +16,7 @@ _ENTRIES = 1 << 20
 
 def shared_neighbors(snapshot: Snapshot, found: Scored) -> Iterator[tuple[Scored, Array, Array]]:
     """Some of the pairs, and in CSR form the nodes on a path of two steps between their ends."""
-    if snapshot.links.kind == "bipartite":
+    if snapshot.outline.kind == "bipartite":
         yield found, np.zeros(len(found.scores) + 1, np.int64), np.zeros(0, np.int64)
         return
     out, into = snapshot.graph.adj, snapshot.turned.graph.adj

@@ -26,7 +26,7 @@ class Examples(NamedTuple):
     names: list[str]
     is_link: Array
     offset: Array
-    is_future: bool  # whether the links were hidden by time, and not at random
+    is_future: bool  # whether no link is missing among the negatives, as after a cut in time
 
     def take(self, which: Array) -> "Examples":
         features = self.features.compress(which, axis=1)
@@ -77,14 +77,18 @@ def _sample(
     hard, hard_rate = near[~among(near, holdout.hidden)], 1.0
     if holdout.fold is not None:
         hard, hard_rate = hard[fold_of(hard, seed) == holdout.fold], 1 / FOLDS
+    if holdout.concerns is not None:
+        hard = hard[holdout.concerns(links.pair(hard))]
     kept = min(1, _HARD * len(positives) / max(len(hard), 1))
     hard = hard[hash_uniform(hard, int(rng.integers(2**62))) < kept]
 
-    draws = (1 + links.undirected) * _UNIFORM * len(positives)
+    draws = (1 + links.undirected) * _UNIFORM * len(positives) * (4 if holdout.concerns else 1)
     u, v = pairs = np.stack([rng.choice(sources, draws), rng.integers(n, size=draws)])
     once = ~is_source[v] | (u < v) if links.undirected else True
     far = links.key(pairs[:, once & links.can_link(pairs) & ~links.holds(pairs)])
     far = far[~among(far, near) & ~among(far, holdout.hidden)]
+    if holdout.concerns is not None:
+        far = far[holdout.concerns(links.pair(far))]
 
     keys = np.concatenate([positives, hard, far])
     rate = np.where(among(keys, near), hard_rate * kept, draws / (len(sources) * n))

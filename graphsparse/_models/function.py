@@ -39,7 +39,7 @@ class FunctionModel(Model):
         return found.numpy(force=True).astype(np.float64)
 
     def candidates(self, snapshot: Snapshot, sources: Array, k: int, excluded: Array) -> Scored:
-        k = min(max(k, self.fewest), snapshot.links.shape[1])
+        k = min(max(k, self.fewest), snapshot.outline.shape[1])
         if self.proposer is None:
             return super().candidates(snapshot, sources, k, excluded)
         pairs = ScorerModel(self.proposer).candidates(snapshot, sources, k, excluded).pairs

@@ -72,13 +72,36 @@ class Ranker:
 class RankerModel(Model):
     ranker: Ranker
     is_future: bool  # see `chance`
+    #: For the pairs with an end that has features but no link. It learned from hidden nodes.
+    cold: Ranker | None = None
 
     gives_chances = True
 
+    def __post_init__(self) -> None:
+        if self.cold is not None and self.cold.names != self.ranker.names:
+            raise ValueError("the two rankers have different features")
+
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
-        chunks = np.split(pairs, range(_PAIRS, pairs.shape[1], _PAIRS), axis=1)
-        tables = (snapshot.features(chunk, self.ranker.names)[0] for chunk in chunks)
-        return chance(np.hstack([*map(self.ranker.log_odds, tables)]), self.is_future)
+        found = []
+        for chunk in np.split(pairs, range(_PAIRS, pairs.shape[1], _PAIRS), axis=1):
+            is_cold = self.is_cold(snapshot, chunk)
+            z = self.log_odds(snapshot.features(chunk, self.ranker.names)[0], is_cold)
+            found.append(chance(z, self.is_future))
+            found[-1][is_cold] = chance(z[is_cold], True)  # none of such a node's links is known
+        return np.hstack(found)
+
+    def is_cold(self, snapshot: Snapshot, pairs: Array) -> Array:
+        if self.cold is None:
+            return np.zeros(pairs.shape[1], bool)
+        return snapshot.is_cold(pairs[0], 0) | snapshot.is_cold(pairs[1], 1)
+
+    def log_odds(self, features: Array, is_cold: Array) -> Array:
+        if self.cold is None or not is_cold.any():
+            return self.ranker.log_odds(features)
+        z = np.empty(len(is_cold))
+        for ranker, own in (self.ranker, ~is_cold), (self.cold, is_cold):
+            z[own] = ranker.log_odds(features.compress(own, axis=1))
+        return z
 
 
 def _with_row(features: Array, z: Array) -> Array:

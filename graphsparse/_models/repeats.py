@@ -36,8 +36,8 @@ class Repeats:
 
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
         """For known pairs, the chance of an event among the coming tenth."""
-        now = np.full(pairs.shape[1], len(snapshot.links))
-        ways = [pairs, pairs[::-1]] if snapshot.links.undirected else [pairs]
+        now = np.full(pairs.shape[1], snapshot.size_in_rows)
+        ways = [pairs, pairs[::-1]] if snapshot.outline.undirected else [pairs]
         tables = (_table(self.ranker, snapshot.contacts.features(way, now)) for way in ways)
         return chance(np.mean([self.calibration(table) for table in tables], axis=0), True)
 

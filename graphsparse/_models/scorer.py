@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from .._evaluation.order import Array
 from .._features import scoring
 from .._features.snapshot import Snapshot
-from .._graph.convert import from_edge_index
-from .._graph.view import view
+from ..scorers import Path
 from ..scorers._scorer import Scorer
 from .logistic import Logistic, chance, log_odds
 from .model import Model, Scored
@@ -28,16 +26,18 @@ class ScorerModel(Model):
         return self.calibration is not None
 
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
-        found = scoring.scores(snapshot.graph, pairs, snapshot.max_neighbors, own=self.scorer)
+        found = scoring.scores(
+            self._edges(snapshot), pairs, snapshot.max_neighbors, own=self.scorer
+        )
         return self._calibrated(found["own"])
 
     def candidates(self, snapshot: Snapshot, sources: Array, k: int, excluded: Array) -> Scored:
-        graph, cap, patterns = snapshot.graph, snapshot.max_neighbors, []
-        if excluded.size:
-            edges = torch.from_numpy(excluded).to(graph.device)
-            patterns.append(view(from_edge_index(edges, graph.shape)).pattern)
-        pairs, scores = scoring.lists(graph, sources, k, self.scorer, cap, *patterns)
+        edges, cap = self._edges(snapshot), snapshot.max_neighbors
+        pairs, scores = scoring.lists(edges, sources, k, self.scorer, cap, excluded)
         return Scored(pairs, self._calibrated(scores))
+
+    def _edges(self, snapshot: Snapshot) -> scoring.Walkable:
+        return (snapshot.merged if isinstance(self.scorer, Path) else snapshot).walkable
 
     def _calibrated(self, scores: Array) -> Array:
         if self.calibration is None:

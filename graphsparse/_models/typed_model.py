@@ -1,4 +1,4 @@
-"""The models of a graph with relations: its ranker, and popularity to compare that with."""
+"""The ranker of a graph with relations, as a model."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -37,8 +37,9 @@ class TypedModel(Model):
         is_deep = k > snapshot.depth or k >= snapshot.size
         found = _new(snapshot, self._scored(snapshot, sources, is_deep * k, NO_PAIRS), excluded)
         if len(short := sources[_counts(found.pairs, sources) < k]):
-            more = _new(snapshot, _commonest(snapshot, short, k, excluded), found.pairs, excluded)
-            found = Scored.joined([found, Scored(more.pairs, self._one_way(snapshot, more.pairs))])
+            more = snapshot.popular_pairs(short, k, excluded)
+            more = more[:, ~np.isin(ordered_keys(more), ordered_keys(found.pairs))]
+            found = Scored.joined([found, Scored(more, self._one_way(snapshot, more))])
         found = found.take(np.argsort(ordered_keys(found.pairs)))
         if not snapshot.triples.undirected:
             return found
@@ -71,27 +72,8 @@ class TypedModel(Model):
         return chance(odds + np.log(FOLDS / holdouts.FOLDS), False)
 
 
-class Popularity(Model):
-    """A step's commonest answers, whatever the source."""
-
-    def scores(self, snapshot: Any, pairs: Array) -> Array:
-        return snapshot.num_answers(snapshot.turned_pairs(pairs)[0]).astype(np.float64)
-
-    def candidates(self, snapshot: Any, sources: Array, k: int, excluded: Array) -> Scored:
-        found = _commonest(snapshot, sources, max(k, snapshot.depth), excluded)
-        pairs = _new(snapshot, found, excluded).pairs
-        return Scored(pairs, self.scores(snapshot, pairs))
-
-
-def _commonest(snapshot: TypedSnapshot, questions: Array, k: int, excluded: Array) -> Scored:
-    """Enough to leave `k` that are new, without scores."""
-    enough = k + 1 + snapshot.num_answers(questions) + _counts(excluded, questions)
-    pairs = snapshot.commonest(questions, enough)
-    return Scored(pairs, np.zeros(pairs.shape[1]))
-
-
-def _new(snapshot: TypedSnapshot, found: Scored, *excluded: Array) -> Scored:
-    is_old = among(ordered_keys(found.pairs), np.sort(ordered_keys(np.hstack(excluded))))
+def _new(snapshot: TypedSnapshot, found: Scored, excluded: Array) -> Scored:
+    is_old = among(ordered_keys(found.pairs), ordered_keys(excluded))
     return found.take(~is_old & ~snapshot.links.holds(found.pairs) & snapshot.allows(found.pairs))
 
 

@@ -53,12 +53,12 @@ class TypedRanker:
 
     def log_counts(self, table: Array, step: Array, sizes: Array, is_first: Array) -> Array:
         """For each candidate, the log of the number of hidden links that it is expected to be."""
-        logs = log_softmax(self._scores(table, step), sizes, is_first).clip(max=0)
+        logs = log_softmax(self.scores(table, step), sizes, is_first).clip(max=0)
         owner = np.arange(len(sizes)).repeat(sizes)
         best = best_of_each(owner, np.where(is_first, logs, -np.inf), 1)
         return logs + (self.usual + self.counting(_summary(table, logs, best)))[owner]
 
-    def _scores(self, table: Array, step: Array) -> Array:
+    def scores(self, table: Array, step: Array) -> Array:
         z, step = (1 - _OWN) * self.trees(table), np.where(step < self.weights.shape[1], step, 0)
         for row, knee, weights in zip(table, self.knees, self.weights, strict=True):
             z += weights[step] * np.log(row + knee)  # unlike a product, the same in any batch
@@ -97,7 +97,7 @@ class TypedRanker:
     def _counting(self, sample: "_Sample", seed: int) -> tuple[float, Trees]:
         """A Poisson regression, in which a question stands for all that were drawn at its rate."""
         (is_answer, offset, sizes), owner = sample.choices, sample.owner
-        z = self._scores(sample.table, sample.step[owner])
+        z = self.scores(sample.table, sample.step[owner])
         logs = log_softmax(z + offset, sizes) - offset
         table, counts = (
             _summary(sample.table, logs, best_of_each(owner, z, 1)),

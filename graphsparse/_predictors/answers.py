@@ -14,6 +14,7 @@ from .._features.snapshot import NO_PAIRS
 from .._lists.among import Among
 from .._lists.cost_estimate import warning_of_cost
 from .._lists.overall import best_overall
+from .._lists.popular import OrPopular
 from .._lists.shared import shared_neighbors
 from .._models.model import Scored
 from .._models.scorer import ScorerModel
@@ -27,6 +28,7 @@ from .progress import Progress
 from .typed_graph import TypedGraph
 
 Evidence: TypeAlias = Literal["why", "shared", None]
+Unknown: TypeAlias = Literal["error", "popular"]
 #: Given pairs go in blocks of this size, for any number of ranks.
 _PAIRS = 1 << 14
 
@@ -45,21 +47,29 @@ class Question:
         among: Any = None,
         exclude: Any = None,
         given: Any = None,
+        unknown: Unknown = "error",
         evidence: Evidence = "why",
     ) -> None:
         if evidence not in get_args(Evidence):
             raise ValueError(f"evidence must be 'why', 'shared' or None, got {evidence!r}")
+        if unknown not in get_args(Unknown):
+            raise ValueError(f"unknown must be 'error' or 'popular', got {unknown!r}")
         if given is not None:
             state = replace(state.portable(), graph=state.graph.extended(given))
-        graph, self._reverse = state.graph, bool(reverse)
+        graph, self._reverse, self._unknown = state.graph, bool(reverse), NO_PAIRS[0]
+        if unknown == "popular" and nodes is not None:
+            graph, self._unknown = graph.with_unknown(nodes, relation, self._reverse)
+            state = replace(state, graph=graph)
         if evidence == "shared" and isinstance(graph, TypedGraph):
             raise ValueError("evidence must be 'why' or None where links have relations")
         self._state, self._graph, self._evidence = state, graph, evidence
         self._sources = graph.sources(nodes, relation, self._reverse)
         excluded = NO_PAIRS if exclude is None else graph.links_of(exclude, "exclude")
         self._lister = state.lister(excluded[:, graph.has_nodes(excluded)], repeats)
-        if reverse and isinstance(graph, NamedGraph) and not graph.links.undirected:
+        if reverse and isinstance(graph, NamedGraph) and graph.kind != "undirected":
             self._lister = self._lister.reversed()
+        if len(self._unknown):
+            self._lister = replace(self._lister, model=OrPopular(self._lister.model, self._unknown))
         if among is not None:
             model = Among(
                 self._lister.model, distinct(graph.targets(among, self._reverse)), repeats
@@ -119,7 +129,7 @@ class Question:
             progress(done / count)
 
     def _frames(self, found: Scored) -> Iterator[pd.DataFrame]:
-        graph = self._graph
+        graph, is_popular = self._graph, np.isin(found.pairs[0], self._unknown)
         if self._reverse and isinstance(graph, NamedGraph):
             found = Scored(found.pairs[::-1].copy(), found.scores)
         if self._evidence != "shared":
@@ -131,7 +141,10 @@ class Question:
             ):
                 columns["source"], columns["target"] = columns["target"], columns["source"]
             if self._evidence == "why":
-                columns["why"] = pd.Series(self._reasons(found.pairs), dtype=str).array
+                why = pd.Series(self._reasons(found.pairs), dtype=str)
+                columns["why"] = (
+                    why.mask(is_popular, "popular") if is_popular.any() else why
+                ).array
             yield pd.DataFrame(columns)
             return
         assert isinstance(graph, NamedGraph)

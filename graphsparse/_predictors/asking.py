@@ -8,7 +8,8 @@ import pandas as pd
 from .._evaluation.order import Array
 from .._graph.arguments import as_count
 from ..distributed._ranks import ALONE, Ranks
-from .answers import Evidence, Question
+from .answers import Evidence, Question, Unknown
+from .explanations import explained
 from .fitted import Fitted
 from .on_cpu import on_cpu
 from .progress import Progress, Report
@@ -29,6 +30,7 @@ class Asking:
         among: Any = None,
         exclude: Any = None,
         given: Any = None,
+        unknown: Unknown = "error",
         evidence: Evidence = "why",
         progress: Report = None,
     ) -> pd.DataFrame:
@@ -43,6 +45,8 @@ class Asking:
             among: the only names to list. The lists stay full.
             exclude: a table of links never to list. The lists stay full.
             given: a table of links, new names included, that count for this call only.
+            unknown: with "popular", an unknown name in `nodes` gets the most popular targets. Their
+                score is the share of the sources that link to them.
             evidence: "why"; "shared", for the columns num_shared and shared_neighbors; or None.
             progress: as in `fit`.
 
@@ -51,10 +55,8 @@ class Asking:
             the column relation stands between the first two.
         """
         filters = {"relation": relation, "reverse": reverse, "among": among, "exclude": exclude}
-        pieces = self.stream(
-            top_k, nodes, repeats, **filters, given=given, evidence=evidence, progress=progress
-        )
-        first, *rest = pieces
+        filters |= {"given": given, "unknown": unknown, "evidence": evidence}
+        first, *rest = self.stream(top_k, nodes, repeats, **filters, progress=progress)
         return pd.concat([first, *rest], ignore_index=True) if rest else first
 
     @on_cpu
@@ -138,6 +140,20 @@ class Asking:
             The pieces, with the pairs in their order.
         """
         return Question(self._fitted, (), evidence=evidence).given(pairs, ranks, Progress(progress))
+
+    @on_cpu
+    def explain(self, pairs: Any) -> pd.DataFrame:
+        """What speaks for each of any pairs, in plain words.
+
+        Args:
+            pairs: as in `score_pairs`.
+
+        Returns:
+            A few rows for each pair, the strongest first: its names and score, the `kind` of
+            evidence, the `evidence` as a sentence, and its `share`. A pair's shares add up to 1.
+        """
+        state = self._fitted
+        return explained(state, state.graph.pairs(pairs, "pairs"))
 
     @on_cpu
     def predict_relation(self, pairs: Any, top_k: int = 1) -> pd.DataFrame:

@@ -15,9 +15,9 @@ from .._lists.list_evaluation import N, judge_lists, sample_sources
 from .._lists.lister import Lister
 from .._lists.pair_evaluation import judge_pairs, usual_metrics
 from .._lists.plot import LONGEST, draw_precision, picture_format
+from .._lists.popular import Popularity
 from .._lists.typed_evaluation import judge_answers, typed_columns
 from .._models.scorer import ScorerModel
-from .._models.typed_model import Popularity
 from .._storage.atomic import atomic_write
 from ..io._errors import warn
 from .fitted import Fitted

@@ -64,10 +64,10 @@ class _OfAnyPair(Model):
         return self.state.model.is_exact and not self.lists_known
 
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
-        links, model, repeats = snapshot.links, self.state.model, self.state.repeats
+        links, model, repeats = snapshot.outline, self.state.model, self.state.repeats
         if not model.gives_chances:
             return model.scores(snapshot, pairs)  # so 0 and 1 mean nothing
-        known = links.holds(pairs)
+        known = snapshot.holds(pairs)
         is_ruled_out = np.isin(links.key(pairs), links.key(self.state.graph.non_links))
         scores, new = known.astype(np.float64), ~known & ~is_ruled_out & links.can_link(pairs)
         if isinstance(self.state.graph, TypedGraph) and snapshot.is_timed:
@@ -83,6 +83,6 @@ class _OfAnyPair(Model):
             return self.state.model.candidates(snapshot, sources, k, excluded)
         depth = max(k, snapshot.depth) if self.state.model.is_exact else k
         new = self.state.model.candidates(snapshot, sources, depth, excluded)
-        known = snapshot.links.leaving(sources, snapshot.links.keys)
+        known = snapshot.leaving(sources)
         known = known[:, ~among(ordered_keys(known), ordered_keys(excluded))]
         return Scored.joined([new, Scored(known, self.scores(snapshot, known))])

@@ -1,6 +1,6 @@
 """The graph that a predictor holds, and how it is made from a user's tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from .._features.feature_similarity import FEW_COLUMNS
+from .._features.live import changed
 from .._features.node_vectors import NodeVectors
-from .._features.snapshot import Snapshot
+from .._features.snapshot import NO_PAIRS, Snapshot
 from .._features.structure import FeatureBudget
 from .._graph.containers import Kind
 from .._lists.reasons import reasons
@@ -19,6 +20,8 @@ from ..io import EdgeList, NodeFeatures, NodeNames, encode_features, read_edges,
 from ..io._errors import warn
 from ..io._links import Array, Links, distinct
 from ..io._node_names import ENDS
+
+NO_FEATURES = "the predictor was fitted without features, so it cannot use any"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,7 @@ class NamedGraph:
 
     @property
     def kind(self) -> Kind:
-        return self.links.kind
+        return self.snapshot.outline.kind
 
     @property
     def texts(self) -> Array:
@@ -73,7 +76,7 @@ class NamedGraph:
         return self._read(table, self._ends).numbered_by(self.nodes).links.pairs
 
     def has_nodes(self, pairs: Array) -> Array:
-        return (pairs[0] < self.links.shape[0]) & (pairs[1] < self.links.shape[1])
+        return (pairs[0] < self.nodes.shape[0]) & (pairs[1] < self.nodes.shape[1])
 
     def sources(self, nodes: Any, relation: Any, reverse: bool) -> Array:
         """Whose lists to make, in the user's order."""
@@ -92,24 +95,59 @@ class NamedGraph:
         return {name: self.nodes.sides[-end].take(pairs[end]) for end, name in enumerate(ENDS)}
 
     def reasons(self) -> Callable[[Array], pd.Series]:
-        return lambda pairs: reasons(self.snapshot, self.nodes.texts, pairs).to_pandas()
+        return lambda pairs: reasons(self.snapshot, self.nodes, pairs).to_pandas()
 
     def extended(self, edges: Any) -> Self:
-        table, old = self._read(edges, self.columns).numbered_by(self.nodes), self.snapshot
-        links = replace(old.links, shape=table.links.shape)
-        if len(table):
-            links = links.followed_by(table.links).tidied()
-        vectors = old.node_vectors and old.node_vectors.of_nodes(_ids_in(self.nodes, table.nodes))
-        snapshot = replace(old, links=links, node_vectors=vectors)
-        non_links = np.hstack([self.non_links, _non_links(table)])
+        table = self._read(edges, self.columns).numbered_by(self.nodes)
+        snapshot, non_links = changed(self.snapshot, table.links), self.non_links
+        if len(table.non_links):
+            non_links = np.hstack([non_links, _non_links(table)])
         return replace(self, nodes=table.nodes, snapshot=snapshot, non_links=non_links)
+
+    def with_unknown(self, nodes: Any, relation: Any, reverse: bool) -> tuple[Self, Array]:
+        """With those of the names that are new, and their ascending sources."""
+        more: list[Any] = [(), ()]
+        more[reverse] = self.nodes.listed(nodes, int(reverse))
+        names = self.nodes.extended(*more)
+        if names is self.nodes:
+            return self, NO_PAIRS[0]
+        snapshot = changed(self.snapshot, replace(self.snapshot.outline, shape=names.shape))
+        new = np.arange(self.nodes.shape[reverse], names.shape[reverse])
+        return replace(self, nodes=names, snapshot=snapshot), new
+
+    def with_features(self, features: Any) -> Self:
+        old = self.snapshot.merged
+        if old.node_vectors is None:
+            raise ValueError(NO_FEATURES)
+        if self.kind == "bipartite" and not isinstance(features, Mapping):
+            raise ValueError(
+                "to say whose the features are, pass features={'source': ...} or {'target': ...}"
+            )
+        names, vectors = with_rows(old.node_vectors, features, self.nodes, self.feature_names)
+        snapshot = replace(old, links=replace(old.links, shape=names.shape), node_vectors=vectors)
+        return replace(self, nodes=names, snapshot=snapshot)
+
+    def without_edges(self, edges: Any) -> Self:
+        rows = Links(self.pairs(edges, "edges"), self.nodes.shape, self.kind)
+        return replace(self, snapshot=changed(self.snapshot, rows, is_removal=True))
+
+    def without_nodes(self, nodes: Any) -> Self:
+        sides = [
+            NodeNames(*zip(own)) for own in zip(self.nodes.sides, self.nodes.positions, strict=True)
+        ]
+        names = self.nodes.without(chosen(nodes, dict(zip(ENDS, sides, strict=False))))
+        ids, old = _ids_in(names, self.nodes), self.snapshot.merged
+        vectors = old.node_vectors and old.node_vectors.of_nodes(_ids_in(self.nodes, names))
+        snapshot = replace(old, links=old.links.renumbered(ids, names.shape), node_vectors=vectors)
+        non_links = Links(self.non_links, names.shape, self.kind).renumbered(ids, names.shape).pairs
+        return replace(self, nodes=names, snapshot=snapshot, non_links=non_links)
 
     def replaced(self, edges: Any, features: Any) -> Self:
         """The budget and the unit of weights stay, as a ranker needs the features that it had."""
-        table, old = self._read(edges, self.columns), self.snapshot
+        table, old = self._read(edges, self.columns), self.snapshot.merged
         names, vectors = table.nodes.sorted(), old.node_vectors
         if vectors is None and features is not None:
-            raise ValueError("the predictor was fitted without features, so it cannot use any")
+            raise ValueError(NO_FEATURES)
         features = table.features if features is None else features
         if vectors is not None and features is None:
             ids = _ids_in(self.nodes, names)
@@ -161,6 +199,32 @@ def encoded(
     found = encode_features(features, names, wanted=wanted or None)
     split = found.nodes.shape[0] if len(names.sides) == 2 else 0
     return found.nodes, NodeVectors.of(found.values, split), list(found.names)
+
+
+def with_rows(
+    vectors: NodeVectors, features: Any, names: NodeNames, wanted: list[str]
+) -> tuple[NodeNames, NodeVectors]:
+    """With the features of some nodes, new ones included, which are encoded as the first were."""
+    found = encode_features(features, names, wanted=wanted or None)
+    return found.nodes, vectors.padded(found.nodes.shape).with_rows(found.values)
+
+
+def chosen(nodes: Any, types: dict[str, NodeNames]) -> list[Array]:
+    """The ids in each side or type, of names or of a dict of them. Each name must mean one node."""
+    if isinstance(nodes, Mapping):
+        if not nodes.keys() <= types.keys():
+            raise ValueError(f"the keys of nodes must be among {list(types)}, got {list(nodes)}")
+        return [x.ids(x.listed(nodes.get(key, [])), 0, "nodes") for key, x in types.items()]
+    first, *_ = types.values()
+    names = first.listed(nodes)
+    ids = np.array([x.find(names) for x in types.values()])
+    first.ids(names[(ids < 0).all(0)], 0, "nodes")
+    if len(both := names[(ids >= 0).sum(0) > 1]):
+        raise ValueError(
+            f"nodes holds {both.tolist()[0]!r}, which names several nodes; to say which, "
+            f"pass a dict with keys among {list(types)}"
+        )
+    return [own[own >= 0] for own in ids]
 
 
 def _tidied(table: EdgeList) -> Links:

@@ -3,19 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from .._features.node_vectors import NodeVectors
 from .._features.scoring import cap_for
 from .._graph.view import view
 from .._lists.list_evaluation import K, ListResult, N, judge_choices, judge_lists, sample_sources
 from .._lists.lister import Lister
-from .._models.examples import folds_of
-from .._models.holdouts import FOLDS, cuts_in_time, holdouts
+from .._models.examples import collect, folds_of
+from .._models.holdouts import FOLDS, cuts_in_time, holdouts, node_holdouts
 from .._models.lessons import Lessons
 from .._models.logistic import rising
 from .._models.model import Model
+from .._models.ranker import Ranker, RankerModel
 from .._models.repeats import Repeats, RepeatsTrial
 from .._models.scorer import ScorerModel
 from ..io._errors import warn
@@ -31,6 +33,8 @@ from .typed_graph import TypedGraph
 COLUMNS = f"recall@{K}", f"ndcg@{K}", f"precision@{N}", "in_candidates", "unseen_end"
 #: A ranker needs this many links.
 _FEWEST_LINKS = 200
+#: The report's row for nodes that only have features. Their ranker learns from about so many links.
+NEW_NODES, _OF_NEW_NODES = "new nodes by ranker", 10_000
 #: Further folds are held out until this many links are.
 _HELD_OUT = 100
 #: Lists are made for at most this many sources.
@@ -72,6 +76,8 @@ def fit_best(
     else:
         name, model, report = _select_by(valid, graph, tried, seed, progress.part(0, 0.95))
     state = Fitted(graph, model, [name], report=report)
+    if isinstance(model, RankerModel) and graph.snapshot.node_vectors and links.time is None:
+        state = _with_new_nodes(state, model, seed)
     if not is_auto(method) and isinstance(model, ScorerModel):
         state = replace(state, model=ScorerModel(model.scorer))
     elif links.time is not None:
@@ -156,6 +162,26 @@ def _select_by(
     if methods[name] is not None:  # its chances are those of a hidden tenth, however many are valid
         models[name] = _select(graph, {name: methods[name]}, seed, Progress(None)).model
     return Selection(name, models[name], {name: _summary([x]) for name, x in results.items()})
+
+
+def _with_new_nodes(state: Fitted, model: RankerModel, seed: int) -> Fitted:
+    """With a ranker for the nodes that only have features, and its row of the report."""
+    whole, vectors = state.graph.snapshot, state.graph.snapshot.node_vectors
+    hidden = node_holdouts(whole.links, cast(NodeVectors, vectors).is_known, seed)
+    if len(first := list(islice(hidden, 2))) < 2:
+        return state
+    folds = ((holdout, whole.of(holdout.seen)) for holdout in chain(first[1:], hidden))
+    examples = collect(folds, _OF_NEW_NODES, seed, lambda _: None)[0]
+    model = replace(model, cold=Ranker.fit(examples, seed, lambda _: None))
+
+    seen, pairs = whole.of(first[0].seen), Links.pair(first[0].hidden)
+    sources = np.flatnonzero(seen.is_cold(np.arange(whole.links.shape[0]), 0))
+    if not np.isin(pairs if whole.links.undirected else pairs[0], sources).any():
+        sources = np.unique(pairs[0])  # only the targets are new
+    lister = Lister(seen, model, state.graph.non_links)
+    sources = sources[np.isin(sources, pairs if whole.links.undirected else pairs[0])][:_SOURCES]
+    report = (state.report or {}) | {NEW_NODES: _summary([judge_lists(lister, pairs, sources)])}
+    return replace(state, model=model, chosen=[*state.chosen, NEW_NODES], report=report)
 
 
 def _select_for_repeats(links: Links, seed: int) -> tuple[Repeats, str, dict[str, list[float]]]:

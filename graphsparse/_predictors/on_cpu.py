@@ -30,8 +30,8 @@ def on_cpu(method: Callable[P, T]) -> Callable[P, T]:
 
 @eager
 def run_for(graph: Any, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
-    links = graph and graph.links
-    is_tiny = links is not None and max(links.shape) <= _FEW_NODES and len(links) <= _FEW_ROWS
+    own = graph and graph.snapshot
+    is_tiny = own and max(own.outline.shape) <= _FEW_NODES and own.size_in_rows <= _FEW_ROWS
     before = usual_backend.set("portable" if is_tiny else "numba")
     try:
         if torch.empty(0).is_cpu:  # a default device, even this one, slows every torch call

@@ -1,6 +1,7 @@
 """From a table of edges to the links that it is missing."""
 
 import copy
+import html
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +21,7 @@ from ..io import EdgeList
 from ..scorers._named import Method, as_scorers
 from . import comparison, graphs, predictor_file
 from .asking import Asking
+from .explanations import importances
 from .fitted import Fitted
 from .methods import is_auto, methods_for
 from .model_selection import COLUMNS, fit_best, report_of
@@ -79,6 +81,12 @@ class LinkPredictor(Asking):
 
     def __repr__(self) -> str:
         return f"LinkPredictor({self.method!r}, kind={self.kind!r}, seed={self.seed})"
+
+    def _repr_html_(self) -> str | None:
+        if self._state is None or isinstance(self._state.model, FunctionModel):
+            return None
+        table = self.report_.to_html(float_format="{:.3f}".format)
+        return f"<p><code>{html.escape(repr(self))}</code>, on held-out links:</p>{table}"
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, as scikit-learn's `clone` wants them.
@@ -191,18 +199,48 @@ class LinkPredictor(Asking):
         return predictor
 
     @on_cpu
-    def update(self, edges: Any) -> Self:
+    def update(self, edges: Any = None, *, features: Any = None) -> Self:
         """Takes further edges or events, and new names among them, without learning anew.
+
+        Other threads may go on asking, and a failed update changes nothing.
 
         Args:
             edges: as in `fit`, with the same columns.
+            features: those of some nodes, as in `fit`. A new name adds a node that has no edge yet.
 
         Returns:
             The predictor itself.
         """
+        if edges is None and features is None:
+            raise TypeError("update needs edges or features")
         with _CHANGING:
-            state = self._fitted.portable()
-            self._state = replace(state, graph=state.graph.extended(edges))
+            graph = (state := self._fitted.portable()).graph
+            graph = graph if edges is None else graph.extended(edges)
+            graph = graph if features is None else graph.with_features(features)
+            self._state = replace(state, graph=graph)
+        return self
+
+    @on_cpu
+    def remove(self, edges: Any = None, *, nodes: Any = None) -> Self:
+        """Forgets links or nodes, without learning anew. An unknown name is an error.
+
+        Args:
+            edges: a table of links. With times, all their events go. They can then be listed.
+            nodes: names, or a dict of them by side or type. Their links and features go too, so
+                neither a list nor a saved file holds them.
+
+        Returns:
+            The predictor itself.
+        """
+        if edges is None and nodes is None:
+            raise TypeError("remove needs edges or nodes")
+        with _CHANGING:
+            graph = (state := self._fitted.portable()).graph
+            graph = graph if edges is None else graph.without_edges(edges)
+            graph = graph if nodes is None else graph.without_nodes(nodes)
+            if graph.snapshot.size_in_rows == 0:
+                raise ValueError("that would remove every link")
+            self._state = replace(state, graph=graph)
         return self
 
     @on_cpu
@@ -312,6 +350,12 @@ class LinkPredictor(Asking):
         return table.assign(used=table.index.isin(state.chosen))
 
     @property
+    @on_cpu
+    def feature_importances_(self) -> pd.Series:
+        """By kind of evidence, its share in moving the scores of some nodes' lists."""
+        return importances(self._fitted, int(self.seed))
+
+    @property
     def rules_(self) -> pd.DataFrame:
         """With relations, up to 20 rules for each, the strongest first.
 
@@ -330,7 +374,12 @@ class LinkPredictor(Asking):
         Args:
             path: the file to write or replace.
         """
-        predictor_file.save(path, self._fitted.portable(), self.method, int(self.seed))
+        with _CHANGING:  # so that it answers as the loaded one will
+            graph: Any = (state := self._fitted.portable()).graph
+            self._state = state = replace(
+                state, graph=replace(graph, snapshot=graph.snapshot.merged)
+            )
+        predictor_file.save(path, state, self.method, int(self.seed))
 
     @classmethod
     def load(cls, path: _Path) -> Self:

@@ -24,7 +24,7 @@ from .records import decoded, encoded
 from .stored_graphs import are_numbers, entries_of, graph_of, on_a_path, require
 from .typed_graph import TypedGraph
 
-FORMAT = Format("graphsparse.LinkPredictor", 2, "a saved LinkPredictor")
+FORMAT = Format("graphsparse.LinkPredictor", 3, "a saved LinkPredictor")
 _Path = str | os.PathLike[str]
 _DAMAGED = AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError
 _UNREADABLE = *_DAMAGED, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._features.node_vectors import NodeVectors
+from .._features.projection import Projection
 from .._features.rules import Rules
 from .._features.scoring import Damped
 from .._models.logistic import Logistic
@@ -31,6 +32,7 @@ _RECORDS: dict[str, Any] = {
     "links": Links,
     "logistic": Logistic,
     "pagerank": PageRank,
+    "projection": Projection,
     "ranker": Ranker,
     "repeats": Repeats,
     "traits": NodeVectors,

@@ -8,10 +8,11 @@ import numpy as np
 from .._features.typed_snapshot import TypedSnapshot, as_answers
 from .._lists.list_evaluation import K
 from .._lists.lister import Lister
+from .._lists.popular import Popularity
 from .._lists.typed_evaluation import judge_answers, typed_columns
 from .._models.holdouts import cuts_in_time
 from .._models.typed_examples import batches, folds
-from .._models.typed_model import Popularity, TypedModel
+from .._models.typed_model import TypedModel
 from .._models.typed_ranker import TypedRanker
 from ..io._links import Array, Links
 from .fitted import Fitted

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .._features.node_vectors import NodeVectors
+from .._features.scoring import NO_PAIRS
 from .._features.steps import both_ways, relation_of, step_of
 from .._features.typed_snapshot import TypedSnapshot
 from .._graph.containers import Kind
@@ -20,7 +21,7 @@ from ..io._links import Array, Links
 from ..io._node_names import ENDS
 from ..io._parts import Part, is_by_type, read_parts
 from ..io._schema import Schema
-from .graphs import as_options, encoded
+from .graphs import NO_FEATURES, as_options, chosen, encoded, with_rows
 
 _ROLES = "source", "relation", "target"
 
@@ -147,21 +148,70 @@ class TypedGraph:
         return RuleTexts(self.snapshot, self.schema.texts, self.schema.relations.texts)
 
     def extended(self, edges: Any) -> Self:
-        parts, old = self._read(edges, self.columns), self.snapshot
+        parts = self._read(edges, self.columns)
         schema = self.schema.extended(parts)
-        ids, new = schema.ids_of(self.schema), _rows(schema, parts, self.kind)
-        triples, denied = (
-            replace(x, pairs=ids[x.pairs], shape=new.shape) for x in (old.triples, self.denied)
-        )
+        triples, denied = self._rows_in(schema)
+        new = _rows(schema, parts, self.kind)
         triples = triples.followed_by(_like(triples, new)).tidied()
         denied = denied.followed_by(_denied(schema, parts, self.kind))
         return self._with(schema, triples, denied, self._vectors_of(schema))
+
+    def with_unknown(self, nodes: Any, relation: Any, reverse: bool) -> tuple[Self, Array]:
+        """With those of the names that are new, and their ascending questions."""
+        schema, names = self.schema, self.schema.names_in(nodes)
+        relations = slice(None) if relation is None else schema.relation_ids(relation)
+        types = np.unique(schema.ends[relations, int(reverse)])
+        if len(new := names[(schema.find(names)[types] < 0).all(0)]) == 0:
+            return self, NO_PAIRS[0]
+        if relation is None:
+            raise ValueError(
+                f"nothing says what to ask about the unknown {new[0]!r}; pass relation="
+            )
+        for name in np.array(list(schema.types), object)[types]:
+            schema = schema.with_type(name, schema.types[name].extended(new))
+        graph = self._renamed(schema)
+        return graph, np.sort(graph.sources(new, relation, reverse))
+
+    def with_features(self, features: Any) -> Self:
+        schema, vectors = (
+            self.schema,
+            dict(zip(self.schema.types, self.snapshot.vectors, strict=True)),
+        )
+        wanted = dict(zip(schema.types, self.feature_names, strict=True))
+        for name, given in _by_type(features, schema, "features").items():
+            if (old := vectors[name]) is None:
+                raise ValueError(f"the predictor was fitted without features for the type {name!r}")
+            names, vectors[name] = with_rows(old, given, schema.types[name], wanted[name])
+            schema = schema.with_type(name, names)
+        return self._renamed(schema, tuple(vectors.values()))
+
+    def without_edges(self, edges: Any) -> Self:
+        self.schema.check(parts := self._read(edges, _ROLES, keep="all"), "edges")
+        triples = self.snapshot.triples.without(_rows(self.schema, parts, self.kind))
+        return self._with(self.schema, triples, self.denied, self.snapshot.vectors)
+
+    def without_nodes(self, nodes: Any) -> Self:
+        schema = self.schema
+        for (name, names), gone in zip(
+            schema.types.items(), chosen(nodes, schema.types), strict=True
+        ):
+            schema = schema.with_type(name, names.without([gone]))
+        return self._renamed(schema)
+
+    def _renamed(self, schema: Schema, vectors: Any = None) -> Self:
+        """With further nodes, or fewer."""
+        triples, denied = self._rows_in(schema)
+        return self._with(schema, triples, denied, vectors or self._vectors_of(schema))
+
+    def _rows_in(self, schema: Schema) -> list[Links]:
+        ids, size = [schema.ids_of(self.schema)], int(schema.starts[-1])
+        return [x.renumbered(ids, (size, size)) for x in (self.snapshot.triples, self.denied)]
 
     def replaced(self, edges: Any, features: Any) -> Self:
         """Nodes keep their features by name, unless others are given."""
         parts, vectors = self._read(edges, self.columns), self.snapshot.vectors
         if features is not None and not any(vectors):
-            raise ValueError("the predictor was fitted without features, so it cannot use any")
+            raise ValueError(NO_FEATURES)
         schema, new = self.schema.renewed(parts), tuple[Any, ...]()
         if any(vectors):
             wanted = dict(zip(self.schema.types, self.feature_names, strict=True))

@@ -108,6 +108,16 @@ def predict(
         Path | None, Option(help="List only the names in this file, which has one in each line.")
     ] = None,
     exclude: Annotated[Path | None, Option(help="Never list the links in this edge file.")] = None,
+    given: Annotated[
+        Path | None,
+        Option(help="Count the links in this edge file too, without learning or saving."),
+    ] = None,
+    popular: Annotated[
+        bool, Option("--popular", help="Give an unknown --node the most popular targets.")
+    ] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="With --pairs, write each pair's evidence and its shares.")
+    ] = False,
     repeats: Annotated[
         bool, Option("--repeats", help="With times, list earlier partners too.")
     ] = False,
@@ -141,6 +151,28 @@ def predict(
     from ._predict import run_predict
 
     run_predict(request)
+
+
+@app.command(cls=PlainCommand)
+def update(
+    model: Annotated[Path, Argument(help="A predictor that predict --save wrote.")],
+    add: Annotated[Path | None, Option(help="Add the links in this edge file.")] = None,
+    features: Annotated[
+        Path | None, Option(help="Take these nodes' features. A new name adds a node.")
+    ] = None,
+    side: Annotated[
+        str | None, Option(help="On a bipartite graph, whose features: source or target.")
+    ] = None,
+    remove: Annotated[Path | None, Option(help="Forget the links in this edge file.")] = None,
+    remove_node: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Forget this node and its links. Repeatable.")
+    ] = None,
+    save: Annotated[Path | None, Option(help="Write to this file, and not over MODEL.")] = None,
+) -> None:
+    """Change the graph of a saved predictor, without learning anew."""
+    from ._update import run_update
+
+    run_update(model, add, features, side, remove, remove_node, save)
 
 
 @app.command(cls=PlainCommand)

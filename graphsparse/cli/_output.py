@@ -55,6 +55,8 @@ def first_rows(pieces: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 def show(title: str, rows: pd.DataFrame, terminal: Terminal) -> None:
     at = list(rows).index("score")
+    if "share" in rows:
+        rows = rows.assign(why=rows["share"].map("{:.0%}: ".format) + rows["evidence"])
     header = *rows.columns[: at + 1], "why" if "why" in rows else "shared neighbours"
     cells = [
         (*map(str, row[:at]), f"{row[at]:.3f}", _evidence(row[-1]))

@@ -55,10 +55,15 @@ def _check(request: PredictRequest, saved: Saved) -> None:
         if request.edges is None:
             request.refuse("needs an edge file, since a saved predictor holds its own", "features")
     elif saved is not None:
-        request.refuse("does not apply to a neural model", "save", "repeats")
+        request.refuse("does not apply to a neural model", "save", "repeats", "given", "popular")
     outputs = {"--output": request.output, "--save": request.save}
     check_outputs(
-        outputs, request.pairs, request.among, request.exclude, *input_files(request, saved)
+        outputs,
+        request.pairs,
+        request.among,
+        request.exclude,
+        request.given,
+        *input_files(request, saved),
     )
     if request.output is not None:
         link_format(request.output)
@@ -93,7 +98,8 @@ def _nodes(request: PredictRequest, edges: EdgeList) -> dict[bool, list[str] | N
     sides: dict[bool, Any] = {}
     for name, reverse in zip(request.node, is_target.tolist(), strict=True):
         sides.setdefault(reverse, []).append(name)
-    names.ids(sides.get(False, []), 0, "--node")
+    if not request.popular and request.given is None:
+        names.ids(sides.get(False, []), 0, "--node")
     return sides
 
 
@@ -101,9 +107,12 @@ def _filters(request: PredictRequest) -> dict[str, Any]:
     among = None
     if request.among is not None:
         among = pd.read_csv(request.among, header=None, dtype=str, na_filter=False)[0].str.strip()
-    if request.exclude is not None and not request.exclude.exists():
-        raise ValueError(f"--exclude {request.exclude}: there is no such file")
-    return {"relation": request.ask or None, "among": among, "exclude": request.exclude}
+    tables = {"exclude": request.exclude, "given": request.given}
+    for flag, path in tables.items():
+        if path is not None and not path.exists():
+            raise ValueError(f"--{flag} {path}: there is no such file")
+    unknown = "popular" if request.popular else "error"
+    return {"relation": request.ask or None, "among": among, "unknown": unknown} | tables
 
 
 def _pairs(request: PredictRequest, edges: EdgeList, terminal: Terminal) -> Any:
@@ -155,6 +164,8 @@ def _answer(
 ) -> Iterable[pd.DataFrame]:
     """A target that --node names stands in the first column, as a source does, unless --reverse
     or a relation gives the columns their meaning."""
+    if request.explain:
+        return [predictor.explain(pairs)]
     if pairs is not None:
         return predictor.stream_pairs(pairs, **options)
     options |= filters | {"repeats": request.repeats}

@@ -60,6 +60,9 @@ class PredictRequest(Request):
     reverse: bool
     among: Path | None
     exclude: Path | None
+    given: Path | None
+    popular: bool
+    explain: bool
     repeats: bool
     output: Path | None
     save: Path | None
@@ -71,11 +74,13 @@ class PredictRequest(Request):
             raise ValueError("pass either --method or --model, not both")
         self._check([self.method] if self.method else [], self.is_auto)
         if self.pairs is None:
-            self.refuse("applies only with --pairs", "pairs_option")
+            self.refuse("applies only with --pairs", "pairs_option", "explain")
         else:
             listing: tuple[str, ...] = "top", "top_k", "node", "repeats", "candidates"
-            listing += "ask", "reverse", "among", "exclude"
+            listing += "ask", "reverse", "among", "exclude", "given", "popular"
             self.refuse("does not go with --pairs, which scores every pair given", *listing)
+        if not self.node:
+            self.refuse("applies only with --node", "popular")
         if self.top is not None:
             self.refuse("is for each node and --top for the whole graph; pass one", "top_k")
         if self.model is None:

@@ -213,12 +213,7 @@ class EdgeList:
             raise ValueError(f"these edges are {self.kind}, but the graph that they join is not")
         nodes = nodes.extended(*sides)
         ids = [nodes.find(side, end) for end, side in enumerate(sides)]
-
-        def renumbered(rows: Links) -> Links:
-            pairs = np.stack([ids[0][rows.pairs[0]], ids[-1][rows.pairs[1]]])
-            return replace(rows, pairs=pairs, shape=nodes.shape)
-
-        links, non_links = renumbered(self.links), renumbered(self.non_links)
+        links, non_links = (x.renumbered(ids, nodes.shape) for x in (self.links, self.non_links))
         return replace(self, nodes=nodes, links=links, non_links=non_links)
 
     def graph(self, device: torch.device | str = "cpu") -> Graph:

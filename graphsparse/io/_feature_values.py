@@ -65,6 +65,12 @@ def feature_values(
     return values.T, list(wanted or names)
 
 
+def names_of_columns(table: Table, columns: list[int], wanted: Sequence[str]) -> list[str]:
+    """Those of the features that come from these columns."""
+    titles = _by_title(_titles(table, columns))
+    return [name for name in wanted if _feature(name, titles) is not None]
+
+
 def _flags(table: Table, column: int, sign: str, values: list[str]) -> np.ndarray:
     # scikit-learn takes half a second to import, and most tables hold only numbers.
     from sklearn.feature_extraction.text import CountVectorizer
@@ -131,15 +137,8 @@ def _match(
     table: Table, titles: dict[int, str], wanted: Sequence[str], notes: list[Complaint]
 ) -> list[_Feature]:
     """The features of those names; none if the table has none of them."""
-    columns = {title.casefold(): column for column, title in titles.items()}
-    columns |= {title: column for column, title in titles.items()}
-    found = {}
-    for name in wanted:
-        # A title may hold a sign too, so the longest that fits wins.
-        for cut in (len(name), *(i for i in reversed(range(len(name))) if name[i] in "=~")):
-            if (column := columns.get(name[:cut], columns.get(name[:cut].casefold()))) is not None:
-                found[name] = _Feature(column, name[cut : cut + 1], name[cut + 1 :])
-                break
+    columns = _by_title(titles)
+    found = {name: own for name in wanted if (own := _feature(name, columns)) is not None}
     if not found:
         return []
     if missing := [name for name in wanted if name not in found]:
@@ -156,6 +155,19 @@ def _match(
             cause = f"{table.label(column)} has values that are new to the model, such as"
             notes.append(Complaint(f"{cause} {min(new)[:80]!r}; they count as blank"))
     return features
+
+
+def _feature(name: str, titles: dict[str, int]) -> _Feature | None:
+    # A title may hold a sign too, so the longest that fits wins.
+    for cut in (len(name), *(i for i in reversed(range(len(name))) if name[i] in "=~")):
+        if (column := titles.get(name[:cut], titles.get(name[:cut].casefold()))) is not None:
+            return _Feature(column, name[cut : cut + 1], name[cut + 1 :])
+    return None
+
+
+def _by_title(titles: dict[int, str]) -> dict[str, int]:
+    found = {title.casefold(): column for column, title in titles.items()}
+    return found | {title: column for column, title in titles.items()}
 
 
 def _lacking(names: Sequence[str], titles: dict[int, str]) -> Complaint:

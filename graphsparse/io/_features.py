@@ -14,7 +14,7 @@ from torch import Tensor
 from .._graph.convert import to_scipy
 from ._errors import Complaint, reading
 from ._feature_rows import FeatureHeader, choose_features, lack, rows_of
-from ._feature_values import feature_values
+from ._feature_values import feature_values, names_of_columns
 from ._links import Array
 from ._node_names import ENDS, NodeNames, by_side
 from ._numbering import names_in, typed_names
@@ -156,7 +156,10 @@ def encode_features(
             if adds:
                 side = side.extended(typed_names(table, pc.unique(names_in(table, key))))
             rows, owners = rows_of(table, key, side)
-            found, names = feature_values(table.take(rows), columns, wanted, dialect.decimal, notes)
+            own = wanted
+            if wanted and isinstance(features, Mapping):  # each side may have columns of its own
+                own = names_of_columns(table, columns, wanted) or wanted
+            found, names = feature_values(table.take(rows), columns, own, dialect.decimal, notes)
             if not extend:
                 notes += _remarks(found, [] if wanted else names)
                 if len(rows) < side.shape[0]:
@@ -171,7 +174,8 @@ def encode_features(
         return encoded(features, nodes)
     sides = [NodeNames(*zip(own)) for own in zip(nodes.sides, nodes.positions, strict=True)]
     if isinstance(features, Mapping):
-        return _stacked(*map(encoded, by_side(features, "features"), sides))
+        sources, targets = map(encoded, by_side(features, "features"), sides)
+        return _stacked(sources, targets, wanted)
     shared = nodes.sides[1][nodes.find(nodes.sides[1]) >= 0].tolist()
     if not shared and (is_table(features) or all(ids is None for ids in nodes.positions)):
         return replace(encoded(features, NodeNames((joined(*nodes.sides),)), False), nodes=nodes)
@@ -195,13 +199,17 @@ def _reordered(found: NodeFeatures, nodes: NodeNames, wanted: Sequence[str] | No
     )
 
 
-def _stacked(sources: NodeFeatures, targets: NodeFeatures) -> NodeFeatures:
+def _stacked(
+    sources: NodeFeatures, targets: NodeFeatures, wanted: Sequence[str] | None = None
+) -> NodeFeatures:
     """Columns of one name are one feature. A side knows nothing of the other's."""
     ours, theirs = sources.nodes, targets.nodes
     nodes = NodeNames(ours.sides + theirs.sides, ours.positions + theirs.positions)
     names = pd.Index(sources.names + targets.names).unique()
     if names.empty:
         raise ValueError(f"features must have a table or a matrix for one of {ENDS}")
+    if wanted and names.isin(wanted).all():
+        names = pd.Index(wanted)
     if not any(sp.issparse(side.values) for side in (sources, targets)):
         parts = [pd.DataFrame(side.values, columns=side.names) for side in (sources, targets)]
         values = np.vstack([part.reindex(columns=names).to_numpy(np.float64) for part in parts])

@@ -1,5 +1,6 @@
 """Links by id: the rows of an edge table, without their names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -84,6 +85,20 @@ class Links:
             for name in theirs
         }
         return replace(later, pairs=np.hstack([first.pairs, later.pairs]), **columns)
+
+    def without(self, other: "Links") -> Self:
+        """Less the rows of other's pairs or, with relations, of its links."""
+        keys, theirs = self.key(self.pairs), self.key(other.pairs)
+        if self.relation is not None and other.relation is not None:
+            known = distinct(theirs)
+            keys = np.where(among(keys, known), known.searchsorted(keys) << 32 | self.relation, -1)
+            theirs = known.searchsorted(theirs) << 32 | other.relation
+        return self[~among(keys, np.sort(theirs))]
+
+    def renumbered(self, ids: Sequence[Array], shape: tuple[int, int]) -> Self:
+        """By each side's new ids. The rows of a node whose id is -1 go."""
+        pairs = np.stack([ids[0][self.pairs[0]], ids[-1][self.pairs[1]]])
+        return replace(self, pairs=pairs, shape=shape)[(pairs >= 0).all(0)]
 
     def can_link(self, pairs: Array) -> Array:
         return (pairs[0] != pairs[1]) | (self.kind == "bipartite")

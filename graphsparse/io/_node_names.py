@@ -1,7 +1,7 @@
 """The one index of names: from a node's name to its id, and back."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from ._links import Array
 from ._spelling import are_whole_numbers, as_index, joined, spell, spelled_like, spellings
 
 ENDS = "source", "target"
+_FEW = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,12 @@ class NodeNames:
             Their int64 ids, with -1 for an unknown name.
         """
         side, names = self.sides[-end], as_index(names)
+        if (parts := vars(self).get("_parts")) is not None:
+            ids = parts[0].find(names, end)
+            if (is_later := ids < 0).any() and parts[1].shape[end]:
+                later = parts[1].find(names[is_later], end)
+                ids[is_later] = np.where(later < 0, -1, later + parts[0].shape[end])
+            return ids
         if side.dtype.kind == names.dtype.kind == "i" or not self._spelled[-end].is_unique:
             return side.get_indexer(names).astype(np.int64)
         text = spellings(names).to_numpy(zero_copy_only=False)
@@ -159,10 +166,16 @@ class NodeNames:
                 new = as_index(new[~spellings(new).to_pandas().duplicated().to_numpy()])
             sides.append(joined(side, spelled_like(new, side)) if len(new) else side)
             added = np.arange(len(side), len(sides[-1]))
-            positions.append(None if ids is None else np.concatenate([ids, added]))
+            positions.append(np.append(ids, added) if ids is not None and len(new) else ids)
         if all(map(lambda new, old: new is old, sides, self.sides)):
             return self
-        return NodeNames(tuple(sides), tuple(positions) if all(self.shape) else ())
+        longer = NodeNames(tuple(sides), tuple(positions) if all(self.shape) else ())
+        # While the new names are few, the first ones are still found by their own hash table.
+        first = vars(self).get("_parts", [self])[0]
+        later = tuple(new[len(old) :] for new, old in zip(sides, first.sides, strict=True))
+        if _FEW * sum(map(len, later)) < sum(map(len, sides)):
+            vars(longer)["_parts"] = first, NodeNames(later, (None,) * len(later))
+        return longer
 
     def with_nodes(self, nodes: Any) -> "NodeNames":
         """Adds nodes that have no link yet.
@@ -182,6 +195,22 @@ class NodeNames:
         names = self.listed(nodes)
         new = names[(self.find(names, 0) < 0) & (self.find(names, 1) < 0)]
         return self.extended(new, new)
+
+    def without(self, gone: Sequence[Array]) -> "NodeNames":
+        """Leaves out some nodes. The others keep their order, and move up.
+
+        Args:
+            gone: for each side, their ids.
+
+        Returns:
+            The shorter index.
+        """
+        sides, positions = [], []
+        for side, ids, own in zip(self.sides, self.positions, gone, strict=True):
+            is_kept = ~np.isin(np.arange(len(side)), own)
+            sides.append(side[is_kept])
+            positions.append(None if ids is None else (is_kept.cumsum() - 1)[ids[is_kept[ids]]])
+        return NodeNames(tuple(sides), tuple(positions))
 
     def sorted(self) -> "NodeNames":
         """The same names in an order that depends on nothing but their spelling.

@@ -81,7 +81,7 @@ class Local(Scorer):
         cls, scorers: Sequence[Self], query: Query, source: Tensor, target: Tensor
     ) -> list[Tensor]:
         by_weight = {scorer.weight: scorer for scorer in scorers if scorer._reads_total}
-        as_sets = query.graph.kind != "directed" and not query.graph.weighted
+        as_sets = query.graph.kind != "directed" and not (query.graph.weighted or query.patched)
         parts = _from_events if query.before is not None else _from_sets if as_sets else _from_walks
         totals, degrees = parts(by_weight, query, source, target)
         ends = () if all(s.formula is total_alone for s in scorers) else degrees()
@@ -91,7 +91,7 @@ class Local(Scorer):
     def _rank(self, query: Query, sources: Tensor, ranking: Ranking) -> Ranked:
         graph = query.graph
         by_rows = graph.kind is None and not graph.pattern.cached(patterns.is_symmetric)
-        net = between_rows(graph.pattern) if by_rows else network(graph)
+        net = between_rows(graph.pattern) if by_rows else query.patched or network(graph)
         series, ones = self._series(net, query), net.out.degree.new_ones(len(sources))
         if self.formula is total_alone or len(sources) == 0:
             return graph.backend.walk_ranks(net, sources, series, (ones, None), ranking)
@@ -102,7 +102,7 @@ class Local(Scorer):
             )
             return graph.backend.walk_ranks(net, sources, series, degrees, ranking)
 
-        pieces, done = [], net.out.cached(_two_step_reach)[sources].cumsum(0)
+        pieces, done = [], net.out.whole.cached(_two_step_reach)[sources].cumsum(0)
         cuts = torch.searchsorted(
             done, torch.arange(0, int(done[-1]) + 1, _GROUP, device=done.device)
         )

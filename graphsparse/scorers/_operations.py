@@ -157,7 +157,9 @@ def best_targets(
         return Ranked(torch.zeros_like(sources), sources[:0], sources[:0].double())
     pairs_are_edges = graph.kind is not None or graph.shape[0] == graph.shape[1]
     offset = graph.shape[0] if graph.kind == "bipartite" else 0
-    ranking = Ranking(k, [*[graph.pattern] * pairs_are_edges, *blocked], offset)
+    ranking = Ranking(
+        k, [*[graph.pattern] * (pairs_are_edges and not query.patched), *blocked], offset
+    )
     lists = [scorer._rank(query, sources, ranking) for scorer in scorers]
     return lists[0] if len(lists) == 1 else _merged(lists, k, graph)
 

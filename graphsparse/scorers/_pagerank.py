@@ -50,7 +50,7 @@ class PageRank(Scorer):
 
     def _tol(self, net: Network) -> float:
         """Under large weights, `tol * d(v)` would allow every score to be 0."""
-        return self.tol / net.out.cached(_usual_weight)
+        return self.tol / net.out.whole.cached(_usual_weight)
 
 
 def _usual_weight(steps: Steps) -> float:

@@ -33,10 +33,13 @@ class Query:
     precise: bool = False
     before: Tensor | None = None  # from `as_before`
     relation: Tensor | None = None  # of the link that each pair leaves out, if not of all
+    #: The graph's network after some edits, for all scorers but `Path`. Lists then leave out no
+    #: edge unless they are told to.
+    patched: Network | None = None
 
     @cached_property
     def network(self) -> Network:
-        return network(self.graph, self.exclude, self.undirected)
+        return self.patched or network(self.graph, self.exclude, self.undirected)
 
     @cached_property
     def by_relation(self) -> LinkRows:

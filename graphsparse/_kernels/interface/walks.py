@@ -7,10 +7,22 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
+from ..editions import Array
 from .arrays import Pattern, Rows
 from .fallback import operation
 
 T = TypeVar("T")
+
+
+class Patch(NamedTuple):
+    """Rows that take the place of a pattern's. Only a back end that `reads_patches` gets one."""
+
+    rows: Array  # ascending
+    bounds: Array  # [rows, 2]: where each lies in `col` and `weights`
+    degrees: Array
+    col: Array
+    weights: Array
+    room: list[tuple[Array, Array]]  # the longer arrays that those two begin, until one is taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +33,13 @@ class Steps:
     weights: Tensor | None  # float64 and positive, one for each position
     hidden: Tensor  # sorted positions that no walk takes
     degree: Tensor  # float64: each row's visible entries, or the sum of their weights
-    origin: "tuple[Steps, Tensor] | None" = None  # the same with none hidden, and the rows affected
+    origin: "tuple[Steps, Tensor] | None" = None  # with none hidden or patched; the rows affected
+    patch: Patch | None = None  # never beside hidden edges
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def whole(self) -> "Steps":
+        return self.origin[0] if self.origin else self
 
     def cached(self, build: Callable[["Steps"], T]) -> T:
         if build not in self._derived:
@@ -94,6 +111,8 @@ class Ranked(NamedTuple):
 
 class Walks:
     """Pairs are (source, target) nodes. With `cut`, each is computed without its own edge."""
+
+    reads_patches = False
 
     @operation
     def walk_sums(

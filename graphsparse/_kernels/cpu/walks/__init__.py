@@ -9,6 +9,8 @@ from . import counts, lists, middles, pairs, paths, restarts, surroundings, tops
 
 
 class NumbaWalks(Surroundings, Walks):
+    reads_patches = True
+
     best_of = staticmethod(lists.best_of)
     distance_counts = staticmethod(counts.distance_counts)
     distance_ranks = staticmethod(paths.distance_ranks)

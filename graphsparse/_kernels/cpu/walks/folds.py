@@ -36,7 +36,7 @@ def _unfolded(steps: Steps) -> Folded:
 
 def _folded(steps: Steps) -> Folded:
     hops, size, entries = steps.cached(hops_of), len(steps.degree), len(steps.pattern.col)
-    is_plain = steps.weights is None and len(steps.hidden) == 0
+    is_plain = steps.weights is None and len(steps.hidden) == 0 and steps.patch is None
     if not is_plain or entries <= size * max(_DEGREE, _DENSITY * size):
         return _unfolded(steps)
     # Like rows tend to share their first column in a random order, and so end up side by side.

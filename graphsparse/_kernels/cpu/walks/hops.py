@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...editions import Editions
 from ...interface import Pattern
 from ...interface.walks import Steps
 from ..primitives.rows import RowSets, row_sets
@@ -37,6 +38,10 @@ class Cut(NamedTuple):
 def hops_of(steps: Steps) -> Hops:
     rowptr, col = steps.pattern.rowptr.numpy(), steps.pattern.col.numpy()
     weights = np.empty(0) if steps.weights is None else steps.weights.numpy()
+    if steps.patch is not None:
+        rows, places, _, patch_col, patch_weights, _ = steps.patch
+        bounds = steps.whole.cached(_bounds).with_rows(rows, places + len(col) + 1)
+        return Hops(bounds.reshape(-1), 1, col, weights, patch_col, patch_weights)
     if len(steps.hidden) == 0:
         return Hops(rowptr, 0, col, weights, col[:0], weights[:0])
     bounds, hidden = allocate(2 * (len(rowptr) - 1), np.int64), steps.hidden.numpy()
@@ -46,6 +51,11 @@ def hops_of(steps: Steps) -> Hops:
     hops = Hops(bounds, 1, col, weights, *patch)
     _fill_patch(rowptr, hidden, rows[:count], hops)
     return hops
+
+
+def _bounds(steps: Steps) -> Editions:
+    rowptr = steps.pattern.rowptr.numpy()
+    return Editions(np.stack([rowptr[:-1], rowptr[1:]], axis=1))
 
 
 def bits_of(steps: Steps) -> RowSets:

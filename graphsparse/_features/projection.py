@@ -1,0 +1,92 @@
+"""The map from a node's encoded features to its short vector. It is kept, for later nodes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+from threadpoolctl import threadpool_limits
+
+from .._evaluation.order import Array
+
+#: A vector has at most this many numbers, and fewer where all would exceed the total.
+_WIDEST, _NARROWEST, _TOTAL = 256, 16, 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Counts and flags are weighted as words are, by rarity; other columns are standardised.
+    NaN means unknown. A wide sparse matrix stays sparse."""
+
+    count: int  # of the columns that it takes
+    columns: Array  # those that it uses
+    mean: Array  # this and the next have a number for each of those
+    scale: Array
+    is_words: bool
+    basis: Array | None  # float32 [columns, width]: the leading singular vectors
+
+    def __post_init__(self) -> None:
+        """The arrays may come from a file."""
+        used = len(self.columns)
+        if self.mean.shape != (used,) or self.scale.shape != (used,) or used > self.count:
+            raise ValueError("the projection's parts have different columns")
+
+    @staticmethod
+    def fit(x: Array | sp.csr_array) -> "Projection":
+        from sklearn.decomposition import TruncatedSVD  # slow to import
+        from sklearn.feature_extraction.text import TfidfTransformer
+        from sklearn.preprocessing import StandardScaler
+
+        width, count = min(_WIDEST, max(_TOTAL // max(x.shape[0], 1), _NARROWEST)), x.shape[1]
+        if sp.issparse(x) and count > width:
+            columns = np.union1d(sp.csr_array(x).indices, range(width))  # few unused ones
+            used = sp.csr_array(x)[:, columns]
+            values, is_mostly_zero = np.nan_to_num(used.data, copy=False), True
+        else:
+            columns = np.arange(count)
+            used = values = x.toarray() if isinstance(x, sp.sparray | sp.spmatrix) else x
+            is_mostly_zero = bool((used == 0).sum() > (~np.isnan(used)).sum() / 2)
+        mean = np.zeros(len(columns))
+        if is_words := bool(
+            len(columns) > _NARROWEST and is_mostly_zero and not (values < 0).any()
+        ):
+            scale = TfidfTransformer().fit(_sparse(used)).idf_
+        else:
+            with np.errstate(invalid="ignore"):  # a column without a value
+                scaler = StandardScaler(with_mean=not sp.issparse(used)).fit(used)
+            scale = np.nan_to_num(1 / scaler.scale_)
+            mean = mean if sp.issparse(used) else np.nan_to_num(scaler.mean_)
+        found = Projection(count, columns.astype(np.int64), mean, scale, is_words, None)
+        if len(columns) <= width:
+            return found
+        with threadpool_limits(1, "blas"), np.errstate(invalid="ignore"):
+            fitted = TruncatedSVD(width, n_iter=3, random_state=0).fit(found._scaled(x))
+        return replace(found, basis=np.ascontiguousarray(fitted.components_.T, np.float32))
+
+    def __call__(self, x: Array | sp.csr_array) -> Array:
+        if x.shape[1] != self.count:
+            raise ValueError(
+                f"the predictor takes {self.count} features for each node, got {x.shape[1]}"
+            )
+        vectors = self._scaled(x)
+        if self.basis is not None:
+            with threadpool_limits(1, "blas"):  # the last bits of a product depend on its threads
+                vectors = vectors @ self.basis
+        vectors = vectors if isinstance(vectors, np.ndarray) else vectors.toarray()
+        return np.ascontiguousarray(unit(vectors) if self.is_words else vectors, np.float32)
+
+    def _scaled(self, x: Array | sp.csr_array) -> Array | sp.csr_array:
+        from sklearn.preprocessing import normalize
+
+        if self.is_words or (sp.issparse(x) and not self.mean.any()):
+            scaled = _sparse(x)[:, self.columns] @ sp.diags_array(self.scale)
+            return normalize(scaled) if self.is_words else scaled
+        dense = x if isinstance(x, np.ndarray) else x.toarray()
+        return np.nan_to_num((dense[:, self.columns] - self.mean) * self.scale, copy=False)
+
+
+def unit(vectors: Array) -> Array:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
+
+
+def _sparse(x: Array | sp.csr_array) -> sp.csr_array:
+    return sp.csr_array(x if sp.issparse(x) else np.nan_to_num(x), dtype=np.float64)
