@@ -133,14 +133,14 @@ def heart(args) -> Iterator[list]:
 
 
 def wikipedia(args) -> Iterator[list]:
-    """Every tenth event, each after all earlier ones have been given to `update`."""
+    """Every event, each after all earlier ones have been given to `update`."""
     arrays = np.load(args.data / "benchmarks/wiki.npz")
     events, times = frame(arrays["edges"], time=arrays["time"]), arrays["time"]
     known, start, stop = 110_232, 133_853, len(events)
     start, stop = (known, start) if args.validation else (start, stop)
     nodes, ranks = {end: events[end].unique() for end in ("source", "target")}, []
     predictor = gs.LinkPredictor(kind="bipartite").fit(events[:known], time="time", nodes=nodes)
-    for at in range(start, stop, 10):
+    for at in range(start, stop):
         now, (editor, page) = times.searchsorted(times[at]), arrays["edges"][:, at]
         predictor.update(events[known:now])
         known, same_time = max(known, now), events[now : times.searchsorted(times[at], "right")]

@@ -21,10 +21,14 @@ class NodeVectors:
     vectors: Array  # float32, with a bipartite graph's rows first; zero if nothing is known
     split: int = 0  # the number of those rows
     projection: Projection | None = None
+    #: Whether each node came with features alone, and so may lack all of its links.
+    is_new: Array | None = None
 
     def __post_init__(self) -> None:
         if self.vectors.ndim != 2 or self.vectors.dtype != np.float32:
             raise ValueError("node vectors must be a float32 matrix")
+        if self.is_new is not None and self.is_new.shape != self.vectors.shape[:1]:
+            raise ValueError("each node needs one mark")
 
     @staticmethod
     def of(x: Array | sp.csr_array, split: int) -> "NodeVectors":
@@ -80,7 +84,21 @@ class NodeVectors:
         if all(np.array_equal(i, np.arange(len(x))) for x, i in zip(sides, ids, strict=True)):
             return self
         parts = [np.where(i[:, None] < 0, 0, x[i]) for x, i in zip(sides, ids, strict=True)]
-        return replace(self, vectors=np.vstack(parts), split=len(ids[0]) if self.split else 0)
+        every = np.concatenate(
+            [np.where(i < 0, -1, i + end * self.split) for end, i in enumerate(ids)]
+        )
+        is_new = None if self.is_new is None else self.is_new[every] & (every >= 0)
+        return NodeVectors(
+            np.vstack(parts), len(ids[0]) if self.split else 0, self.projection, is_new
+        )
+
+    def new_after(self, shape: tuple[int, int]) -> "NodeVectors":
+        """With the nodes past that shape marked as new, if they have features."""
+        nodes = np.arange(len(self.vectors))
+        is_later = np.where(nodes < self.split, nodes >= shape[0], nodes - self.split >= shape[1])
+        return replace(
+            self, is_new=is_later & self.is_known | (self.is_new is not None and self.is_new)
+        )
 
     def padded(self, shape: tuple[int, int]) -> "NodeVectors":
         """For a graph with further nodes after these. The last result is kept, with its `alike`."""

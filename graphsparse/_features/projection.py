@@ -33,29 +33,22 @@ class Projection:
     @staticmethod
     def fit(x: Array | sp.csr_array) -> "Projection":
         from sklearn.decomposition import TruncatedSVD  # slow to import
-        from sklearn.feature_extraction.text import TfidfTransformer
         from sklearn.preprocessing import StandardScaler
 
         width, count = min(_WIDEST, max(_TOTAL // max(x.shape[0], 1), _NARROWEST)), x.shape[1]
         if sp.issparse(x) and count > width:
             columns = np.union1d(sp.csr_array(x).indices, range(width))  # few unused ones
             used = sp.csr_array(x)[:, columns]
-            values, is_mostly_zero = np.nan_to_num(used.data, copy=False), True
         else:
             columns = np.arange(count)
-            used = values = x.toarray() if isinstance(x, sp.sparray | sp.spmatrix) else x
-            is_mostly_zero = bool((used == 0).sum() > (~np.isnan(used)).sum() / 2)
-        mean = np.zeros(len(columns))
-        if is_words := bool(
-            len(columns) > _NARROWEST and is_mostly_zero and not (values < 0).any()
-        ):
-            scale = TfidfTransformer().fit(_sparse(used)).idf_
-        else:
+            used = x.toarray() if isinstance(x, sp.sparray | sp.spmatrix) else x
+        mean, scale = np.zeros(len(columns)), _weights_as_words(used)
+        if not (is_words := scale is not None):
             with np.errstate(invalid="ignore"):  # a column without a value
                 scaler = StandardScaler(with_mean=not sp.issparse(used)).fit(used)
             scale = np.nan_to_num(1 / scaler.scale_)
             mean = mean if sp.issparse(used) else np.nan_to_num(scaler.mean_)
-        found = Projection(count, columns.astype(np.int64), mean, scale, is_words, None)
+        found = Projection(count, columns.astype(np.int64), mean, np.asarray(scale), is_words, None)
         if len(columns) <= width:
             return found
         with threadpool_limits(1, "blas"), np.errstate(invalid="ignore"):
@@ -82,6 +75,22 @@ class Projection:
             return normalize(scaled) if self.is_words else scaled
         dense = x if isinstance(x, np.ndarray) else x.toarray()
         return np.nan_to_num((dense[:, self.columns] - self.mean) * self.scale, copy=False)
+
+
+def _weights_as_words(x: Array | sp.csr_array) -> Array | None:
+    """None unless most cells are 0. Numbers that most nodes have count as one word at most."""
+    if x.shape[1] <= _NARROWEST or (
+        isinstance(x, np.ndarray) and 2 * (x == 0).sum() <= (~np.isnan(x)).sum()
+    ):
+        return None
+    cells = _sparse(x)
+    holders = np.bincount(cells.indices[cells.data != 0], minlength=x.shape[1])
+    is_number = 2 * holders > x.shape[0]
+    if (cells.data[~is_number[cells.indices]] < 0).any():
+        return None
+    largest = abs(cells).max(axis=0).toarray().ravel()
+    rarity = 1 + np.log((1 + x.shape[0]) / (1 + holders))
+    return rarity / np.where(is_number, largest.clip(1), 1)
 
 
 def unit(vectors: Array) -> Array:

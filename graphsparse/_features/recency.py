@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from .._evaluation.order import firsts
-from ..io._links import Array, Links
+from ..io._links import Array, Links, distinct
 from .changes import Changes
 from .scoring import Asked, Features
 
@@ -50,11 +50,13 @@ class Recency:
         other._shift = len(rows) / len(self._links)
         is_new = np.zeros(len(rows))
         is_new[firsts(rows.key(rows.pairs))] = 1
-        nodes, ids = np.unique(rows.pairs, return_inverse=True)
-        few = Links(ids.reshape(2, -1), (len(nodes) + 1,) * 2, rows.kind)
+        ends = [rows.pairs] * 2 if rows.undirected else rows.pairs
+        nodes = [np.append(distinct(own.ravel()), 2**62) for own in ends]  # the last has no event
+        ids = np.stack([nodes[end].searchsorted(rows.pairs[end]) for end in (0, 1)])
+        few = Links(ids, (len(nodes[0]), len(nodes[1])), rows.kind)
         age = ages(np.asarray(rows.time)) * other._shift
         tables = _tables(few, age, is_new * ~self._links.holds(rows.pairs))
-        other._later = [(np.append(nodes, 2**62), table) for table in tables]
+        other._later = list(zip(nodes, tables, strict=True))
         return other
 
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._kernels.interface.completion import Steps
 from ..io._links import Array
-from .steps import relation_of
+from .steps import SIMILAR, relation_of
 
 #: Two roles go together if this share of the nodes with the rarer one have both.
 _TOGETHER = 0.1
@@ -29,6 +29,9 @@ class Roles:
         where = graph.node[is_link], graph.step[is_link]
         shape = len(graph.rowptr) - 1, len(graph.stepptr) - 1
         self._held = sp.csr_array((np.ones(is_link.sum()), where), shape)
+        is_similar = (graph.step == SIMILAR).repeat(sizes := np.diff(graph.start))
+        alike = graph.node.repeat(sizes)[is_similar], graph.col[is_similar]
+        self._alike = sp.csr_array((np.ones(len(alike[0])), alike), (shape[0],) * 2)
         self.counts = np.diff(graph.stepptr)
 
     def can_end(self, step: Array, nodes: Array) -> Array:
@@ -44,7 +47,11 @@ class Roles:
         both = self._both.tocoo()
         rarer = np.minimum(self.counts[both.row], self.counts[both.col])
         together = sp.csc_array((both.data >= _TOGETHER * rarer, both.coords), both.shape)
-        return (self._held[nodes] @ together[:, steps]).sorted_indices().nonzero()
+        held = self._held[nodes]  # a node without a link takes the roles of the similar ones
+        held = (
+            held + sp.diags_array(1.0 * (held.sum(axis=1) == 0)) @ self._alike[nodes] @ self._held
+        )
+        return (held @ together[:, steps]).sorted_indices().nonzero()
 
     def fit(self, nodes: Array, steps: Array) -> Array:
         """`[2, B]`: over a node's other roles, the highest and the mean share that has the step."""

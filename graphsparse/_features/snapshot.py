@@ -149,10 +149,11 @@ class Snapshot:
         return np.stack([sources[owner], targets - self.sided.split])
 
     def is_cold(self, nodes: Array, end: int) -> Array:
-        """Whether each of the sources or targets has features, but no link in either direction."""
+        """Whether each of the sources or targets came with features alone, and has no link yet."""
         nodes, vectors = nodes + end * self.plain.split, self.roomy_vectors
-        found = (self.plain.out.degree.numpy()[nodes] == 0) & (vectors is not None)
-        return found if vectors is None else found & vectors.is_known[nodes]
+        if vectors is None or vectors.is_new is None:
+            return np.zeros(len(nodes), bool)
+        return vectors.is_new[nodes] & (self.plain.out.degree.numpy()[nodes] == 0)
 
     def is_unseen(self, pairs: Array) -> Array:
         """Whether an end has no link. Its id may lie past the shape."""

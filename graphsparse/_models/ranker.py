@@ -72,7 +72,7 @@ class Ranker:
 class RankerModel(Model):
     ranker: Ranker
     is_future: bool  # see `chance`
-    #: For the pairs with an end that has features but no link. It learned from hidden nodes.
+    #: For the pairs with an end that came with features alone. It learned from hidden nodes.
     cold: Ranker | None = None
 
     gives_chances = True

@@ -20,6 +20,7 @@ from ..io import EdgeList, NodeFeatures, NodeNames, encode_features, read_edges,
 from ..io._errors import warn
 from ..io._links import Array, Links, distinct
 from ..io._node_names import ENDS
+from ..io._objects import is_table
 
 NO_FEATURES = "the predictor was fitted without features, so it cannot use any"
 
@@ -196,17 +197,24 @@ def as_options(kind: Kind) -> dict[str, Any]:
 def encoded(
     features: Any, names: NodeNames, wanted: list[str] | None = None
 ) -> tuple[NodeNames, NodeVectors, list[str]]:
-    found = encode_features(features, names, wanted=wanted or None)
+    found = encode_features(features, names, wanted=wanted or None, sparse=True)
     split = found.nodes.shape[0] if len(names.sides) == 2 else 0
-    return found.nodes, NodeVectors.of(found.values, split), list(found.names)
+    vectors, parts = (
+        NodeVectors.of(found.values, split),
+        features.values() if isinstance(features, Mapping) else [features],
+    )
+    if any(map(is_table, parts)):  # a matrix's rows are the graph's own ids, linked or not
+        vectors = vectors.new_after(names.shape)
+    return found.nodes, vectors, list(found.names)
 
 
 def with_rows(
     vectors: NodeVectors, features: Any, names: NodeNames, wanted: list[str]
 ) -> tuple[NodeNames, NodeVectors]:
     """With the features of some nodes, new ones included, which are encoded as the first were."""
-    found = encode_features(features, names, wanted=wanted or None)
-    return found.nodes, vectors.padded(found.nodes.shape).with_rows(found.values)
+    found = encode_features(features, names, wanted=wanted or None, sparse=True)
+    vectors = vectors.padded(found.nodes.shape).with_rows(found.values)
+    return found.nodes, vectors.new_after(names.shape)
 
 
 def chosen(nodes: Any, types: dict[str, NodeNames]) -> list[Array]:

@@ -166,15 +166,16 @@ def _select_by(
 
 def _with_new_nodes(state: Fitted, model: RankerModel, seed: int) -> Fitted:
     """With a ranker for the nodes that only have features, and its row of the report."""
-    whole, vectors = state.graph.snapshot, state.graph.snapshot.node_vectors
-    hidden = node_holdouts(whole.links, cast(NodeVectors, vectors).is_known, seed)
+    whole, vectors = state.graph.snapshot, cast(NodeVectors, state.graph.snapshot.node_vectors)
+    hidden = node_holdouts(whole.links, vectors.is_known, seed)
     if len(first := list(islice(hidden, 2))) < 2:
         return state
     folds = ((holdout, whole.of(holdout.seen)) for holdout in chain(first[1:], hidden))
     examples = collect(folds, _OF_NEW_NODES, seed, lambda _: None)[0]
     model = replace(model, cold=Ranker.fit(examples, seed, lambda _: None))
 
-    seen, pairs = whole.of(first[0].seen), Links.pair(first[0].hidden)
+    seen = replace(whole, links=first[0].seen, node_vectors=vectors.new_after((0, 0)))
+    pairs = Links.pair(first[0].hidden)
     sources = np.flatnonzero(seen.is_cold(np.arange(whole.links.shape[0]), 0))
     if not np.isin(pairs if whole.links.undirected else pairs[0], sources).any():
         sources = np.unique(pairs[0])  # only the targets are new

@@ -95,7 +95,7 @@ def read_features(request: Request, edges: EdgeList, terminal: Terminal) -> Any:
         return None
     options = reader_options(request.feature_option, "--feature-option", "node")
     with relaying(terminal, "--feature-option"):
-        found = encode_features(request.features, edges.nodes, extend=False, **options)
+        found = encode_features(request.features, edges.nodes, extend=False, sparse=True, **options)
     shown = ", ".join(map(repr, found.names[:5])) + (", ..." if len(found.names) > 5 else "")
     terminal.say(f"{request.features.name}: {counted(len(found.names), 'feature')} ({shown})")
     return found

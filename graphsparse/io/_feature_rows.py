@@ -1,5 +1,6 @@
 """In a table of features, find the column of names, and so each node's row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from ._node_names import NodeNames
 from ._numbers import is_number
 from ._odd_names import plain_spelling
 from ._options import HeaderRules
-from ._spelling import spellings
+from ._spelling import are_whole_numbers, spellings
 from ._table import Table, count, first
 
 _UNNAMED = r"(row)?index|indexlevel\d|unnamed\d|"
@@ -42,14 +43,26 @@ class FeatureHeader(HeaderRules):
 
 
 def choose_features(
-    table: Table, side: NodeNames, node: str | int | None, notes: list[Complaint]
+    table: Table,
+    side: NodeNames,
+    node: str | int | None,
+    notes: list[Complaint],
+    taken: Sequence[int] = (),
 ) -> tuple[int, list[int]]:
-    """The column of names, and the columns of features."""
+    """The column of names, and the columns of features.
+
+    Args:
+        taken: the columns that are known to hold features. The names are in another.
+    """
     if table.is_graph or not len(table):
         advice = "if it is one, set {format} to 'table'" if table.is_graph else ""
         raise Complaint("expected a table with a row for each node", advice)
     names = spellings(side.sides[0])
-    key = _find_names(table, names) if node is None else position(table, "node", node)
+    if node is not None:
+        key = position(table, "node", node)
+    else:
+        rest = [c for c in range(table.width) if c not in taken] if taken else []
+        key = _among_rest(table, rest, names) if rest else _find_names(table, names)
     # Row numbers are no features, nor are the blanks after a separator at each line's end.
     numbering = [c for c in matching(table.header, _UNNAMED) if c < key]
     columns = [
@@ -88,6 +101,21 @@ def lack(table: Table, key: int, side: NodeNames, owners: Array) -> str:
         examples = f"{name!a}, which it spells {other!a}"
     total = side.shape[0]
     return f"{table.label(key)} lacks {len(lacking):,} of the {total:,} nodes, such as {examples}"
+
+
+def _among_rest(table: Table, rest: list[int], names: pa.Array) -> int:
+    """The column of names, where they may all be new."""
+    like = [column for column in rest if _is_like(table, column, names)]
+    titled = [column for column in like if column in matching(table.header, NODE_WORD)]
+    if len(rest) == 1 or len(like) == 1:
+        return (like or rest)[0]
+    return titled[0] if len(titled) == 1 else _find_names(table, names)
+
+
+def _is_like(table: Table, column: int, names: pa.Array) -> bool:
+    """Whether it holds whole numbers just if the names are such."""
+    own = table.text(column) if table.has_text(column) else None
+    return own is not None and are_whole_numbers(own).all() == are_whole_numbers(names).all()
 
 
 def _is_fraction(cell: str) -> bool:

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse as sp
 
 from ._dates import is_date
 from ._errors import Complaint
@@ -22,6 +23,8 @@ _FEW_VALUES = 100
 _MOST_VALUES = 2000
 #: In a large table there are fewer, so that a column's features hold about this many numbers.
 _MOST_CELLS = 25_000_000
+#: Where they stay sparse, this many words are kept, however large the table.
+_MOST_WORDS = 30_000
 # With "12%" or "$5" the column is one of numbers, to be refused, and not one of categories.
 _NUMBER_LIKE = (
     r"(?i)^([-+\x{2212}(\p{Sc}] ?)*[\d.,'\pZ]*\d\.?(e[-+]?\d+)?\pZ?[%)\p{Sc}]?$|^[-+]?inf$"
@@ -41,12 +44,16 @@ def feature_values(
     wanted: Sequence[str] | None,
     decimal: str | None,
     notes: list[Complaint],
-) -> tuple[np.ndarray, list[str]]:
-    """float64 ``[len(table), F]`` with NaN for a blank, and the F names: `wanted`, if given."""
+    sparse: bool = False,
+) -> tuple[Any, list[str]]:
+    """float64 ``[len(table), F]`` with NaN for a blank, and the F names: `wanted`, if given.
+
+    With `sparse`, a table with free text gives a sparse matrix, in which a blank is 0.
+    """
     titles = _titles(table, columns)
     features = _match(table, titles, wanted, notes) if wanted else []
     if not features:
-        features = _choose(table, columns, notes)
+        features = _choose(table, columns, notes, sparse)
         if wanted and len(wanted) != len(features):
             raise _lacking(wanted, titles)
         if wanted:
@@ -55,14 +62,18 @@ def feature_values(
     groups = defaultdict(list)
     for place, (column, sign, _) in enumerate(features):
         groups[(column, sign) if sign else None].append(place)
-    values = np.empty((len(features), len(table)))
-    for group, places in groups.items():
-        if group is None:
-            values[places] = _numbers(table, [features[p].column for p in places], decimal)
-        else:
-            values[places] = _flags(table, *group, [features[p].value for p in places]).T
-    names = [titles[column] + sign + value for column, sign, value in features]
-    return values.T, list(wanted or names)
+    parts = [
+        _numbers(table, [features[p].column for p in places], decimal).T
+        if group is None
+        else _flags(table, *group, [features[p].value for p in places], sparse)
+        for group, places in groups.items()
+    ]
+    order = np.argsort(np.concatenate([*groups.values()]))
+    names = list(wanted or [titles[column] + sign + value for column, sign, value in features])
+    if not any(map(sp.issparse, parts)):
+        return np.hstack(parts)[:, order], names
+    parts = [x if sp.issparse(x) else sp.csr_array(np.nan_to_num(x)) for x in parts]
+    return sp.hstack(parts, format="csr")[:, order], names
 
 
 def names_of_columns(table: Table, columns: list[int], wanted: Sequence[str]) -> list[str]:
@@ -71,19 +82,27 @@ def names_of_columns(table: Table, columns: list[int], wanted: Sequence[str]) ->
     return [name for name in wanted if _feature(name, titles) is not None]
 
 
-def _flags(table: Table, column: int, sign: str, values: list[str]) -> np.ndarray:
+def columns_of_names(table: Table, wanted: Sequence[str]) -> list[int]:
+    """The columns whose headings those features go by."""
+    titles = _by_title(dict(enumerate(table.header or ())))
+    return sorted({own.column for name in wanted if (own := _feature(name, titles)) is not None})
+
+
+def _flags(table: Table, column: int, sign: str, values: list[str], sparse: bool) -> Any:
     # scikit-learn takes half a second to import, and most tables hold only numbers.
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.preprocessing import OneHotEncoder
 
     text = table.text(column).to_numpy()
     if sign == "~":
-        return CountVectorizer(vocabulary=values, binary=True).transform(text).toarray()
+        counts = sp.csr_array(CountVectorizer(vocabulary=values, dtype=float).transform(text))
+        counts.data = 1 + np.log(counts.data)
+        return counts if sparse else counts.sign().toarray()
     encoder = OneHotEncoder(categories=[values], handle_unknown="ignore", sparse_output=False)
     return encoder.fit_transform(text[:, None])
 
 
-def _text_features(cells: pa.ChunkedArray) -> tuple[str, list[str]]:
+def _text_features(cells: pa.ChunkedArray, sparse: bool) -> tuple[str, list[str]]:
     """A column's values or, if it is free text, its words."""
     counts = pc.value_counts(cells)
     values, times = counts.field("values").to_pylist(), counts.field("counts").to_pylist()
@@ -97,6 +116,7 @@ def _text_features(cells: pa.ChunkedArray) -> tuple[str, list[str]]:
         words = CountVectorizer(binary=True, stop_words="english").build_analyzer()
         counted = Counter(word for cell in cells.to_pylist() for word in set(words(cell)))
         sign, values, times = "~", list(counted), list(counted.values())
+        most = _MOST_WORDS if sparse else most
     shared = sorted(
         (-n, value) for value, n in zip(values, times, strict=True) if 1 < n < len(cells)
     )
@@ -112,14 +132,16 @@ def _titles(table: Table, columns: list[int]) -> dict[int, str]:
     return dict(zip(columns, names, strict=True))
 
 
-def _choose(table: Table, columns: list[int], notes: list[Complaint]) -> list[_Feature]:
+def _choose(
+    table: Table, columns: list[int], notes: list[Complaint], sparse: bool
+) -> list[_Feature]:
     features, dropped = [], []
     for column in columns:
         cells = _cells(table, column).drop_null()
         if len(cells) and _holds_numbers(cells):
             features.append(_Feature(column))
             continue
-        sign, values = _text_features(cells) if len(cells) else ("", [])
+        sign, values = _text_features(cells, sparse) if len(cells) else ("", [])
         if values:
             features += [_Feature(column, sign, value) for value in values]
             notes += check_lookalikes(pa.array(values), f"values of {table.label(column)}")

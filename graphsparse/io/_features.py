@@ -14,7 +14,7 @@ from torch import Tensor
 from .._graph.convert import to_scipy
 from ._errors import Complaint, reading
 from ._feature_rows import FeatureHeader, choose_features, lack, rows_of
-from ._feature_values import feature_values, names_of_columns
+from ._feature_values import columns_of_names, feature_values, names_of_columns
 from ._links import Array
 from ._node_names import ENDS, NodeNames, by_side
 from ._numbering import names_in, typed_names
@@ -30,7 +30,7 @@ class NodeFeatures:
     Attributes:
         nodes: the names, with those that only the features have.
         values: `[N, F]`, with a row for each node, side after side. It is a float64 array with NaN
-            for what is unknown or, if the input was sparse, a `scipy.sparse.csr_array`.
+            for what is unknown or, if sparse, a `scipy.sparse.csr_array`.
         names: the name of each column, such as "age", "city=Oslo" or, for a word, "title~graph".
     """
 
@@ -116,6 +116,7 @@ def encode_features(
     *,
     wanted: Sequence[str] | None = None,
     extend: bool = True,
+    sparse: bool = False,
     node: str | int | None = None,
     **options: Any,
 ) -> NodeFeatures:
@@ -132,6 +133,8 @@ def encode_features(
         wanted: the `names` of an earlier result, to get those columns again from a table.
         extend: a row for an unknown name adds that node, where its side is clear. Otherwise it is
             ignored, and a warning tells of the gaps.
+        sparse: free text gives a sparse matrix, with up to 30,000 words for a column. A word that
+            stands n times then counts 1 + log(n), and a blank 0.
         node, options: those of `read_features`.
 
     Returns:
@@ -152,18 +155,27 @@ def encode_features(
         with reading(given) as notes:
             dialect = Options(FeatureHeader(spellings(side.sides[0]), node), **options)
             table = table_of(given, dialect, row_numbers=True)
-            key, columns = choose_features(table, side, node, notes)
+            taken = columns_of_names(table, wanted) if wanted and adds else ()
+            key, columns = choose_features(table, side, node, notes, taken)
             if adds:
                 side = side.extended(typed_names(table, pc.unique(names_in(table, key))))
             rows, owners = rows_of(table, key, side)
             own = wanted
             if wanted and isinstance(features, Mapping):  # each side may have columns of its own
                 own = names_of_columns(table, columns, wanted) or wanted
-            found, names = feature_values(table.take(rows), columns, own, dialect.decimal, notes)
+            found, names = feature_values(
+                table.take(rows), columns, own, dialect.decimal, notes, sparse
+            )
             if not extend:
-                notes += _remarks(found, [] if wanted else names)
+                notes += _remarks(
+                    np.zeros((0, 0)) if sp.issparse(found) else found, [] if wanted else names
+                )
                 if len(rows) < side.shape[0]:
                     notes.append(Complaint(f"{lack(table, key, side, owners)}; they get the means"))
+        if sp.issparse(found):
+            return NodeFeatures(
+                side, sp.eye_array(side.shape[0], format="csr")[:, owners] @ found, names
+            )
         values = np.full((side.shape[0], len(names)), np.nan)
         values[owners] = found
         return NodeFeatures(side, values, names)

@@ -77,8 +77,10 @@ def test_a_scorer_is_exact_after_each_change(method, kind, weight):
 
 def test_the_merged_graph_is_that_of_all_rows():
     live, later = fitted("undirected", weight="w"), later_of("undirected")
-    live.update(later[:9]).remove(later[:1]).update(later[9:]).remove(table_of("undirected")[:1])
-    rows = pd.concat([table_of("undirected")[1:6380], later[1:]])
+    live.update(later[:9]).remove(later[:1]).update(later[9:]).remove(
+        table_of("undirected")[-21:-20]
+    )
+    rows = pd.concat([table_of("undirected")[:6379], later[1:]])
     whole = gs.LinkPredictor("l3").fit(rows, weight="w", time=False)
     pd.testing.assert_frame_equal(live.predict(3, [3, 1000]), whole.predict(3, [3, 1000]))
     assert len(live.edges_) == len(whole.edges_)
@@ -139,6 +141,20 @@ def test_an_event_from_the_past_takes_its_place_in_time():
     assert (np.diff(predictor.edges_.links.time) >= 0).all()
 
 
+def test_events_on_a_graph_with_few_targets():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "user": rng.integers(2000, size=6000),
+            "item": rng.integers(50, size=6000),
+            "time": range(6000),
+        }
+    )
+    snapshot = gs.LinkPredictor("l3").fit(table[:-20]).update(table[-20:])._fitted.graph.snapshot
+    assert isinstance(snapshot, Live)
+    assert snapshot.candidates(np.array([5]), 10).shape[1] >= 10
+
+
 def test_many_changes_are_merged():
     predictor, pending = fitted("directed"), []
     for i in range(100):
@@ -152,8 +168,8 @@ def test_many_changes_are_merged():
 def test_a_failed_update_changes_nothing():
     predictor = changed(fitted("directed", weight="w"), "directed", removes=False)
     before = predictor.predict(3, [3])
-    with pytest.raises(ValueError, match="positive"):
-        predictor.update(pd.DataFrame({"a": [3, 3], "b": [before.target[0], 777], "w": [1, 0]}))
+    with pytest.raises(ValueError, match="'w'"):
+        predictor.update(pd.DataFrame({"a": [3, 3], "b": [before.target[0], 777], "w": [1, None]}))
     with pytest.raises(ValueError, match="no known node"):
         predictor.remove(table_of("directed")[:500], nodes=["nobody"])
     pd.testing.assert_frame_equal(predictor.predict(3, [3]), before)

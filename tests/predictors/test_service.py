@@ -71,12 +71,30 @@ def test_nodes_that_come_with_only_a_text_get_lists(kind, tmp_path):
         assert predictor.predict(3).target.isin(new).any()
 
 
+def test_a_column_of_large_numbers_does_not_drown_the_words():
+    table = texts(range(240)).assign(year=np.random.default_rng(0).integers(-500, 2020, 240))
+    vectors = gs.LinkPredictor().fit(groups(nodes=240), features=table).edges_.features
+    nearest = (vectors @ vectors.T - np.eye(240)).argmax(1)
+    assert (nearest // 20 == np.arange(240) // 20).mean() > 0.9
+
+
 def test_later_features_are_encoded_as_the_first_were():
     predictor = copy.copy(_with_texts("undirected")[0])
     before, twin = predictor.edges_.features, texts([u for u in range(240) if u % 10])[:1]
     after = predictor.update(features=twin.set_axis(["twin"])).edges_.features
     np.testing.assert_array_equal(after[:-1], before)
     np.testing.assert_allclose(after[-1], before[0], atol=1e-6)
+
+
+def test_new_names_may_stand_in_a_column():
+    predictor, rows = copy.copy(_with_texts("undirected")[0]), texts([500, 501])
+    before = predictor.edges_
+    after = predictor.update(features=rows.reset_index(names="id")).edges_
+    assert after.nodes.sides[0].tolist() == [*before.nodes.sides[0], 500, 501]
+    np.testing.assert_array_equal(after.features[:-2], before.features)
+    titled = texts(range(3)).assign(title=["a", "b", "c"])  # here the index holds the names
+    with pytest.warns(UserWarning, match="left out"):
+        assert predictor.update(features=titled).edges_.num_nodes == after.num_nodes + 1
 
 
 def test_features_that_do_not_fit_are_refused(simple):

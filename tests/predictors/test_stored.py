@@ -31,3 +31,11 @@ def test_a_predictor_of_version_2_lists_as_it_did(name):
     np.testing.assert_allclose(found.score, expected["scores"], rtol=1e-3)
     scores = predictor.score_pairs(pd.DataFrame(expected["pairs"]))
     np.testing.assert_allclose(scores, expected["scores"], rtol=1e-3)
+
+
+def test_a_predictor_of_version_3_takes_new_texts_as_it_did():
+    predictor = gs.LinkPredictor.load(SAVED / "predictor_texts_v3.npz")
+    predictor.update(features=pd.DataFrame({"text": ["alpha1 beta1 gamma1"]}, index=[500]))
+    expected = json.loads((SAVED / "predictors_v3.json").read_text())
+    scores = predictor.score_pairs(pd.DataFrame(expected["pairs"]))
+    np.testing.assert_allclose(scores, expected["scores"], rtol=1e-3)
