@@ -107,10 +107,12 @@ def _text_features(cells: pa.ChunkedArray, sparse: bool) -> tuple[str, list[str]
     counts = pc.value_counts(cells)
     values, times = counts.field("values").to_pylist(), counts.field("counts").to_pylist()
     # A value for each node, as a name or a remark has, says nothing about any other node.
-    if len(values) <= _FEW_VALUES and not len(values) == len(cells) > 20:
+    is_free = 2 * len(values) > len(cells) and pc.mean(pc.count_substring(cells, " ")).as_py() >= 2
+    is_few = len(values) <= _FEW_VALUES and not len(values) == len(cells) > 20
+    if is_few and not (is_free and sparse and len(cells) > 20):
         return "=", sorted(values)
     sign, most = "=", min(_MOST_VALUES, max(_MOST_CELLS // len(cells), _FEW_VALUES))
-    if 2 * len(values) > len(cells) and pc.mean(pc.count_substring(cells, " ")).as_py() >= 2:
+    if is_free:
         from sklearn.feature_extraction.text import CountVectorizer
 
         words = CountVectorizer(binary=True, stop_words="english").build_analyzer()
