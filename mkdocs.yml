@@ -13,6 +13,7 @@ nav:
   - First steps:
       - From a table of edges: predictor.md
       - Complete a knowledge graph: knowledge.md
+      - Serve predictions: serving.md
       - In a PyG pipeline: pyg.md
       - Train with relations or times: relations.md
       - From NCN's code: migrating.md
