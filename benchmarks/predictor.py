@@ -1,7 +1,4 @@
-"""How fast LinkPredictor fits, lists and starts. It prints its tables.
-
-It uses only public names, so with another checkout first on the path it measures that one.
-"""
+"""How fast LinkPredictor fits, lists and starts. It prints its tables."""
 
 import argparse
 import os

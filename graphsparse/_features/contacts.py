@@ -79,11 +79,12 @@ class Contacts:
         source, target = _History(self._by_source, pairs[0]), _History(self._by_target, pairs[1])
         count, sent, got = pair.count(now), source.count(now), target.count(now)
         last, own_last = pair.moment(count - 1), source.moment(sent - 1)
-        times = self._times(np.stack([now - 1, own_last, last]))
+        before, their_last = pair.moment(count - 2), target.moment(got - 1)
+        times = self._times(np.stack([now - 1, own_last, last, before, their_last]))
         found = {
             "events_since": sent - source.count(last + 1),
             "age": now - last,
-            "age_before": now - pair.moment(count - 2),
+            "age_before": now - before,
             "age_of_first": now - pair.moment(count * 0),
             "seconds": times[0] - times[2],
             "seconds_to_last": times[1] - times[2],
@@ -92,7 +93,13 @@ class Contacts:
             "source_count": sent,
             "source_age": now - own_last,
             "target_since": got - target.count(last + 1),
-            "target_age": now - target.moment(got - 1),
+            "target_age": now - their_last,
+            "events_between": source.count(last) - source.count(before + 1),
+            "seconds_between": times[2] - times[3],
+            "source_seconds": times[0] - times[1],
+            "target_seconds": times[0] - times[4],
+            "target_share": count / got,
+            "target_count": got,
         }
         found["is_last"] = found["events_since"] == 0
         for events in 3, 10, 50:

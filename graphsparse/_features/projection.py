@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from .._evaluation.order import Array
 
 #: A vector has at most this many numbers, and fewer where all would exceed the total.
-_WIDEST, _NARROWEST, _TOTAL = 256, 16, 20_000_000
+_WIDEST, _NARROWEST, _TOTAL = 512, 16, 20_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from .model import Scored
 from .ranker import Ranker
 
 #: At most this many events teach a ranker.
-_EVENTS = 20_000
+_EVENTS = 60_000
 #: It needs this many repeats among them.
 _FEWEST = 200
 #: At most this many held-out events judge it.
@@ -56,7 +56,7 @@ class RepeatsTrial:
     def __init__(self, links: Links, cut: Holdout, seed: int) -> None:
         self._links, self._cut, self._seed = links, cut, seed
         self._contacts, self._rng = Contacts(links), np.random.default_rng(seed)
-        self._ranker = self._fit(self._some(0, len(cut.seen), _EVENTS // 4))
+        self._ranker = self._fit(self._some(0, len(cut.seen), _EVENTS // 10))
 
     def choices(self) -> dict[str, tuple[Scored, Array]]:
         """For each method, the later events' scored options and their true partners."""
@@ -70,7 +70,7 @@ class RepeatsTrial:
     def fitted(self, with_ranker: bool) -> Repeats:
         """Calibrated at the cut, and then trained on all events."""
         seen, later, links = self._cut.seen, self._cut.later, self._links
-        known = seen.keys[self._some(0, len(seen.keys), 10 * _EVENTS)]
+        known = seen.keys[self._some(0, len(seen.keys), 3 * _EVENTS)]
         features = self._contacts.features(links.pair(known), np.full(len(known), len(seen)))
         table = _table(self._ranker if with_ranker else None, features)
         calibration = rising(table, among(known, later.keys), False)  # type: ignore[union-attr]
