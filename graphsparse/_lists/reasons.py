@@ -1,5 +1,7 @@
 """Why a link is listed, in a line of text."""
 
+from functools import cache
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -72,12 +74,17 @@ def _texts(items: Array | list[str]) -> pa.Array:
     return pa.array(items, pa.large_string())
 
 
+@cache
+def _text(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())
+
+
 def _join(*parts: pa.Array | str) -> pa.Array:
-    own = (pa.scalar(x, pa.large_string()) if isinstance(x, str) else x for x in (*parts, ""))
+    own = (_text(x) if isinstance(x, str) else x for x in (*parts, ""))
     return pc.binary_join_element_wise(*own)
 
 
 def _listed(items: pa.Array, nodes: Array, comma: str) -> pa.Array:
     """A line for each row of `nodes`, with an item for each of its entries that is not -1."""
     lists = pa.LargeListArray.from_arrays(np.append(0, (nodes >= 0).sum(1).cumsum()), items)
-    return pc.binary_join(lists, pa.scalar(comma, pa.large_string()))
+    return pc.binary_join(lists, _text(comma))

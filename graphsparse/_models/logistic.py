@@ -17,6 +17,8 @@ from .._evaluation.order import Array
 #: A log-ceiling that is never felt, for labels of which none is missing.
 NO_CEILING = 30.0
 _RIDGE, _ROUNDS = 10.0, 25
+#: This many pairs' features stay in the cache.
+_BLOCK = 2048
 
 
 def log_odds(z: Array, ceiling: float) -> Array:
@@ -48,8 +50,10 @@ class Logistic:
 
     def __call__(self, features: Array) -> Array:
         z = np.full(features.shape[1], self.bias)
-        for row, knee, weight in zip(features, self.knees, self.weights, strict=True):
-            z += weight * np.arcsinh(row / knee)  # unlike a product, the same in any batch
+        for start in range(0, len(z), _BLOCK):
+            logs = np.arcsinh(features[:, start : start + _BLOCK] / self.knees[:, None])
+            for term in logs * self.weights[:, None]:  # unlike a product, the same in any batch
+                z[start : start + _BLOCK] += term
         return z
 
     @staticmethod

@@ -19,6 +19,7 @@ from .._lists.shared import shared_neighbors
 from .._models.model import Scored
 from .._models.scorer import ScorerModel
 from ..distributed._ranks import Ranks
+from ..io import _links
 from ..io._errors import warn
 from ..io._links import Array, distinct
 from .fitted import Fitted
@@ -129,7 +130,7 @@ class Question:
             progress(done / count)
 
     def _frames(self, found: Scored) -> Iterator[pd.DataFrame]:
-        graph, is_popular = self._graph, np.isin(found.pairs[0], self._unknown)
+        graph, is_popular = self._graph, _links.among(found.pairs[0], self._unknown)
         if self._reverse and isinstance(graph, NamedGraph):
             found = Scored(found.pairs[::-1].copy(), found.scores)
         if self._evidence != "shared":
@@ -145,7 +146,7 @@ class Question:
                 columns["why"] = (
                     why.mask(is_popular, "popular") if is_popular.any() else why
                 ).array
-            yield pd.DataFrame(columns)
+            yield pd.DataFrame(columns, copy=False)
             return
         assert isinstance(graph, NamedGraph)
         for some, rowptr, nodes in shared_neighbors(graph.snapshot, found):

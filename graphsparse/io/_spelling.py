@@ -36,6 +36,12 @@ def as_index(names: Any) -> pd.Index:
     """Names in a plain type: int64 for whole numbers, and no categories or Arrow types."""
     if type(names) is pd.Index and names.dtype == np.int64 and names.name is None:
         return names
+    if (
+        type(names) is list
+        and names
+        and all(type(x) in (int, np.int64) and abs(x) < 2**63 for x in names)
+    ):
+        return pd.Index(np.array(names, np.int64))
     if isinstance(names, Tensor):
         names = names.numpy(force=True)
     elif isinstance(names, pa.Array | pa.ChunkedArray):

@@ -10,17 +10,21 @@ from .runtime.jit import Array, kernel
 from .vector.words import between, lowest_bit, smaller
 
 #: Each split is tested for this many pairs in one vector loop. Their features stay in the cache.
-_PAIRS = 256
+_PAIRS, _UNROLLED = 256, 64
 
 
 def tree_sums(
     table: Tensor, feature: Tensor, threshold: Tensor, left_leaves: Tensor, value: Tensor
 ) -> Tensor:
-    sums = np.zeros(table.size(1))
-    chunks = Chunks(len(sums), len(sums) * feature.numel() / 4)
-    arrays = (x.numpy() for x in (table, feature, threshold, left_leaves, value))
-    chunks.run(_tree_sums, *arrays, chunks.scratch(_PAIRS, np.int32), sums)
-    return torch.from_numpy(sums)
+    columns, count = table.numpy(), table.size(1)
+    if count < 4 * _PAIRS:  # in a small batch, the vector loop's remainder would take most time
+        columns = np.zeros((len(table), count + -count % _UNROLLED), np.float32)
+        columns[:, :count] = table.numpy()
+    sums = np.zeros(columns.shape[1])
+    chunks = Chunks(len(sums), len(sums) * feature.numel() / 10)
+    arrays = (x.numpy() for x in (feature, threshold, left_leaves, value))
+    chunks.run(_tree_sums, columns, *arrays, chunks.scratch(_PAIRS, np.int32), sums)
+    return torch.from_numpy(sums[:count])
 
 
 def best_in_rows(rowptr: Tensor, scores: Tensor, k: int) -> Tensor:
