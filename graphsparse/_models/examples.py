@@ -57,7 +57,9 @@ def collect(
         parts.append((features, is_link, offset, keys, np.full(len(keys), number)))
         found, listed = found + int(is_link.sum()), listed + share * snapshot.links.shape[0]
         advance(min(1, max(found / wanted, (number + 1) / FOLDS)))
-        if found >= 0.9 * wanted or ((share < 1 or listed >= _SOURCES) and found >= wanted / 3):
+        is_costly = share < 1 or listed >= _SOURCES
+        has_hubs = share == 1 and snapshot.structure.hub_cap  # each list then costs more
+        if found >= wanted * (0.9 if not is_costly else 1 / 6 if has_hubs else 1 / 3):
             break
     features, is_link, offset, keys, places = map(np.hstack, zip(*parts, strict=True))
     return Examples(features, names, is_link, offset, is_future), keys, places
