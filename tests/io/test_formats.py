@@ -74,7 +74,11 @@ def test_gzip(write, name):
 
 @pytest.mark.parametrize(
     "content",
-    [SYMMETRIC, "\ufeff" + SYMMETRIC.replace("\n", "\r"), gzip.compress(SYMMETRIC.encode())],
+    [
+        SYMMETRIC,
+        "\ufeff" + SYMMETRIC.replace("\n", "\r"),
+        gzip.compress(SYMMETRIC.encode(), mtime=0),
+    ],
 )
 def test_matrix_market_gives_the_listed_entries(write, content):
     edges = read_edges(write(content))

@@ -204,3 +204,17 @@ def test_an_edition_is_used_again_only_when_nothing_reads_it():
     del first
     third = editions.with_rows(np.array([4]), [9])
     assert (third.ctypes.data, third.tolist()) == (address, [0, 0, 0, 0, 9])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_question_can_be_put_to_a_changed_graph_with_features(kind):
+    x = pd.DataFrame({"place": np.arange(900) // 30 + np.random.default_rng(0).random(900)})
+    x = {"source": x, "target": x} if kind == "bipartite" else x
+    predictor = gs.LinkPredictor(kind=kind).fit(table_of(kind)[:6380], time=False, features=x)
+    changed(predictor, kind, removes=True)
+    assert (predictor.predict(3, [1000]).target < 30).all()
+    assert (predictor.predict(3, [1001], reverse=True).iloc[:, :2].min(axis=1) < 30).all()
+    assert sorted(predictor.predict(3, [1000], among=[700, 1001]).target) == [700, 1001]
+    assert len(predictor.predict(3, [1000], evidence="shared")) == len(predictor.top(3, [3])) == 3
+    assert predictor.explain([(1000, 6)]).share.sum() == pytest.approx(1)
+    assert predictor.evaluate([(1000, 6)], methods=["l3"]).mrr.gt(0).all()
