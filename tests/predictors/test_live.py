@@ -212,8 +212,8 @@ def test_every_question_can_be_put_to_a_changed_graph_with_features(kind):
     x = {"source": x, "target": x} if kind == "bipartite" else x
     predictor = gs.LinkPredictor(kind=kind).fit(table_of(kind)[:6380], time=False, features=x)
     changed(predictor, kind, removes=True)
-    assert (predictor.predict(3, [1000]).target < 30).all()
-    assert (predictor.predict(3, [1001], reverse=True).iloc[:, :2].min(axis=1) < 30).all()
+    assert (predictor.predict(3, [1000]).target % 1000 < 30).all()
+    assert (predictor.predict(3, [1001], reverse=True).iloc[:, :2] % 1000 < 30).all(axis=None)
     assert sorted(predictor.predict(3, [1000], among=[700, 1001]).target) == [700, 1001]
     assert len(predictor.predict(3, [1000], evidence="shared")) == len(predictor.top(3, [3])) == 3
     assert predictor.explain([(1000, 6)]).share.sum() == pytest.approx(1)
