@@ -217,4 +217,5 @@ def test_every_question_can_be_put_to_a_changed_graph_with_features(kind):
     assert sorted(predictor.predict(3, [1000], among=[700, 1001]).target) == [700, 1001]
     assert len(predictor.predict(3, [1000], evidence="shared")) == len(predictor.top(3, [3])) == 3
     assert predictor.explain([(1000, 6)]).share.sum() == pytest.approx(1)
-    assert predictor.evaluate([(1000, 6)], methods=["l3"]).mrr.gt(0).all()
+    best = predictor.predict(1, [1000]).iloc[:, :2]
+    assert predictor.evaluate(best, methods=["l3"]).mrr["ranker"] == 1
