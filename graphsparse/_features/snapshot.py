@@ -248,7 +248,7 @@ class Snapshot:
             depth = max(k, self.depth)
             found += [pairs for group in self._groups for pairs in group.candidates(sources, depth)]
         pairs = self._new(found, excluded)
-        if len(short := sources[_counts(pairs, sources) < k]) == 0:
+        if len(short := sources[counts_from(pairs, sources) < k]) == 0:
             return pairs
         return self._new([pairs, self.popular_pairs(short, k, excluded)], excluded)
 
@@ -256,7 +256,7 @@ class Snapshot:
         """As `candidates`, with the most popular targets alone."""
         degree = self.sided.out.degree.numpy()[sources].astype(np.int64)
         return self._new(
-            [self._with_hubs(sources, k + 1 + degree + _counts(excluded, sources))], excluded
+            [self._with_hubs(sources, k + 1 + degree + counts_from(excluded, sources))], excluded
         )
 
     def popularity(self, pairs: Array) -> Array:
@@ -304,6 +304,6 @@ def ordered_keys(pairs: Array) -> Array:
     return pairs[0] << 32 | pairs[1]
 
 
-def _counts(pairs: Array, sources: Array) -> Array:
+def counts_from(pairs: Array, sources: Array) -> Array:
     """How many of the sorted pairs start at each source."""
     return pairs[0].searchsorted(sources, "right") - pairs[0].searchsorted(sources)

@@ -21,7 +21,7 @@ from .recency import ages, fading
 from .roles import Roles, Types
 from .rules import Rules
 from .scoring import Features
-from .snapshot import NO_PAIRS, Snapshot, in_units, ordered_keys
+from .snapshot import NO_PAIRS, Snapshot, counts_from, in_units, ordered_keys
 from .steps import as_steps, both_ways, step_of
 from .structure import FeatureBudget
 
@@ -157,7 +157,7 @@ class TypedSnapshot(Snapshot):
         return self.num_answers(self.turned_pairs(pairs)[0]) / sources.clip(1)
 
     def popular_pairs(self, sources: Array, k: int, excluded: Array) -> Array:
-        barred = excluded[0].searchsorted(sources, "right") - excluded[0].searchsorted(sources)
+        barred = counts_from(excluded, sources)
         pairs = self._commonest(sources, k + 1 + self.num_answers(sources) + barred)
         is_old = among(ordered_keys(pairs), ordered_keys(excluded)) | self.holds(pairs)
         return pairs[:, ~is_old & self.allows(pairs)]
@@ -201,8 +201,7 @@ class TypedSnapshot(Snapshot):
         return backend_for(torch.device("cpu")).best_paths(self.steps, rules, asking)[which]
 
     def num_answers(self, questions: Array) -> Array:
-        known = self.links.pairs[0]
-        return known.searchsorted(questions, "right") - known.searchsorted(questions)
+        return counts_from(self.links.pairs, questions)
 
     def _asking(self, questions: Array, pairs: Array) -> Questions:
         step, node = np.divmod(questions, self.size)

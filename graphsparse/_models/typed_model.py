@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._features.snapshot import NO_PAIRS, ordered_keys
+from .._features.snapshot import NO_PAIRS, counts_from, ordered_keys
 from .._features.typed_snapshot import TypedSnapshot
 from ..io._links import Array, Links, among, distinct
 from . import holdouts
@@ -36,7 +36,7 @@ class TypedModel(Model):
     def candidates(self, snapshot: Any, sources: Array, k: int, excluded: Array) -> Scored:
         is_deep = k > snapshot.depth or k >= snapshot.size
         found = _new(snapshot, self._scored(snapshot, sources, is_deep * k, NO_PAIRS), excluded)
-        if len(short := sources[_counts(found.pairs, sources) < k]):
+        if len(short := sources[counts_from(found.pairs, sources) < k]):
             more = snapshot.popular_pairs(short, k, excluded)
             more = more[:, ~np.isin(ordered_keys(more), ordered_keys(found.pairs))]
             found = Scored.joined([found, Scored(more, self._one_way(snapshot, more))])
@@ -54,12 +54,14 @@ class TypedModel(Model):
 
     def _scored(self, snapshot: TypedSnapshot, questions: Array, k: int, asked: Array) -> Scored:
         k, parts = min(k, snapshot.size), []
-        work = np.cumsum(_CANDIDATES // BLOCK + 2 * k + _counts(asked, questions)) // _CANDIDATES
+        work = (
+            np.cumsum(_CANDIDATES // BLOCK + 2 * k + counts_from(asked, questions)) // _CANDIDATES
+        )
         for block in np.split(questions, np.flatnonzero(np.diff(work)) + 1) if len(work) else ():
             own = asked[:, slice(*asked[0].searchsorted([block[0], block[-1] + 1]))]
             pairs, is_first, features = snapshot.evidence(block, int(_PROPOSED * k), own)
             table = np.array([features[name] for name in self.ranker.names], np.float32)
-            step, sizes = pairs[0] // snapshot.size, _counts(pairs, block)
+            step, sizes = pairs[0] // snapshot.size, counts_from(pairs, block)
             logs = self.ranker.log_counts(table, step, sizes, is_first)
             parts.append(Scored(pairs, self._chance(logs) * features["is_allowed"]))
         return Scored.joined(parts)
@@ -74,9 +76,4 @@ class TypedModel(Model):
 
 def _new(snapshot: TypedSnapshot, found: Scored, excluded: Array) -> Scored:
     is_old = among(ordered_keys(found.pairs), ordered_keys(excluded))
-    return found.take(~is_old & ~snapshot.links.holds(found.pairs) & snapshot.allows(found.pairs))
-
-
-def _counts(pairs: Array, questions: Array) -> Array:
-    """How many of the pairs, which ascend by question, belong to each."""
-    return pairs[0].searchsorted(questions, "right") - pairs[0].searchsorted(questions)
+    return found.take(~is_old & ~snapshot.holds(found.pairs) & snapshot.allows(found.pairs))

@@ -36,7 +36,7 @@ _SENTENCES = {
 
 
 def explained(state: Fitted, pairs: Array) -> pd.DataFrame:
-    """Where no ranker gave the score, or nothing spoke for it, one row has the pair's `why`."""
+    """Where no ranker gave the score, one row has the pair's `why`."""
     graph, model, snapshot = state.graph, state.model, state.graph.snapshot
     columns, why = graph.named(pairs), list(graph.reasons()(pairs))
     rows: list[list[tuple[str, str, float]]] = [[(state.chosen[0], line, 1.0)] for line in why]
