@@ -25,6 +25,7 @@ class Popularity(Model):
 class OrPopular(Model):
     model: Model
     unknown: Array  # ascending sources
+    as_targets: Array  # the ascending ids that those have as targets, which are never listed
 
     def scores(self, snapshot: Snapshot, pairs: Array) -> Array:
         is_unknown, scores = among(pairs[0], self.unknown), np.empty(pairs.shape[1])
@@ -40,4 +41,5 @@ class OrPopular(Model):
         if len(own := sources[is_unknown]):
             found = Popularity().candidates(snapshot, own, k, excluded)
             parts.append(found.take(found.scores > 0))
-        return Scored.joined(parts)
+        found = Scored.joined(parts)
+        return found.take(~among(found.pairs[1], self.as_targets))

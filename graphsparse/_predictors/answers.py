@@ -60,7 +60,7 @@ class Question:
         graph, self._reverse, self._unknown = state.graph, bool(reverse), NO_PAIRS[0]
         if unknown == "popular" and nodes is not None:
             graph, self._unknown = graph.with_unknown(nodes, relation, self._reverse)
-            state = replace(state, graph=graph)
+            state = replace(state.portable(), graph=graph)
         if evidence == "shared" and isinstance(graph, TypedGraph):
             raise ValueError("evidence must be 'why' or None where links have relations")
         self._state, self._graph, self._evidence = state, graph, evidence
@@ -70,7 +70,12 @@ class Question:
         if reverse and isinstance(graph, NamedGraph) and graph.kind != "undirected":
             self._lister = self._lister.reversed()
         if len(self._unknown):
-            self._lister = replace(self._lister, model=OrPopular(self._lister.model, self._unknown))
+            if isinstance(graph, TypedGraph):
+                as_targets = distinct(self._unknown % graph.snapshot.size)
+            else:
+                as_targets = NO_PAIRS[0] if graph.kind == "bipartite" else self._unknown
+            popular = OrPopular(self._lister.model, self._unknown, as_targets)
+            self._lister = replace(self._lister, model=popular)
         if among is not None:
             model = Among(
                 self._lister.model, distinct(graph.targets(among, self._reverse)), repeats

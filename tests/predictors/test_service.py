@@ -245,3 +245,11 @@ def test_the_example_service(simple, tmp_path):
     assert web.delete("/nodes/20").status_code == web.post("/save").status_code == 204
     assert web.get("/lists/20").json()[0]["why"] == "popular"
     assert 20 not in gs.LinkPredictor.load(path).edges_.nodes.sides[0]
+
+
+def test_an_unknown_name_is_in_nobody_elses_list(simple):
+    found = simple.predictor.predict(200, [900, 20, 901], unknown="popular")
+    assert not found.target.isin([900, 901]).any()
+    assert set(found.target[found.source == 20]) == set(simple.predictor.predict(200, [20]).target)
+    typed = _with_texts("typed")[0].predict(300, [900, 21], relation="to", unknown="popular")
+    assert 900 not in typed.target.tolist()
