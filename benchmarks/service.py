@@ -37,15 +37,24 @@ def latency(args) -> Iterator[list]:
         ),
         "Wikipedia edits": frame(wiki["edges"], time=wiki["time"]),
     }
+    for name in "FB15k-237", "ICEWS14":
+        rows = pd.read_csv(args.data / f"typed/{name}/train.tsv.gz", sep="\t", header=None)
+        rows.columns = ["source", "relation", "target", "time"][: rows.shape[1]]
+        graphs[name] = rows
     yield ["Graph", "question (ms)", "event and question (ms)", "ratio", "mean (ms)", "merge (s)"]
-    for name, own in graphs.items():
-        for label, edges in (name, own), (f"{name}, ten copies", tenfold(own)):
-            predictor = gs.LinkPredictor(kind="bipartite").fit(edges[:-EVENTS])
+    for name in args.graphs or graphs:
+        own = graphs[name]
+        is_typed = "relation" in own
+        larger = {} if is_typed else {f"{name}, ten copies": tenfold(own)}
+        for label, edges in ({name: own} | larger).items():
+            predictor = gs.LinkPredictor(kind=None if is_typed else "bipartite")
+            predictor.fit(edges[:-EVENTS], relation="relation" if is_typed else None)
             still, options = copy.copy(predictor), {"repeats": "time" in edges}
             known, times = edges.source[:-EVENTS].unique(), []
             still.predict(10, known[:1], **options)
             for at in range(len(edges) - EVENTS, len(edges)):
                 event, user = edges[at : at + 1], edges.source[at]
+                options |= {"relation": edges.relation[at]} if is_typed else {}
                 other = user if user in known else known[0]
                 start = time.perf_counter()
                 still.predict(10, [other], **options)
@@ -116,6 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.service", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of real graphs")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--graphs", nargs="+", help="of the part latency, by default all")
     parser.add_argument(
         "--validation", action="store_true", help="other links and papers, to tune on"
     )

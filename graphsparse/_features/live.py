@@ -33,15 +33,15 @@ def changed(snapshot: Snapshot, rows: Links, is_removal: bool = False) -> Snapsh
     )
     if base.can_change:
         last = base.links[-1:] if changes is None or not len(changes.rows) else changes.rows[-1:]
-        if (own := _as_changes(replace(last, ways=None), rows, is_removal)) is not None:
+        if (own := as_changes(last, rows, is_removal)) is not None:
             if changes is None:
                 changes = Changes(own[:0], np.zeros(0, bool), base.sided)
-            changes, count = changes.followed_by(own, is_removal), len(base.links)
-            is_few = len(changes.rows) <= min(_SHARE * count, _ROOTS * count**0.5)
+            changes = changes.followed_by(own, is_removal)
+            is_few = are_few(len(changes.rows), len(base.links))
             if is_few and np.less_equal(rows.shape, base.roomy.shape).all():
                 return Live(base, changes)
     whole = snapshot.merged
-    links = _applied(whole.links, rows, is_removal)
+    links = applied(whole.links, rows, is_removal)
     return replace(whole, links=links, node_vectors=_resized(whole.node_vectors, links))
 
 
@@ -60,7 +60,7 @@ class Live(Snapshot):
         changes = self.changes
         links = replace(self.base.links, shape=changes.rows.shape)
         for run in changes.runs():
-            links = _applied(links, changes.rows[run], changes.is_removal[run.start])
+            links = applied(links, changes.rows[run], changes.is_removal[run.start])
         return replace(self.base, links=links, node_vectors=_resized(self.base.node_vectors, links))
 
     @property
@@ -131,9 +131,13 @@ class Live(Snapshot):
         return known if len(known) == size else np.append(known, np.arange(len(known), size))
 
 
-def _as_changes(last: Links, rows: Links, is_removal: bool) -> Links | None:
+def are_few(changes: int, rows: int) -> bool:
+    return changes <= min(_SHARE * rows, _ROOTS * rows**0.5)
+
+
+def as_changes(last: Links, rows: Links, is_removal: bool) -> Links | None:
     """With the columns and the unit of time of the last row so far. None if they cannot wait."""
-    rows = rows[rows.can_link(rows.pairs)]
+    last, rows = replace(last, ways=None), rows.without_loops()
     if is_removal:
         weight = None if last.weight is None else np.ones(len(rows))
         return replace(rows, weight=weight) if last.time is None else None
@@ -147,7 +151,7 @@ def _as_changes(last: Links, rows: Links, is_removal: bool) -> Links | None:
     return both[order[1:]] if order[0] == 0 else None
 
 
-def _applied(links: Links, rows: Links, is_removal: bool) -> Links:
+def applied(links: Links, rows: Links, is_removal: bool) -> Links:
     if is_removal:
         return links.without(rows)
     return links.followed_by(rows).tidied() if len(rows) else replace(links, shape=rows.shape)

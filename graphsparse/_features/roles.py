@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._kernels.interface.completion import Steps
-from ..io._links import Array
+from ..io._links import Array, among, distinct
 from .steps import SIMILAR, relation_of
 
 #: Two roles go together if this share of the nodes with the rarer one have both.
@@ -24,15 +24,25 @@ class Roles:
     """Where a graph declares no types, nodes are of one type if a chain of roles joins them."""
 
     def __init__(self, graph: Steps, declared: Types | None) -> None:
-        self._flip, self._declared = graph.flip, declared
-        is_link = relation_of(graph.step) >= 0
-        where = graph.node[is_link], graph.step[is_link]
+        self._graph, self._flip, self._declared = graph, graph.flip, declared
         shape = len(graph.rowptr) - 1, len(graph.stepptr) - 1
-        self._held = sp.csr_array((np.ones(is_link.sum()), where), shape)
-        is_similar = (graph.step == SIMILAR).repeat(sizes := np.diff(graph.start))
-        alike = graph.node.repeat(sizes)[is_similar], graph.col[is_similar]
-        self._alike = sp.csr_array((np.ones(len(alike[0])), alike), (shape[0],) * 2)
+        is_link = 1.0 * (relation_of(graph.step) >= 0)
+        self._held = sp.csr_array((is_link, graph.step, graph.rowptr), shape, copy=True)
+        self._held.eliminate_zeros()
         self.counts = np.diff(graph.stepptr)
+
+    def after(
+        self, graph: Steps, declared: Types | None, changed: Array, ids: Array | None
+    ) -> "Roles":
+        """Those of a later graph, in which some nodes have changed and the old ones have `ids`."""
+        other, changed = Roles(graph, declared), distinct(changed)
+        known = changed if ids is None else ids.searchsorted(changed[among(changed, ids)])
+        old, new = self._held[known], other._held[changed]
+        other._both = sp.csr_array(self._both + (new.T @ new - old.T @ old)).sorted_indices()
+        return other
+
+    def has_any(self, nodes: Array) -> Array:
+        return self._held.indptr[nodes + 1] > self._held.indptr[nodes]
 
     def can_end(self, step: Array, nodes: Array) -> Array:
         of_node, of_step = self._types
@@ -48,9 +58,8 @@ class Roles:
         rarer = np.minimum(self.counts[both.row], self.counts[both.col])
         together = sp.csc_array((both.data >= _TOGETHER * rarer, both.coords), both.shape)
         held = self._held[nodes]  # a node without a link takes the roles of the similar ones
-        held = (
-            held + sp.diags_array(1.0 * (held.sum(axis=1) == 0)) @ self._alike[nodes] @ self._held
-        )
+        if (is_bare := held.sum(axis=1) == 0).any():
+            held = held + sp.diags_array(1.0 * is_bare) @ self._alike[nodes] @ self._held
         return (held @ together[:, steps]).sorted_indices().nonzero()
 
     def fit(self, nodes: Array, steps: Array) -> Array:
@@ -70,6 +79,13 @@ class Roles:
         return np.maximum(sums / held.sum(axis=1).clip(1)[:, None], held.toarray())
 
     @cached_property
+    def _alike(self) -> sp.csr_array:
+        graph = self._graph
+        is_similar = (graph.step == SIMILAR).repeat(sizes := np.diff(graph.start))
+        alike = graph.node.repeat(sizes)[is_similar], graph.col[is_similar]
+        return sp.csr_array((np.ones(len(alike[0])), alike), (self._held.shape[0],) * 2)
+
+    @cached_property
     def _both(self) -> sp.csr_array:
         return sp.csr_array(self._held.T @ self._held).sorted_indices()
 
@@ -79,6 +95,6 @@ class Roles:
         if self._declared is not None:
             return self._declared
         of_step, of_node = connected_components(self._both)[1], np.full(self._held.shape[0], -1)
-        nodes, steps = self._held.nonzero()
-        of_node[nodes] = of_step[steps]
+        nodes = np.flatnonzero(np.diff(self._held.indptr))
+        of_node[nodes] = of_step[self._held.indices[self._held.indptr[nodes]]]
         return Types(of_node, of_step)

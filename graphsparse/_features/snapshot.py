@@ -41,7 +41,7 @@ _BLOCK = 4096
 _WIDEST_RATIO = 1e9
 #: A graph with this many rows takes changes without being built anew. It has room for this share
 #: of further nodes, and for this many besides.
-_LIVE_ROWS, _ROOM, _SPARE = 5000, 0.01, 64
+LIVE_ROWS, _ROOM, _SPARE = 5000, 0.01, 64
 
 
 class FeatureGroup(Protocol):
@@ -115,14 +115,13 @@ class Snapshot:
 
     @cached_property
     def can_change(self) -> bool:
-        """Not if all rows stand both ways, since one more row decides how all of them count."""
-        is_mirrored = self.links.ways is not None and bool(self.links.ways.all())
-        return self.roomy is not self.links and not is_mirrored and str(self.device) == "cpu"
+        is_large = len(self.links) >= LIVE_ROWS
+        return is_large and not self.links.is_mirrored and str(self.device) == "cpu"
 
     @cached_property
     def roomy(self) -> Links:
         """With spare nodes, which later ones take without moving any other."""
-        if len(self.links) < _LIVE_ROWS:
+        if len(self.links) < LIVE_ROWS:
             return self.links
         m, n = (int(size * (1 + _ROOM)) + _SPARE for size in self.links.shape)
         vars(links := replace(self.links, shape=(m, n)))["keys"] = self.links.keys

@@ -21,14 +21,17 @@ from .recency import ages, fading
 from .roles import Roles, Types
 from .rules import Rules
 from .scoring import Features
-from .snapshot import NO_PAIRS, Snapshot, counts_from, in_units, ordered_keys
-from .steps import as_steps, both_ways, step_of
+from .snapshot import LIVE_ROWS, NO_PAIRS, Snapshot, counts_from, in_units, ordered_keys
+from .step_index import StepIndex
+from .steps import SIMILAR, both_ways, step_of
 from .structure import FeatureBudget
 
 #: A node has a step to this many of those with the most similar features.
 _SIMILAR = 10
 #: The age, as in `Recency`, at which an event's strength has fallen to 1 / e.
 _RECENT = 0.1
+#: The similar nodes of a new one count as having this many answers beside their own.
+_UNSEEN = 0.1
 #: These also come as a share of their highest value among the question's first candidates.
 _COMPARED = (
     *("rule_best", "rule_sum", "rule_flow", "rules2_sum", "rules3_sum", "rules2_flow"),
@@ -67,13 +70,18 @@ class TypedSnapshot(Snapshot):
     @staticmethod
     def of_triples(triples: Links, ends: Array, **others: Any) -> "TypedSnapshot":
         size, steps = triples.shape[0], int(step_of(np.array(len(ends))))
-        if size * steps >= 2**31:
-            raise ValueError(
-                f"the nodes times the relations must be under 2**30, got {size:,} and {len(ends):,}"
-            )
+        TypedSnapshot.check_size(size, len(ends))
         links = Links(Links.pair(as_answers(triples)), (size * steps, size), "bipartite")
         budget = FeatureBudget(False, False, False)
         return TypedSnapshot(links, budget, triples=triples, ends=ends, **others)
+
+    @staticmethod
+    def check_size(nodes: int, relations: int) -> None:
+        if nodes * int(step_of(np.array(relations))) >= 2**31:
+            raise ValueError(
+                "the nodes times the relations must be under 2**30, "
+                f"got {nodes:,} and {relations:,}"
+            )
 
     def of(self, links: Links, learned: Rules | None = None) -> "TypedSnapshot":
         """Other triples among the same nodes."""
@@ -81,40 +89,63 @@ class TypedSnapshot(Snapshot):
         return self.of_triples(links, self.ends, learned=learned, **same)
 
     def with_rules(self) -> "TypedSnapshot":
-        """It keeps the rules that it has found when it is stored or given other links."""
-        return replace(self, learned=self.rules)
+        """It finds its own rules, and keeps them when it is stored or given other links."""
+        bare = replace(self.merged, learned=None)
+        return replace(bare, learned=bare.rules)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(TypedSnapshot, **{x.name: getattr(self, x.name) for x in fields(self)}), ()
 
     @property
     def size(self) -> int:
-        return self.triples.shape[0]
+        return sum(self.sizes)
+
+    @property
+    def merged(self) -> "TypedSnapshot":
+        return self
+
+    @cached_property
+    def columns(self) -> Links:
+        """No rows, but the triples' kind and columns."""
+        return self.triples[:0]
+
+    @cached_property
+    def outline(self) -> Links:
+        steps = int(step_of(np.array(len(self.ends))))
+        return Links(NO_PAIRS, (self.size * steps, self.size), "bipartite")
+
+    @cached_property
+    def can_change(self) -> bool:
+        return len(self.triples) >= LIVE_ROWS and not self.triples.is_mirrored
 
     @property
     def is_timed(self) -> bool:
-        return self.triples.time is not None
+        return self.columns.time is not None
 
     @property
     def depth(self) -> int:
         """Short where each listed link is also asked about from its other end."""
-        return 20 if self.triples.undirected else 50
+        return 20 if self.columns.undirected else 50
+
+    def amounts(self, rows: Links, age: Any) -> Array:
+        """What each row adds to its link, as in `StepIndex`."""
+        weight = in_units(rows, self.weight_unit or 1)
+        weight = np.ones(len(rows)) if weight is None else weight
+        return weight if rows.time is None else weight * (0.02 + fading(age, _RECENT))
 
     @property
-    def _weight(self) -> Array | None:
-        return in_units(self.triples, self.weight_unit or 1)
+    def steps(self) -> Steps:
+        return self.index.graph
 
     @cached_property
-    def steps(self) -> Steps:
-        strength = np.ones(len(self.triples)) if self._weight is None else self._weight
-        if self.triples.time is not None:
-            strength = strength * (0.02 + fading(ages(self.triples.time), _RECENT))
-        similar = [NO_PAIRS]
+    def index(self) -> StepIndex:
+        triples, similar = self.triples, [NO_PAIRS]
+        amounts = self.amounts(triples, 0 if triples.time is None else ages(triples.time))
         for first, vectors in zip(np.cumsum((0, *self.sizes)), self.vectors, strict=False):
             if vectors is not None:
                 similar.append(np.array((vectors.alike >= 1 / _SIMILAR).nonzero()) + first)
-        return as_steps(
-            self.triples, strength, np.hstack(similar), self.links.shape[0] // self.size
+        return StepIndex.of(
+            triples, amounts, np.hstack(similar), self.outline.shape[0] // self.size
         )
 
     @cached_property
@@ -123,9 +154,13 @@ class TypedSnapshot(Snapshot):
 
     @cached_property
     def roles(self) -> Roles:
-        of_node = np.arange(len(self.sizes)).repeat(self.sizes)
-        declared = Types(of_node, np.r_[0, 0, self.ends.ravel()])
-        return Roles(self.steps, declared if len(self.sizes) > 1 else None)
+        return Roles(self.steps, self._declared)
+
+    @property
+    def _declared(self) -> Types | None:
+        if len(self.sizes) == 1:
+            return None
+        return Types(np.arange(len(self.sizes)).repeat(self.sizes), np.r_[0, 0, self.ends.ravel()])
 
     def turned_pairs(self, pairs: Array) -> Array:
         """The same links, as answers to the questions at their other ends."""
@@ -136,10 +171,12 @@ class TypedSnapshot(Snapshot):
         return np.minimum(ordered_keys(pairs), ordered_keys(self.turned_pairs(pairs)))
 
     def holds(self, pairs: Array) -> Array:
-        return self.links.holds(pairs)
+        step, u = np.divmod(pairs[0], self.size)
+        return among(self.index.key(u, step, pairs[1]), self.index.keys)
 
     def leaving(self, sources: Array) -> Array:
-        return self.links.leaving(sources, self.links.keys)
+        owner, answers = self.index.ends(*np.divmod(sources, self.size)[::-1])
+        return np.stack([sources[owner], answers])
 
     def is_unseen(self, pairs: Array) -> Array:
         ends = np.stack([pairs[0] % self.size, pairs[1]])
@@ -201,7 +238,28 @@ class TypedSnapshot(Snapshot):
         return backend_for(torch.device("cpu")).best_paths(self.steps, rules, asking)[which]
 
     def num_answers(self, questions: Array) -> Array:
-        return counts_from(self.links.pairs, questions)
+        return self.index.spans(*np.divmod(questions, self.size)[::-1])[1]
+
+    def answers_of_new(self, questions: Array) -> Array:
+        """For a node that came with features alone, how many answers the similar nodes with links
+        have on average. NaN for any other node."""
+        found, (step, u) = np.full(len(questions), np.nan), np.divmod(questions, self.size)
+        if len(new := np.flatnonzero(among(u, self.new_nodes))):
+            new = new[~self.roles.has_any(u[new])]
+            owner, similar = self.index.ends(u[new], np.full(len(new), SIMILAR))
+            counts = self.index.spans(similar, step[new][owner])[1], self.roles.has_any(similar)
+            answers, linked = (np.bincount(owner, x, len(new)) for x in counts)
+            found[new] = (answers + _UNSEEN) / linked.clip(1)
+        return found
+
+    @cached_property
+    def new_nodes(self) -> Array:
+        """Those that only a table of features has named, ascending."""
+        firsts, found = np.cumsum((0, *self.sizes)), [NO_PAIRS[0]]
+        for first, vectors in zip(firsts, self.vectors, strict=False):
+            if vectors is not None and vectors.is_new is not None:
+                found.append(first + np.flatnonzero(vectors.is_new))
+        return np.hstack(found)
 
     def _asking(self, questions: Array, pairs: Array) -> Questions:
         step, node = np.divmod(questions, self.size)
@@ -217,12 +275,13 @@ class TypedSnapshot(Snapshot):
 
     @cached_property
     def _of_steps(self) -> Features:
-        sources = np.diff(self.steps.stepptr)
-        targets = sources[np.arange(len(sources)) ^ self.steps.flip]
-        step, u = np.divmod(self.links.pairs[0], self.size)
-        links, loops = (
-            np.bincount(step, x, len(sources)) for x in (None, u == self.links.pairs[1])
-        )
+        graph = self.steps
+        sources, sizes = np.diff(graph.stepptr), np.diff(graph.start)
+        targets = sources[np.arange(len(sources)) ^ graph.flip]
+        links = np.bincount(graph.step, sizes, len(sources))
+        # A step has as many loops as its reverse.
+        looping = graph.back[graph.node.repeat(sizes) == graph.col]
+        loops = np.bincount(graph.step[looping], minlength=len(sources))
         found = {"links": links, "targets": targets, "loops": loops / links.clip(1)}
         return found | {"fan_out": links / (sources + 1), "fan_in": links / (targets + 1)}
 
@@ -232,7 +291,7 @@ class TypedSnapshot(Snapshot):
 
     @cached_property
     def _counts(self) -> LinkCounts:
-        return LinkCounts(self.triples, self._weight)
+        return LinkCounts(self.triples, in_units(self.triples, self.weight_unit or 1))
 
 
 def as_answers(triples: Links) -> Array:

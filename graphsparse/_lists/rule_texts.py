@@ -23,7 +23,7 @@ class RuleTexts:
         snapshot, lines = self._snapshot, []
         steps, sources = np.divmod(pairs[0], snapshot.size)
         counts = snapshot.num_answers(snapshot.turned_pairs(pairs)[0])
-        rows = steps, sources, pairs[1], counts, snapshot.links.holds(pairs)
+        rows = steps, sources, pairs[1], counts, snapshot.holds(pairs)
         for (rule, *path), step, source, answer, count, is_known in zip(
             snapshot.best_paths(pairs).tolist(), *(x.tolist() for x in rows), strict=True
         ):

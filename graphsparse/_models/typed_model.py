@@ -30,7 +30,7 @@ class TypedModel(Model):
     gives_chances = True
 
     def scores(self, snapshot: Any, pairs: Array) -> Array:
-        ways = [pairs, snapshot.turned_pairs(pairs)] if snapshot.triples.undirected else [pairs]
+        ways = [pairs, snapshot.turned_pairs(pairs)] if snapshot.columns.undirected else [pairs]
         return self._one_way(snapshot, np.hstack(ways)).reshape(len(ways), -1).mean(axis=0)
 
     def candidates(self, snapshot: Any, sources: Array, k: int, excluded: Array) -> Scored:
@@ -41,7 +41,7 @@ class TypedModel(Model):
             more = more[:, ~np.isin(ordered_keys(more), ordered_keys(found.pairs))]
             found = Scored.joined([found, Scored(more, self._one_way(snapshot, more))])
         found = found.take(np.argsort(ordered_keys(found.pairs)))
-        if not snapshot.triples.undirected:
+        if not snapshot.columns.undirected:
             return found
         pairs, scores = found.best(max(k, snapshot.depth))
         return Scored(pairs, (scores + self._one_way(snapshot, snapshot.turned_pairs(pairs))) / 2)
@@ -62,8 +62,11 @@ class TypedModel(Model):
             pairs, is_first, features = snapshot.evidence(block, int(_PROPOSED * k), own)
             table = np.array([features[name] for name in self.ranker.names], np.float32)
             step, sizes = pairs[0] // snapshot.size, counts_from(pairs, block)
-            logs = self.ranker.log_counts(table, step, sizes, is_first)
-            parts.append(Scored(pairs, self._chance(logs) * features["is_allowed"]))
+            share, missing = self.ranker.log_counts(table, step, sizes, is_first)
+            # A new node lacks all its answers, and not the few that were hidden to learn from.
+            lacking = snapshot.answers_of_new(block).repeat(sizes) * np.exp(share)
+            scores = np.where(np.isnan(lacking), self._chance(share + missing), -np.expm1(-lacking))
+            parts.append(Scored(pairs, scores * features["is_allowed"]))
         return Scored.joined(parts)
 
     def _chance(self, log_counts: Array) -> Array:

@@ -51,12 +51,15 @@ class TypedRanker:
         if not len(self.names) == len(self.knees) == len(self.weights) >= highest:
             raise ValueError("the ranker's parts have different features")
 
-    def log_counts(self, table: Array, step: Array, sizes: Array, is_first: Array) -> Array:
-        """For each candidate, the log of the number of hidden links that it is expected to be."""
+    def log_counts(
+        self, table: Array, step: Array, sizes: Array, is_first: Array
+    ) -> tuple[Array, Array]:
+        """For each candidate, the log of its share of its question, and that of the number of
+        hidden links that the question is expected to have."""
         logs = log_softmax(self.scores(table, step), sizes, is_first).clip(max=0)
         owner = np.arange(len(sizes)).repeat(sizes)
         best = best_of_each(owner, np.where(is_first, logs, -np.inf), 1)
-        return logs + (self.usual + self.counting(_summary(table, logs, best)))[owner]
+        return logs, (self.usual + self.counting(_summary(table, logs, best)))[owner]
 
     def scores(self, table: Array, step: Array) -> Array:
         z, step = (1 - _OWN) * self.trees(table), np.where(step < self.weights.shape[1], step, 0)

@@ -109,7 +109,7 @@ class Question:
         if not isinstance(self._graph, TypedGraph):
             raise ValueError("predict_relation needs a predictor that was fitted with relations")
         row, pairs = self._graph.relations_between(table)
-        is_new = self._graph.snapshot.is_timed | ~self._graph.links.holds(pairs)
+        is_new = self._graph.snapshot.is_timed | ~self._graph.snapshot.holds(pairs)
         row, pairs = row[is_new], pairs[:, is_new]
         found = Scored(pairs, self._lister.scores(pairs))
         return next(self._frames(found.take(best_of_each(row, found.scores, k))))
@@ -143,7 +143,7 @@ class Question:
             if (
                 self._reverse
                 and isinstance(graph, TypedGraph)
-                and graph.snapshot.triples.undirected
+                and graph.snapshot.columns.undirected
             ):
                 columns["source"], columns["target"] = columns["target"], columns["source"]
             if self._evidence == "why":

@@ -34,7 +34,7 @@ def fit_typed(graph: TypedGraph, valid: Any, seed: int, progress: Progress) -> F
         triples = triples[(triples.pairs.min(axis=0) >= 0) & (np.asarray(triples.relation) >= 0)]
         if len(triples) == 0:
             raise ValueError("valid has no link between known nodes by a known relation")
-    graph = replace(graph, snapshot=replace(graph.snapshot, learned=None).with_rules())
+    graph = replace(graph, snapshot=graph.snapshot.with_rules())
     model, report = _fit(graph.snapshot, triples, _FINAL, seed, progress.part(0, 0.95)), None
     if valid is not None:
         report = _judged(graph, graph.snapshot, model, graph.links_of(valid, "valid"), seed)

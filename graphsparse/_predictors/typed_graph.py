@@ -13,6 +13,7 @@ import pandas as pd
 from .._features.node_vectors import NodeVectors
 from .._features.scoring import NO_PAIRS
 from .._features.steps import both_ways, relation_of, step_of
+from .._features.typed_live import changed, moved
 from .._features.typed_snapshot import TypedSnapshot
 from .._graph.containers import Kind
 from .._lists.rule_texts import RuleTexts
@@ -90,7 +91,7 @@ class TypedGraph:
     def links_of(self, table: Any, argument: str) -> Array:
         """Each link from both of its ends. An unknown name gets an id past the graph's shape."""
         parts = self._read(table, _ROLES)
-        wider, (count, size) = self.schema.extended(parts), self.links.shape
+        wider, (count, size) = self.schema.extended(parts), self.snapshot.outline.shape
         u, step, v = both_ways(_rows(wider, parts, self.kind))
         ids = self.schema.ids_of(wider)
         is_known = (ids[u] >= 0) & (step * size < count)
@@ -112,7 +113,8 @@ class TypedGraph:
         return row, np.stack([step_of(relation) * self.snapshot.size + u, v])
 
     def has_nodes(self, pairs: Array) -> Array:
-        return (pairs[0] < self.links.shape[0]) & (pairs[1] < self.links.shape[1])
+        count, size = self.snapshot.outline.shape
+        return (pairs[0] < count) & (pairs[1] < size)
 
     def sources(self, nodes: Any, relation: Any, reverse: bool) -> Array:
         """The questions to ask, node by node. What a user names in both is always asked."""
@@ -120,7 +122,7 @@ class TypedGraph:
         relations = np.arange(len(schema.edge_types))
         if relation is not None:
             relations = pd.unique(schema.relation_ids(relation))
-        steps = step_of(relations, reverse and not self.snapshot.triples.undirected)
+        steps = step_of(relations, reverse and not self.snapshot.columns.undirected)
         types = schema.ends[relations, int(reverse)]
         ids = np.arange(size) if nodes is None else schema.listed(nodes, types)
         if nodes is None or relation is None:
@@ -150,11 +152,19 @@ class TypedGraph:
     def extended(self, edges: Any) -> Self:
         parts = self._read(edges, self.columns)
         schema = self.schema.extended(parts)
-        triples, denied = self._rows_in(schema)
-        new = _rows(schema, parts, self.kind)
-        triples = triples.followed_by(_like(triples, new)).tidied()
-        denied = denied.followed_by(_denied(schema, parts, self.kind))
-        return self._with(schema, triples, denied, self._vectors_of(schema))
+        new, graph = _rows(schema, parts, self.kind), self
+        if len(schema.edge_types) > len(self.schema.edge_types):
+            graph = self._renamed(schema)
+        graph = graph._changed(schema, _like(graph.snapshot, new))
+        return replace(graph, denied=graph.denied.followed_by(_denied(schema, parts, self.kind)))
+
+    def _changed(self, schema: Schema, rows: Links, is_removal: bool = False) -> Self:
+        """`schema` may have further nodes, but no further relation."""
+        sizes, denied = tuple(np.diff(schema.starts).tolist()), self.denied
+        if sizes != self.snapshot.sizes:
+            denied = denied.renumbered([moved(self.snapshot.sizes, sizes)], rows.shape)
+        snapshot = changed(self.snapshot, rows, sizes, is_removal)
+        return replace(self, schema=schema, snapshot=snapshot, denied=denied)
 
     def with_unknown(self, nodes: Any, relation: Any, reverse: bool) -> tuple[Self, Array]:
         """With those of the names that are new, and their ascending questions."""
@@ -169,7 +179,8 @@ class TypedGraph:
             )
         for name in np.array(list(schema.types), object)[types]:
             schema = schema.with_type(name, schema.types[name].extended(new))
-        graph = self._renamed(schema)
+        shape = (int(schema.starts[-1]),) * 2
+        graph = self._changed(schema, replace(self.snapshot.columns, shape=shape))
         return graph, np.sort(graph.sources(new, relation, reverse))
 
     def with_features(self, features: Any) -> Self:
@@ -187,8 +198,7 @@ class TypedGraph:
 
     def without_edges(self, edges: Any) -> Self:
         self.schema.check(parts := self._read(edges, _ROLES, keep="all"), "edges")
-        triples = self.snapshot.triples.without(_rows(self.schema, parts, self.kind))
-        return self._with(self.schema, triples, self.denied, self.snapshot.vectors)
+        return self._changed(self.schema, _rows(self.schema, parts, self.kind), is_removal=True)
 
     def without_nodes(self, nodes: Any) -> Self:
         schema = self.schema
@@ -218,7 +228,7 @@ class TypedGraph:
             schema, new, _ = _with_features(schema, parts, features, wanted)
         kept = self._vectors_of(schema)
         vectors = tuple(a or b for a, b in zip(new or kept, kept, strict=True))
-        triples = _tidied(_like(self.snapshot.triples, _rows(schema, parts, self.kind)))
+        triples = _tidied(_like(self.snapshot, _rows(schema, parts, self.kind)))
         return self._with(schema, triples, _denied(schema, parts, self.kind), vectors)
 
     def _with(self, schema: Schema, triples: Links, denied: Links, vectors: Any) -> Self:
@@ -263,12 +273,13 @@ def _denied(schema: Schema, parts: Sequence[Part], kind: Kind) -> Links:
     return replace(_rows(schema, parts, kind, "non_links"), weight=None, time=None)
 
 
-def _like(first: Links, rows: Links) -> Links:
+def _like(graph: TypedSnapshot, rows: Links) -> Links:
     """Where only some relations have weights or times, a later table may have none."""
-    if first.weight is not None and rows.weight is None:
+    if graph.columns.weight is not None and rows.weight is None:
         rows = replace(rows, weight=np.ones(len(rows)))
-    if first.time is not None and rows.time is None:
-        rows = replace(rows, time=first.time[:1].repeat(len(rows)), dated=first.dated)
+    if rows.time is None and graph.is_timed:
+        oldest = graph.triples[np.zeros(len(rows), int)]
+        rows = replace(rows, time=oldest.time, dated=oldest.dated)
     return rows
 
 

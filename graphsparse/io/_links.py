@@ -56,9 +56,7 @@ class Links:
         reversed, with the same weight and time, the rows spell out a symmetric matrix, and only one
         of the two counts.
         """
-        rows = self._as_listed()
-        if rows.relation is None or rows.undirected:
-            rows = rows[rows.can_link(rows.pairs)]
+        rows = self._as_listed().without_loops()
         if rows.weight is not None and (count := np.count_nonzero(rows.weight <= 0)):
             raise ValueError(
                 f"weights must be positive, but are 0 or less in {count:,} of {len(rows):,} rows; "
@@ -99,6 +97,15 @@ class Links:
         """By each side's new ids. The rows of a node whose id is -1 go."""
         pairs = np.stack([ids[0][self.pairs[0]], ids[-1][self.pairs[1]]])
         return replace(self, pairs=pairs, shape=shape)[(pairs >= 0).all(0)]
+
+    def without_loops(self) -> Self:
+        """A directed relation keeps its own."""
+        return self[self.can_link(self.pairs)] if self.relation is None or self.undirected else self
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Whether all rows stood both ways. One more row then decides how all of them count."""
+        return self.ways is not None and bool(self.ways.all())
 
     def can_link(self, pairs: Array) -> Array:
         return (pairs[0] != pairs[1]) | (self.kind == "bipartite")

@@ -128,6 +128,9 @@ class Schema:
                 types[own] = _side(table, end) if is_first else types[own].extended(names)
             for key in _edge_types(table, ends):
                 keys.setdefault(_spelled(key), key)
+        is_same = all(names is self.types.get(own) for own, names in types.items())
+        if is_same and len(keys) == len(self.edge_types):
+            return self  # with all that it has cached
         return replace(self, types=types, edge_types=tuple(keys.values()))
 
     def rows(self, parts: Sequence[Part], which: str = "links") -> Links:
