@@ -1,15 +1,18 @@
 """Takes the supported sparse containers apart and puts them together, without checking ids."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import torch
 from torch import Tensor
 
+from .._kernels import Pattern
 from .autograd import csr_tensor, csr_values, row_ids
 from .edits import mark_ours
 from .links import Links
+from .names import Origin
 
 #: A `torch_sparse.SparseTensor`, a 2-d torch tensor in CSR or COO layout, or a `Graph` around one.
 Adjacency: TypeAlias = Any
@@ -18,18 +21,38 @@ Kind: TypeAlias = Literal["undirected", "directed", "bipartite"]
 
 
 @dataclass(frozen=True, eq=False)
+class Bare:
+    """A checked pattern and its values, in place of a CSR tensor. No caller can reach it.
+
+    A tensor needs a value for each entry, and with 2**31 entries, columns of 8 bytes.
+    """
+
+    pattern: Pattern
+    values: Tensor | None
+    as_tensor: Callable[[], Tensor]
+
+
+@dataclass(frozen=True, eq=False)
 class Declared:
     """A container with its meaning: all that the view needs to know of a `Graph`."""
 
-    adj: Adjacency
+    _held: Adjacency
     kind: Kind
     weighted: bool
     _links: Links | None = None
+    _origin: Origin | None = None
+
+    @property
+    def adj(self) -> Adjacency:
+        """The matrix. That of a mapped Graph is made on first use, with a value for each entry."""
+        if isinstance(self._held, Bare):
+            vars(self)["_held"] = self._held.as_tensor()
+        return self._held
 
     def _around(self, adj: Adjacency, links: Links | None = None) -> Self:
         """The same meaning for a container that is known to bear it."""
         other = object.__new__(type(self))
-        Declared.__init__(other, adj, self.kind, self.weighted, links)
+        Declared.__init__(other, adj, self.kind, self.weighted, links, self._origin)
         return other
 
 
@@ -71,8 +94,15 @@ def unwrap(adj: Adjacency, name: str) -> Stored:
     return Stored("coo", adj, shape, False, row, col)
 
 
+def held_by(adj: Adjacency) -> Adjacency:
+    """The container, without the Graph around it."""
+    return adj._held if isinstance(adj, Declared) else adj
+
+
 def stored_values(adj: Adjacency) -> Tensor | None:
-    """The values in stored order, with their gradient; None for a SparseTensor that has none."""
+    """The values in stored order, with their gradient; None if each is an implicit 1."""
+    if isinstance(adj, Bare):
+        return adj.values
     if is_sparse_tensor(adj):
         return adj.storage.value()
     if adj.layout == torch.sparse_csr:

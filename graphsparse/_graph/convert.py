@@ -187,7 +187,7 @@ def _convert(x: Any, layout: Layout) -> Adjacency:
 
 
 def _rows_of(x: Any) -> tuple[Rows, tuple[int, int]]:
-    graph = view(_as_adjacency(x), "x")
+    graph = view(_as_adjacency(x.adj if isinstance(x, Declared) else x), "x")
     stored, pattern = unwrap(graph.adj, "x"), graph.pattern
     canonical = graph.order is None
     rowptr = stored.rows.long() if canonical and stored.compressed else pattern.rowptr.clone()

@@ -10,11 +10,12 @@ from torch import Tensor
 from .._kernels import backend_for
 from . import graph_file, patterns
 from .arguments import Size, as_shape
-from .containers import Adjacency, Declared, Kind
+from .containers import Adjacency, Bare, Declared, Kind
 from .eager import eager
 from .edge_columns import EdgeColumns, assemble, count_relations
 from .edits import mark_ours
 from .links import Links
+from .names import Names, Origin
 from .network import network
 from .pyg_data import read_pyg
 from .view import forget, view
@@ -51,8 +52,13 @@ class Graph(Declared):
         links = adj._links if isinstance(adj, Declared) else None
         if links is not None and kind == "undirected" != adj.kind:
             raise ValueError("a Graph with relations or times cannot be made undirected afterwards")
-        super().__init__(adj.adj if isinstance(adj, Declared) else adj, kind, bool(weighted), links)
-        _check_kind(kind, view(self).shape, "adj")
+        origin = None
+        if isinstance(adj, Declared) and (kind == "bipartite") == (adj.kind == "bipartite"):
+            origin = adj._origin
+        super().__init__(
+            adj.adj if isinstance(adj, Declared) else adj, kind, bool(weighted), links, origin
+        )
+        check_kind(kind, view(self).shape, "adj")
         if weighted:
             network(view(self))  # checks the weights
 
@@ -91,7 +97,7 @@ class Graph(Declared):
         Graph(undirected, 2 x 2, 2 entries, 2 relations)
         """
         shape = as_shape(size)
-        _check_kind(kind, shape, "size")
+        check_kind(kind, shape, "size")
         edges = EdgeColumns.checked(edge_index, shape, edge_type, time, weight)
         count = count_relations(edges.relation, num_relations)
         return cls._of(
@@ -129,7 +135,7 @@ class Graph(Declared):
             kind = "undirected" if edges.is_mirrored(n) else "directed"
         elif kind == "undirected":
             edges = edges.both_ways(n)
-        _check_kind(kind, shape, "data")
+        check_kind(kind, shape, "data")
         graph = cls._of(edges, shape, kind, count_relations(edges.relation, count))
         links = graph._links and replace(graph._links, node_ptr=node_ptr, end_types=end_types)
         return graph._around(graph.adj, links)
@@ -151,6 +157,16 @@ class Graph(Declared):
         return 0 if self._links is None else self._links.num_relations
 
     @property
+    def names(self) -> Names | None:
+        """The name of each node, if `io.build_graph` made the graph."""
+        return self._origin and Names(self._origin.sides)
+
+    @property
+    def relation_names(self) -> tuple[Any, ...] | None:
+        """Likewise, the name of each relation."""
+        return self._origin and self._origin.relations
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and of columns."""
         return view(self).shape
@@ -169,6 +185,8 @@ class Graph(Declared):
         Returns:
             A Graph of the same kind.
         """
+        if torch.device(device) == self.device:
+            return self._around(self._held, self._links)
         adj = self.adj.to(device)
         return self._copy(adj) if adj is not self.adj else self._around(adj, self._links)
 
@@ -188,8 +206,9 @@ class Graph(Declared):
 
         Args:
             path: the file.
-            mmap: leave the edges in the file, so that all processes of a machine share one copy.
-                Indices are then int32 where they fit, and a worker is sent the path.
+            mmap: leave the edges in the file, so that all processes of a machine share one copy,
+                and the graph need not fit in memory. A worker is sent the path. The file may be
+                replaced or deleted meanwhile, but nothing may write into it.
 
         Returns:
             A Graph around a torch CSR tensor on the CPU.
@@ -204,14 +223,17 @@ class Graph(Declared):
 
     def __reduce__(self) -> tuple[Any, ...]:
         mapping = vars(self).get("_mapping")
-        if mapping is not None and mapping.holds(self.adj):
+        if mapping is not None and mapping.holds(self._held):
             return _mapped_again, (type(self), mapping.path, mapping.checksums)
         graph, adj = view(self), self.adj
         if graph.layout == "csr" and graph.order is not None:  # torch unpickles only sorted rows
             adj = graph.without(graph.pattern.rowptr[:0], graph.values()).adj
-        return _restored, (type(self), adj, self.kind, self.weighted, self._link_arrays())
+        origin = self._origin and self._origin.stored()
+        return _restored, (type(self), adj, self.kind, self.weighted, self._link_arrays(), origin)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        if isinstance(self._held, Bare):
+            return self._around(self._held, self._links)
         return self._copy(self.adj.clone())  # torch's own deep copy refuses a CSR tensor
 
     def _copy(self, adj: Adjacency) -> Self:
@@ -221,7 +243,10 @@ class Graph(Declared):
     def __repr__(self) -> str:
         pattern = view(self).pattern
         parts = [self.kind, "weighted"] if self.weighted else [self.kind]
-        parts += [f"{pattern.shape[0]:,} x {pattern.shape[1]:,}", f"{len(pattern.col):,} entries"]
+        parts += [
+            f"{pattern.shape[0]:,} x {pattern.shape[1]:,}",
+            f"{pattern.num_entries:,} entries",
+        ]
         if self.num_relations:
             parts.append(f"{self.num_relations:,} relations")
         if self._links is not None and self._links.time is not None:
@@ -229,7 +254,7 @@ class Graph(Declared):
         return f"Graph({', '.join(parts)})"
 
 
-def _check_kind(kind: Kind, shape: tuple[int, int], name: str) -> None:
+def check_kind(kind: Kind, shape: tuple[int, int], name: str) -> None:
     if kind not in get_args(Kind):
         raise ValueError(f"kind must be one of {', '.join(get_args(Kind))}, got {kind!r}")
     if kind != "bipartite" and shape[0] != shape[1]:
@@ -246,9 +271,16 @@ def _with_links(graph: G, arrays: dict[str, Any] | None) -> G:
 
 
 def _restored(
-    cls: type[G], adj: Adjacency, kind: Kind, weighted: bool, links: dict[str, Any] | None = None
+    cls: type[G],
+    adj: Adjacency,
+    kind: Kind,
+    weighted: bool,
+    links: dict[str, Any] | None = None,
+    origin: dict[str, Any] | None = None,
 ) -> G:
-    return _with_links(cls(mark_ours(adj), kind, weighted=weighted), links)
+    graph = cls(mark_ours(adj), kind, weighted=weighted)
+    vars(graph)["_origin"] = origin and Origin.from_stored(origin)
+    return _with_links(graph, links)
 
 
 def _mapped_again(cls: type[G], path: str, checksums: tuple[int, ...]) -> G:

@@ -1,8 +1,9 @@
 """A Graph on disk, in the form that the kernels read, so that it can be used where it lies."""
 
 import os
+from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import torch
 from torch import Tensor
@@ -12,62 +13,112 @@ from .._storage.versioned import Format, checksums
 from . import patterns
 from .arguments import MAX_RELATIONS, as_shape
 from .autograd import csr_tensor
-from .containers import Adjacency, Declared, Kind
+from .containers import Adjacency, Bare, Declared, Kind
 from .edits import edit_count, mark_ours
 from .links import Links
+from .names import Origin
+from .remembered import Remembered
 from .view import View, trust
 
-_FORMAT = Format("graphsparse.Graph", 2, "a saved Graph")
+#: Version 2 may hold relations and times, and version 3 names. It also leaves out values of 1.
+FORMAT = Format("graphsparse.Graph", 3, "a saved Graph")
 #: A file is checked this many entries at a time, so that checking it copies next to nothing.
 _CHECKED = 1 << 20
 
+_first_edits = Remembered[object]()
 _Path = str | os.PathLike[str]
 
 
 class Mapping(NamedTuple):
     path: str
     checksums: tuple[int, ...]
-    edits: object
 
     def holds(self, adj: Adjacency) -> bool:
         """Whether loading the path again would give `adj`."""
-        return checksums(self.path) == self.checksums and edit_count(adj) == self.edits
+        is_unedited = isinstance(adj, Bare) or edit_count(adj) == _first_edits.get(adj)
+        return is_unedited and checksums(self.path) == self.checksums
 
 
 def save(graph: View, path: _Path) -> None:
     pattern, values, links = graph.pattern, graph.values(), graph.links
-    values = torch.ones(len(pattern.col)) if values is None else values.detach()
+    if graph.weighted:
+        values = torch.ones(len(pattern.col)) if values is None else values
+    elif values is not None and values.shape[1:] == () and values.dtype == torch.float32:
+        values = None if bool((values == 1).all()) else values
+    origin = graph.declared and graph.declared._origin
     content = {"kind": graph.kind, "weighted": graph.weighted, "shape": graph.shape}
-    arrays = _copied({"rowptr": pattern.rowptr, "col": pattern.col, "values": values})
-    _FORMAT.save(path, {**content, **arrays, "links": links and _copied(links.arrays())})
+    arrays = _compact({"rowptr": pattern.rowptr, "col": pattern.col, "values": values})
+    others = {"links": links and _compact(links.arrays()), "origin": origin and origin.stored()}
+    FORMAT.save(path, content | arrays | others)
 
 
 def load(path: _Path, mmap: bool) -> tuple[Declared, Mapping | None]:
-    before, saved = checksums(path), _FORMAT.load(path, mmap)
+    before, saved = checksums(path), FORMAT.load(path, mmap)
     try:
         pattern = _checked(saved)
-        arrays = saved["links"] if saved["version"] > 1 else None
-        links = None if arrays is None else _checked_links(pattern, arrays)
+        links = saved.get("links") and _checked_links(pattern, saved["links"])
+        origin = saved.get("origin") and _checked_origin(saved)
     except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
         raise ValueError(f"{path} is a damaged Graph: {error}") from None
     if saved["kind"] == "undirected":
         pattern.assume(patterns.is_symmetric, True)
-    if mmap:  # mapped twice: the pages are shared, but an edit of one cannot reach the other
-        saved = _FORMAT.load(path, mmap, verify=False)
-        if checksums(path) != before:  # replaced in between
-            return load(path, mmap)
-    dtype = pattern.col.dtype if mmap and len(pattern.col) < 2**31 else torch.int64
-    indices = (saved[name].to(dtype, copy=not mmap) for name in ("rowptr", "col"))
-    values = saved["values"]
-    adj = csr_tensor(next(indices), next(indices), values, (*pattern.shape, *values.shape[1:]))
+    if not mmap:
+        adj = _as_tensor([], pattern, saved["values"])
+        return Declared(adj, saved["kind"], saved["weighted"], links, origin), None
+    # Mapped twice: the pages are shared, but an edit of the tensor cannot reach the pattern.
+    again = FORMAT.load(path, mmap, verify=False)
+    if checksums(path) != before:  # replaced in between
+        return load(path, mmap)
+    bare = Bare(pattern, saved["values"], partial(_as_tensor, [again], pattern, saved["values"]))
+    mapping = Mapping(os.path.abspath(path), before)
+    return Declared(bare, saved["kind"], saved["weighted"], links, origin), mapping
+
+
+def _as_tensor(spare: list[dict[str, Any]], pattern: Pattern, values: Tensor | None) -> Tensor:
+    """Around the arrays of a `spare` mapping, which it takes, or else around copies."""
+    if spare:
+        own, dtype = spare.pop(), pattern.col.dtype if len(pattern.col) < 2**31 else torch.int64
+        rowptr, col, values = own["rowptr"].to(dtype), own["col"].to(dtype), own["values"]
+    else:
+        rowptr, col = pattern.rowptr.clone(), pattern.col.to(torch.int64, copy=True)
+        values = None if values is None else values.clone()
+    if values is None:
+        values = torch.ones(len(col), dtype=torch.float32, device="cpu")
+    adj = csr_tensor(rowptr, col, values, (*pattern.shape, *values.shape[1:]))
     trust(mark_ours(adj), pattern)
-    mapping = Mapping(os.path.abspath(path), before, edit_count(adj)) if mmap else None
-    return Declared(adj, saved["kind"], saved["weighted"], links), mapping
+    _first_edits[adj] = edit_count(adj)
+    return adj
 
 
-def _copied(arrays: dict[str, Any]) -> dict[str, Any]:
+def _compact(arrays: dict[str, Any]) -> dict[str, Any]:
     """Torch would save a view's whole storage."""
-    return {k: x.to("cpu", copy=True) if isinstance(x, Tensor) else x for k, x in arrays.items()}
+
+    def own(x: Tensor) -> Tensor:
+        is_whole = x.is_contiguous() and x.untyped_storage().nbytes() == x.nbytes
+        return x.detach().to("cpu", copy=not is_whole)
+
+    return {name: own(x) if isinstance(x, Tensor) else x for name, x in arrays.items()}
+
+
+def _checked_origin(saved: dict[str, Any]) -> Origin:
+    origin, shape = Origin.from_stored(saved["origin"]), saved["shape"]
+    rules = [list(map(len, origin.sides)) == list(shape[: 1 + (saved["kind"] == "bipartite")])]
+    for side in origin.sides:
+        if side.numbers is None:
+            text = cast(Tensor, side.text)
+            rules += [_points_into(cast(Tensor, side.offsets), len(side), len(text))]
+            rules += [(text.dim(), text.dtype) == (1, torch.uint8)]
+        else:
+            rules += [(side.numbers.dim(), side.numbers.dtype) == (1, torch.int64)]
+    denied, limits = (
+        origin.non_links,
+        torch.tensor([shape[0], len(origin.relations) or 1, shape[1]], device="cpu"),
+    )
+    rules += [(denied.shape[1:], denied.dtype) == ((3,), torch.int64)]
+    rules += [bool(((x >= 0) & (x < limits)).all()) for x in denied.split(_CHECKED)]
+    if not all(rules):
+        raise ValueError("its names do not fit its nodes")
+    return origin
 
 
 def _checked(saved: dict[str, Any]) -> Pattern:
@@ -76,7 +127,7 @@ def _checked(saved: dict[str, Any]) -> Pattern:
         saved["kind"] in get_args(Kind)
         and isinstance(saved["weighted"], bool)
         and (pattern.shape[0] == pattern.shape[1] or saved["kind"] == "bipartite")
-        and pattern.col.shape == saved["values"].shape[:1]
+        and (saved["values"] is None or pattern.col.shape == saved["values"].shape[:1])
         and _is_sound(pattern)
     ):
         raise ValueError("its arrays do not fit together")
@@ -87,15 +138,15 @@ def _checked_links(pattern: Pattern, arrays: dict[str, Any]) -> Links:
     links = Links.from_arrays(pattern, arrays)
     count, num_relations = len(links.relations.col), links.relations.shape[1]
     rules = [type(num_relations) is int, 0 < num_relations <= MAX_RELATIONS]
-    rules += [_is_sound(links.relations), bool((links.relations.rowptr.diff() > 0).all())]
+    rules += [_is_sound(links.relations), _rises(links.relations.rowptr, 1)]
     if links.time is not None or links.eventptr is not None:
         time, eventptr = arrays["time"], arrays["eventptr"]
-        rules += [_points_into(eventptr, count, len(time)), bool((eventptr.diff() > 0).all())]
+        rules += [_points_into(eventptr, count, len(time)), _rises(eventptr, 1)]
         rules += [time.dim() == 1, time.dtype in (torch.int64, torch.float64)]
         count = len(time)
     if links.weight is not None:
         rules.append((links.weight.shape, links.weight.dtype) == ((count,), torch.float64))
-        rules.append(bool((links.weight > 0).all()))
+        rules.append(all(bool((part > 0).all()) for part in links.weight.split(_CHECKED)))
     if links.node_ptr is not None or links.end_types is not None:
         node_ptr, types = arrays["node_ptr"], arrays["end_types"]
         rules += [_points_into(node_ptr, len(node_ptr) - 1, pattern.shape[0])]
@@ -111,8 +162,13 @@ def _points_into(ptr: Tensor, count: int, total: int) -> bool:
         (ptr.shape, ptr.dtype) == ((count + 1,), torch.int64)
         and ptr.is_contiguous()
         and (ptr[0], ptr[-1]) == (0, total)
-        and bool((ptr.diff() >= 0).all())
+        and _rises(ptr, 0)
     )
+
+
+def _rises(values: Tensor, least: int) -> bool:
+    parts = (values[start : start + _CHECKED + 1] for start in range(0, len(values), _CHECKED))
+    return all(bool((part.diff() >= least).all()) for part in parts)
 
 
 def _is_sound(pattern: Pattern) -> bool:

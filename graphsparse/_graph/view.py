@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import torch
 from torch import Tensor
 
-from .._kernels import Backend, Pattern, Rows, backend_for, borrowed
+from .._kernels import Backend, Pattern, Rows, backend_for, backend_of, borrowed
 from . import patterns
 from .arguments import (
     as_integers,
@@ -18,7 +18,18 @@ from .arguments import (
     is_triples,
 )
 from .autograd import row_ids
-from .containers import Adjacency, Declared, Kind, Layout, Stored, stored_values, unwrap, wrap
+from .containers import (
+    Adjacency,
+    Bare,
+    Declared,
+    Kind,
+    Layout,
+    Stored,
+    held_by,
+    stored_values,
+    unwrap,
+    wrap,
+)
 from .edits import is_watched, stamp
 from .links import Links
 from .remembered import Remembered
@@ -66,7 +77,7 @@ class View:
 
     @property
     def device(self) -> torch.device:
-        return self.pattern.col.device
+        return self.pattern.device
 
     @property
     def split(self) -> int:
@@ -118,7 +129,7 @@ class View:
 
     def values(self, positions: Tensor | None = None) -> Tensor | None:
         """The values at these positions or all, repeats summed; None if each is an implicit 1."""
-        values, size = stored_values(self.adj), len(self.pattern.col)
+        values, size = stored_values(self.adj), self.pattern.num_entries
         stored = size if self.order is None else len(self.order.stored)
         if values is not None:
             check_device(values, f"{self.name}'s values", self.device)
@@ -194,7 +205,7 @@ class View:
         """The sorted positions that `exclude` names; for `[3, K]`, those that keep no link."""
         undirected = self.undirected(undirected)
         if exclude is None:
-            return self.pattern.rowptr[:0]
+            return self.pattern.no_positions
         if self.are_links(exclude):
             return cast(Links, self.links).emptied(self._sorted_links(exclude, name))[0]
         return patterns.locate(self.pattern, *self.pairs(exclude, name, undirected), undirected)
@@ -266,7 +277,8 @@ class View:
 
 def view(adj: Adjacency, name: str = "adj") -> View:
     declared = adj if isinstance(adj, Declared) else None
-    adj = adj if declared is None else declared.adj
+    if isinstance(adj := held_by(adj), Bare):
+        return View(adj, name, "csr", backend_of(adj.pattern), adj.pattern, None, declared)
     stored = unwrap(adj, name)
     backend, current = backend_for(stored.col.device), _stamp(stored)
     checked = _checked.get(stored.owner)

@@ -6,9 +6,19 @@ from functools import cache
 
 import torch
 
-from .interface import Backend, Draw, Pattern, Rows, borrowed, column_dtype
+from .interface import Backend, Draw, Pattern, RemotePattern, Rows, borrowed, column_dtype
 
-__all__ = ["Backend", "Draw", "Pattern", "Rows", "backend_for", "borrowed", "column_dtype"]
+__all__ = [
+    "Backend",
+    "Draw",
+    "Pattern",
+    "RemotePattern",
+    "Rows",
+    "backend_for",
+    "backend_of",
+    "borrowed",
+    "column_dtype",
+]
 
 #: Set to "portable" around work that is too small to repay compiling.
 usual_backend = ContextVar("usual_backend", default="numba")
@@ -24,6 +34,10 @@ def backend_for(device: torch.device) -> Backend:
     if name == "numba" and device.type != "cpu":
         name = "portable"
     return _BACKENDS[name]()
+
+
+def backend_of(pattern: Pattern) -> Backend:
+    return pattern.backend if isinstance(pattern, RemotePattern) else backend_for(pattern.device)
 
 
 @cache

@@ -11,6 +11,7 @@ import pandas as pd
 
 from .._evaluation.order import best_of_each
 from .._features.snapshot import NO_PAIRS
+from .._graph.progress import Progress
 from .._lists.among import Among
 from .._lists.cost_estimate import warning_of_cost
 from .._lists.overall import best_overall
@@ -25,7 +26,6 @@ from ..io._links import Array, distinct
 from .fitted import Fitted
 from .graphs import NamedGraph
 from .on_cpu import run_for
-from .progress import Progress
 from .typed_graph import TypedGraph
 
 Evidence: TypeAlias = Literal["why", "shared", None]

@@ -7,12 +7,12 @@ import pandas as pd
 
 from .._evaluation.order import Array
 from .._graph.arguments import as_count
+from .._graph.progress import Progress, Report
 from ..distributed._ranks import ALONE, Ranks
 from .answers import Evidence, Question, Unknown
 from .explanations import explained
 from .fitted import Fitted
 from .on_cpu import on_cpu
-from .progress import Progress, Report
 
 
 class Asking:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._features.snapshot import NO_PAIRS
 from .._graph.arguments import as_count
+from .._graph.progress import Progress
 from .._lists.hard_evaluation import judge_against_hard
 from .._lists.list_evaluation import N, judge_lists, sample_sources
 from .._lists.lister import Lister
@@ -23,7 +24,6 @@ from ..io._errors import warn
 from .fitted import Fitted
 from .graphs import NamedGraph
 from .methods import POPULARITY, is_auto, methods_for
-from .progress import Progress
 from .typed_graph import TypedGraph
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._features.node_vectors import NodeVectors
 from .._features.scoring import cap_for
+from .._graph.progress import Progress
 from .._graph.view import view
 from .._lists.list_evaluation import K, ListResult, N, judge_choices, judge_lists, sample_sources
 from .._lists.lister import Lister
@@ -26,7 +27,6 @@ from ..scorers._scorer import Scorer
 from .fitted import Fitted
 from .graphs import NamedGraph
 from .methods import RANKER, is_auto, methods_for
-from .progress import Progress
 from .typed_fit import fit_typed, typed_report
 from .typed_graph import TypedGraph
 

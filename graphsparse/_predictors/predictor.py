@@ -14,6 +14,7 @@ from torch import Tensor
 
 from .._graph.arguments import as_count
 from .._graph.containers import Kind
+from .._graph.progress import Progress, Report
 from .._lists.list_evaluation import K
 from .._lists.typed_evaluation import typed_columns
 from .._models.function import FunctionModel
@@ -26,7 +27,6 @@ from .fitted import Fitted
 from .methods import is_auto, methods_for
 from .model_selection import COLUMNS, fit_best, report_of
 from .on_cpu import on_cpu, run_for
-from .progress import Progress, Report
 from .reading import read_graph
 from .typed_graph import TypedGraph
 

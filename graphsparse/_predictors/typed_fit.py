@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._features.typed_snapshot import TypedSnapshot, as_answers
+from .._graph.progress import Progress
 from .._lists.list_evaluation import K
 from .._lists.lister import Lister
 from .._lists.popular import Popularity
@@ -17,7 +18,6 @@ from .._models.typed_ranker import TypedRanker
 from ..io._links import Array, Links
 from .fitted import Fitted
 from .methods import POPULARITY, RANKER
-from .progress import Progress
 from .typed_graph import TypedGraph
 
 #: A ranker learns from about this many questions with a hidden answer.

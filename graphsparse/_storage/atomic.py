@@ -10,10 +10,11 @@ from typing import BinaryIO
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def atomic_write(path: str | os.PathLike[str], folder: Path | None = None) -> Iterator[BinaryIO]:
     """A draft that replaces `path`, and keeps its permissions. A failure to write names `path`.
 
-    A symbolic link stays, and the file that it points to is replaced.
+    A symbolic link stays, and the file that it points to is replaced. The draft lies beside that,
+    or in a `folder` on the same disk.
     """
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device is not replaced
         with open(path, "wb") as stream:
@@ -23,7 +24,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
     # Not named after the target, whose name may be as long as the system allows.
-    draft = target.with_name(f".graphsparse-{uuid.uuid4().hex[:12]}.tmp")
+    draft = (folder or target.parent) / f".graphsparse-{uuid.uuid4().hex[:12]}.tmp"
     try:
         with draft.open("xb") as file:
             if target.exists():  # before the content, which may be private

@@ -7,11 +7,13 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import torch
 
 from .atomic import atomic_write
+from .spools import write_archive
 
 _Path = str | os.PathLike[str]
 #: What reading raises on bytes that are not one of torch's files, or that name code to run.
@@ -65,6 +67,11 @@ class Format:
                     raise error.__context__ from None
                 raise
 
+    def save_spools(self, path: _Path, content: Mapping[str, Any], folder: Path) -> None:
+        """As `save`, for `Spool`s in place of tensors. The draft lies in their folder."""
+        with atomic_write(path, folder) as file:
+            write_archive(file, self.stamped(content))
+
     def load(self, path: _Path, mmap: bool = False, verify: bool = True) -> dict[str, Any]:
         """Reads onto the CPU and runs no code. With `mmap`, tensors stay in the file until used."""
         with open(path, "rb") as file:  # a missing file is the system's error, and not damage
@@ -79,6 +86,14 @@ class Format:
 
     def refusal(self, path: _Path) -> ValueError:
         return ValueError(f"{path} is not {self.description}, or it is damaged")
+
+
+def is_archive(path: object) -> bool:
+    """Whether it is the path of a file that torch has saved."""
+    if isinstance(path, str | os.PathLike) and os.path.isfile(path):
+        with suppress(*_UNREADABLE), zipfile.ZipFile(path) as archive:
+            return any(name.endswith("/data.pkl") for name in archive.namelist())
+    return False
 
 
 def checksums(path: _Path) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ from ._edge_list import EdgeList
 from ._edges import read_edges
 from ._errors import ReadError, ReadWarning
 from ._features import NodeFeatures, encode_features, read_features
+from ._large.build import build_graph
 from ._link_files import link_format, write_links
 from ._node_names import NodeNames
 from ._pairs import read_pairs
@@ -14,6 +15,7 @@ __all__ = [
     "NodeNames",
     "ReadError",
     "ReadWarning",
+    "build_graph",
     "encode_features",
     "link_format",
     "read_edges",

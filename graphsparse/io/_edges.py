@@ -5,24 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from .._graph.containers import Kind
-from .._graph.convert import to_edge_index
 from .._graph.graph import Graph
-from ._columns import Asked, choose_columns, header_rules, is_none
+from ._columns import Asked, is_none
 from ._edge_list import EdgeList
 from ._errors import Complaint, reading
-from ._headings import USER, matching
-from ._keep import find_non_links, keep_rows
+from ._graphs import from_graph, opened_graph
+from ._keep import find_non_links, keep_mask, no_row_has, only_denials, tested_column
+from ._layout import Layout, options_for, read_values
 from ._links import Links
-from ._node_names import ENDS
-from ._numbering import names_in, number_nodes, typed_names
-from ._numbers import read_numbers, read_times
+from ._numbering import number_nodes
 from ._objects import edge_table
 from ._odd_names import check_names
 from ._options import Options
-from ._plausible import check_ends, names_two_sides
 
 
 def read_edges(
@@ -55,7 +51,7 @@ def read_edges(
 
     Args:
         path: a file, a folder of Parquet, a table of pandas, polars or Arrow, a list of tuples, a
-            sparse matrix, a NetworkX graph, a PyG `Data`, a `Graph` or an `EdgeList`.
+            sparse matrix, a NetworkX graph, a PyG `Data`, a `Graph` or its file, or an `EdgeList`.
         source, target: the columns of the two ends: a name in any letter case, a DataFrame's
             label, or a position from 1.
         weight: the column or attribute of weights; "none" or False reads none.
@@ -88,9 +84,9 @@ def read_edges(
     """
     asked = {"source": source, "target": target, "weight": weight, "time": time}
     asked["relation"] = relation
-    options = Options(
-        header_rules({**(like or {}), **{role: x for role, x in asked.items() if x is not None}}),
-        has_ends=source is not None or target is not None,
+    options = options_for(
+        asked,
+        like,
         format=format,
         part=part,
         separator=separator,
@@ -103,8 +99,8 @@ def read_edges(
         bipartite=bipartite,
     )
     with reading(path) as notes:
-        if isinstance(path, Graph | EdgeList):
-            edges = path if isinstance(path, EdgeList) else _from_graph(path, directed)
+        if isinstance(path := opened_graph(path), Graph | EdgeList):
+            edges = path if isinstance(path, EdgeList) else from_graph(path, directed)
             return _checked(edges, asked | {"keep": None if keep == "all" else keep}, like, options)
         return _read(path, asked, like, keep, dayfirst, options, notes)
 
@@ -122,63 +118,23 @@ def _read(
     table = edge_table(data, options, named, list((like or {}).values()))
     if not len(table) and like is None:
         raise Complaint("the graph has no edges" if table.is_graph else "there are no data rows")
-    # Headings that decide the sides decide their order too, as did those of an earlier table.
-    users_first = (
-        bool(matching([str(like.get("source"))], USER)) if like else options.bipartite is None
-    )
-    choice = choose_columns(table, asked, like, users_first)
-    roles, ends, num_rows = choice.roles, [choice.roles[end] for end in ENDS], len(table)
-    if is_guessed := bool(choice.guessed) and not table.is_graph and len(table) > 0:
-        check_ends(table, choice)
-    if (bipartite := options.bipartite) is None:
-        bipartite = table.bipartite or names_two_sides(table, ends)
-    directed = table.directed if options.directed is None else options.directed
-    kind: Kind = "bipartite" if bipartite else "directed" if directed else "undirected"
-
-    tested = None
-    if keep not in (None, "all"):
-        table, tested = keep_rows(table, keep, options.decimal, dayfirst)  # type: ignore[arg-type]
-    nodes, pairs = number_nodes(table, ends, bipartite)
-    notes += check_names(nodes, pairs, find_lists=is_guessed and not options.separator)
-    rows, relations = Links(pairs, nodes.shape, kind, dated=False), ()
-    if "weight" in roles:
-        (weight,) = read_numbers(table, [roles["weight"]], options.decimal, "weight")
-        rows = replace(rows, weight=weight)
-    if "time" in roles:
-        time, dated = read_times(table, roles["time"], options.decimal, dayfirst, "time")
-        rows = replace(rows, time=time, dated=dated)
-    if "relation" in roles:
-        cells = table.cells.column(roles["relation"])
-        if asked["relation"] is not None or like is not None:
-            cells = names_in(table, roles["relation"], "a relation")
-        codes = cells.combine_chunks().dictionary_encode("encode")
-        rows = replace(rows, relation=codes.indices.cast(pa.int64()).to_numpy().copy())
-        relations = tuple(typed_names(table, codes.dictionary).tolist())
+    layout, num_rows, tested = Layout.of(table, asked, like, options), len(table), None
+    if keep is not None and keep != "all":
+        if not (is_kept := keep_mask(table, keep, options.decimal, dayfirst)).any():
+            raise no_row_has(table, keep)
+        table, tested = table.take(np.flatnonzero(is_kept)), tested_column(table, keep)
+    nodes, pairs = number_nodes(table, layout.ends, layout.kind == "bipartite")
+    notes += check_names(nodes, pairs, find_lists=layout.is_guessed and not options.separator)
+    rows = Links(pairs, nodes.shape, layout.kind, dated=False)
+    rows, relations = read_values(table, layout, rows, options.decimal, dayfirst)
 
     links, non_links = rows, rows[:0]
-    if keep != "all" and (is_denied := find_non_links(table, roles, tested, rows)).any():
+    if keep != "all" and (is_denied := find_non_links(table, layout.roles, tested, rows)).any():
         links, non_links = rows[~is_denied], rows[is_denied]
         if not len(links) and like is None:
-            cause = "every row has a label of 0 or a value below 0, and so is no link"
-            raise Complaint(cause, "to make them links, set {keep} to 'all'")
-    in_order = sorted(roles.items(), key=lambda item: item[1])
-    columns = {role: table.header[c] if table.header else c + 1 for role, c in in_order}
-    return EdgeList(
-        nodes, links, non_links, relations, columns, table.features, num_rows - len(table)
-    )
-
-
-def _from_graph(graph: Graph, directed: bool | None) -> EdgeList:
-    if graph.kind != "bipartite" and directed not in (None, graph.kind == "directed"):
-        raise Complaint(f"these edges are {graph.kind}", "change {directed}, or read them anew")
-    pairs, values = to_edge_index(graph.adj)
-    columns: dict[str, Any] = {"weight": values}
-    if graph._links is not None:
-        entry, columns = graph._links.rows()
-        pairs = pairs[:, entry]
-    columns |= {} if graph.weighted else {"weight": None}
-    edges = EdgeList.from_edge_index(pairs, graph.shape, graph.kind, **columns)
-    return edges[np.less_equal(*edges.links.pairs)] if graph.kind == "undirected" else edges
+            raise only_denials()
+    columns, num_omitted = layout.columns(table), num_rows - len(table)
+    return EdgeList(nodes, links, non_links, relations, columns, table.features, num_omitted)
 
 
 def _checked(edges: EdgeList, asked: Asked, like: Asked | None, options: Options) -> EdgeList:

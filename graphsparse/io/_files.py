@@ -7,6 +7,7 @@ import lzma
 import re
 import zipfile
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -34,6 +35,19 @@ def load(path: Path) -> tuple[bytes, str]:
                 size = sum(map(len, _blocks(opener(io.BytesIO(content)))))
                 content = opener(io.BytesIO(content)).read(size)
     return content, _extension(path.name)
+
+
+@contextmanager
+def opened(file: IO[bytes], name: str) -> Iterator[tuple[Any, str]]:
+    """As `load`, but as a stream, and of any size."""
+    head = file.read(16)
+    file.seek(0)
+    for compression, (start, opener) in _STREAMS.items():
+        if re.match(start, head):
+            with parsing(compression):
+                yield opener(file), _extension(name)
+            return
+    yield file, _extension(name)
 
 
 def unzip(content: bytes, part: str | None) -> tuple[bytes, str]:
@@ -64,7 +78,8 @@ def choose_part(names: Collection[str], part: str | None, kind: str) -> str:
 
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise Complaint(f"the data is larger than the limit of {MAX_BYTES / 2**30:g} GiB")
+        cause = f"the data is larger than the limit of {MAX_BYTES / 2**30:g} GiB"
+        raise Complaint(cause, "io.build_graph and `graphsparse build` take edges of any size")
 
 
 def _extension(name: str) -> str:

@@ -26,15 +26,23 @@ _NO = r"(?i)^((0|-1)([.,]0+)?|false|no|neg(ative)?|-)$"
 _BELOW_ZERO = r"^-[0.,]*[1-9]"
 
 
-def keep_rows(
-    table: Table, condition: str, decimal: str | None, dayfirst: bool | None
-) -> tuple[Table, int]:
-    """The rows that meet a condition such as ``label=1`` or ``rating>0``, and its column."""
+def _parsed(condition: str) -> list[str]:
     parsed = isinstance(condition, str) and re.fullmatch(r"(.+?)([<>!=]=|[<>=])(.*)", condition)
     if not parsed:
         raise ValueError(f"keep must be like 'label=1' or 'rating>0', or 'all', got {condition!r}")
-    name, sign, value = map(str.strip, parsed.groups())
-    column, value = position(table, "keep", name), value.strip("'\"")
+    return [part.strip() for part in parsed.groups()]
+
+
+def tested_column(table: Table, condition: str) -> int:
+    return position(table, "keep", _parsed(condition)[0])
+
+
+def keep_mask(
+    table: Table, condition: str, decimal: str | None, dayfirst: bool | None
+) -> np.ndarray:
+    """Marks the rows that meet a condition such as ``label=1`` or ``rating>0``."""
+    _, sign, value = _parsed(condition)
+    column, value = tested_column(table, condition), value.strip("'\"")
     if sign in _COMPARE:
         if not is_value(value):
             raise ValueError(f"keep must have a number after {sign}, or a date, got {value!r}")
@@ -45,11 +53,18 @@ def keep_rows(
         zeros = r"^\+?(-?\d+)(?:[.,]0+|([.,]\d*[1-9])0*)?$"
         cells = pc.replace_substring_regex(pc.utf8_lower(cells), zeros, r"\1\2")
         kept = pc.equal(cells[1:], cells[0]).to_numpy() == (sign != "!=")
-    if not kept.any():
-        values = table.distinct(column)[:5].to_pylist()
-        cause = f"no row has {condition!r}: {table.label(column)} holds values such as {values}"
-        raise Complaint(cause, "change {keep}")
-    return table.take(np.flatnonzero(kept)), column
+    return kept
+
+
+def no_row_has(table: Table, condition: str) -> Complaint:
+    values = table.distinct(column := tested_column(table, condition))[:5].to_pylist()
+    cause = f"no row has {condition!r}: {table.label(column)} holds values such as {values}"
+    return Complaint(cause, "change {keep}")
+
+
+def only_denials() -> Complaint:
+    cause = "every row has a label of 0 or a value below 0, and so is no link"
+    return Complaint(cause, "to make them links, set {keep} to 'all'")
 
 
 def _bound(value: str, table: Table, column: int, dated: bool, dayfirst: bool | None) -> float:

@@ -1,11 +1,16 @@
 """What the reader of a format is told."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import IO
 
 from ._errors import Complaint
 from ._table import Table
+
+#: A block of text goes on for at most this many lines to close a quote.
+_LONGEST_CELL = 10_000
 
 
 class HeaderRules:
@@ -58,16 +63,34 @@ class Options:
 
     def decode(self, content: bytes) -> str:
         """The text, with ``\\n`` for each line end."""
+        return next(self.decode_in_blocks(io.BytesIO(content), -1))
+
+    def decode_in_blocks(self, stream: IO[bytes], size: int) -> Iterator[str]:
+        """Each has about `size` characters, and ends with a row. Only the first may be empty."""
+        with self._decoding():
+            lines = io.TextIOWrapper(stream, self.encoding)
+            block = lines.read(size) + lines.readline()
+            while True:
+                for _ in range(_LONGEST_CELL if block.count('"') % 2 else 0):
+                    block += (line := lines.readline())
+                    if line.count('"') % 2:
+                        break
+                if "\0" in block:
+                    raise UnicodeError
+                yield block.replace("\ufeff", "")  # Files joined end to end have several marks.
+                if not (block := lines.read(size) + lines.readline()):
+                    lines.detach()
+                    return
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
         try:
-            text = io.TextIOWrapper(io.BytesIO(content), self.encoding).read()
+            yield
         except LookupError:
             raise ValueError(f"encoding must name a text encoding, got {self.encoding!r}") from None
         except UnicodeError:
-            text = "\0"
-        if "\0" in text:
             advice = (
                 "set {encoding} (Windows often writes cp1252 or utf-16) or, if it is a workbook or "
                 "an archive, save the table as CSV"
             )
-            raise Complaint(f"the file is not {self.encoding} text", advice)
-        return text.replace("\ufeff", "")  # Files joined end to end have several marks.
+            raise Complaint(f"the file is not {self.encoding} text", advice) from None

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from ._errors import Complaint
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
+#: Where rows come from several files, the places in each start at a multiple of this.
+FILE = 2**40
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Table:
     unit: str = "line"
     header: tuple[str, ...] = ()
     commented_header: tuple[str, ...] = ()  # A comment that may or may not name the columns.
+    files: tuple[str, ...] = ()  # Their names, if there are several.
 
     # What only objects in memory have:
     labels: tuple[Any, ...] = ()  # A DataFrame's own, which need not be text.
@@ -62,10 +65,12 @@ class Table:
         return replace(self, cells=self.cells[start:stop], places=self.places[start:stop])
 
     def below_header(self) -> Self:
-        """Make the first row the header. Its copies go too: files joined end to end repeat it."""
-        header = self.row(0)
+        return self.slice(1).under(self.row(0))
+
+    def under(self, header: tuple[str, ...]) -> Self:
+        """Without the header's copies: files joined end to end repeat it."""
         copies = reduce(pc.and_, map(pc.equal, self.cells.columns, header)).to_numpy()
-        rows = self.take(np.flatnonzero(~copies)) if copies[1:].any() else self.slice(1)
+        rows = self.take(np.flatnonzero(~copies)) if copies.any() else self
         return replace(rows, header=header)
 
     def row(self, row: int) -> tuple[str, ...]:
@@ -103,7 +108,9 @@ class Table:
         return f"column {named!r}" if named else f"column {column + 1}"
 
     def error(self, row: int, cause: str, advice: str = "") -> Complaint:
-        return Complaint(cause, advice, f"{self.unit} {self.places[row]}")
+        file, place = divmod(self.places[row], FILE)
+        within = f" of {self.files[file]}" if self.files else ""
+        return Complaint(cause, advice, f"{self.unit} {place}{within}")
 
     def _spelled(self, cells: Cells, column: int) -> Cells:
         try:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .._graph.arguments import as_pairs, check_range
-from .._graph.containers import Adjacency, Declared, stored_values, unwrap, wrap
+from .._graph.containers import Adjacency, held_by, stored_values, wrap
 from ._attributes import Store, storage, store_name
 from ._collated import reslice
 from ._listing import Listing
@@ -129,7 +129,7 @@ class Links(Store):
 
         Without `positions` it holds no values.
         """
-        adj_t, values = _container(self.values["adj_t"]), None
+        adj_t, values = held_by(self.values["adj_t"]), None
         if positions is not None:
             if self.in_adj_t is not self.edges:
                 positions, owner = self._entries(positions)
@@ -137,7 +137,7 @@ class Links(Store):
             values = stored_values(adj_t)
             values = None if values is None else values.index_select(0, positions)
         values = values if scale is None else _scaled(values, scale)
-        (col, row), layout = ends, unwrap(adj_t, "data.adj_t").layout
+        (col, row), layout = ends, (self.in_adj_t or self.edges).layout
         starts = torch.arange(shape[1] + 1, device=row.device)
         rowptr = torch.searchsorted(row.contiguous(), starts)
         adj_t = wrap(layout, rowptr, col.contiguous(), values, shape[::-1])
@@ -157,7 +157,7 @@ class Links(Store):
     def _weights(self, key: str) -> Tensor | None:
         name, weights, listing = f"{self.name}.{key}", self.values[key], self.edges
         if key == "adj_t":
-            weights, listing = stored_values(_container(weights)), self.in_adj_t or self.edges
+            weights, listing = stored_values(held_by(weights)), self.in_adj_t or self.edges
         if weights is None:
             return None
         if not isinstance(weights, Tensor):
@@ -201,10 +201,6 @@ class Links(Store):
     def _limits(self) -> tuple[str, str]:
         source, target = (None, None) if self.key is None else self.key[::2]
         return f"{store_name(source)} has {{}} nodes", f"{store_name(target)} has {{}} nodes"
-
-
-def _container(adj_t: Adjacency) -> Adjacency:
-    return adj_t.adj if isinstance(adj_t, Declared) else adj_t
 
 
 def _scaled(weights: Tensor | None, scale: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from .._graph import patterns
 from .._graph.autograd import row_ids
 from .._graph.containers import Adjacency, unwrap
 from .._graph.view import View, view
-from .._kernels import Pattern, backend_for
+from .._kernels import Pattern, backend_of
 from ._attributes import gather
 
 
@@ -23,8 +23,9 @@ class Listing:
     def __init__(self, graph: View, edge_index: Tensor | None, adj_t: Adjacency = None) -> None:
         """`edge_index` is a private copy, or None if the pattern has the stored order."""
         self.pattern, self._edge_index, self._adj_t = graph.pattern, edge_index, adj_t
+        self.layout = graph.layout
         self._order: Tensor | None = None if graph.order is None else graph.order.stored
-        self.num_links = len(self.pattern.col)
+        self.num_links = self.pattern.num_entries
         self.num_edges = self.num_links if self._order is None else len(self._order)
         self.has_copies = self.num_edges > self.num_links
         self._starts = graph.order.starts if graph.order is not None and self.has_copies else None
@@ -71,7 +72,7 @@ class Listing:
 
     def find(self, source: Tensor, target: Tensor) -> Tensor:
         """The number of each pair's link, or -1."""
-        return backend_for(source.device).find(self.pattern, target, source)
+        return backend_of(self.pattern).find(self.pattern, target, source)
 
     def copies(self, links: Tensor) -> tuple[Tensor, Tensor | None]:
         """The stored positions of these links, link by link, and each one's index in `links`.

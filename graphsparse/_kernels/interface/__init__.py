@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .arrays import Pattern, Rows, borrowed, column_dtype
+from .arrays import Pattern, RemotePattern, Rows, borrowed, column_dtype
 from .completion import Completion
 from .layers import Layers
 from .one_hop import Caps, OneHop
@@ -12,7 +12,16 @@ from .sampling import Draw, Sampling
 from .surroundings import Surroundings
 from .walks import Walks
 
-__all__ = ["Backend", "Caps", "Draw", "Pattern", "Rows", "borrowed", "column_dtype"]
+__all__ = [
+    "Backend",
+    "Caps",
+    "Draw",
+    "Pattern",
+    "RemotePattern",
+    "Rows",
+    "borrowed",
+    "column_dtype",
+]
 
 
 class Backend(Completion, Layers, OneHop, Rankings, Relational, Sampling, Surroundings, Walks):

@@ -27,6 +27,14 @@ class Pattern:
     def device(self) -> torch.device:
         return self.col.device
 
+    @property
+    def num_entries(self) -> int:
+        return self.col.size(0)
+
+    @property
+    def no_positions(self) -> Tensor:
+        return self.rowptr[:0]
+
     def cached(self, build: Callable[["Pattern"], T]) -> T:
         """`build(self)`, computed once and kept for as long as the pattern lives."""
         if build not in self._derived:
@@ -45,6 +53,33 @@ class Pattern:
         if self.device == torch.device(device):
             return self
         return self.cached(_on_cpu) if str(device) == "cpu" else _moved(self, device)
+
+
+class RemotePattern(Pattern):
+    """A pattern whose rows lie in other processes. Only its own back end can read them."""
+
+    def __init__(self, shape: tuple[int, int], num_entries: int, backend: Any) -> None:
+        vars(self).update(shape=shape, _num_entries=num_entries, backend=backend, _derived={})
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("rowptr", "col"):
+            raise AttributeError(name)
+        raise TypeError(
+            "this call needs the whole graph, but each rank of a ShardedGraph holds a share of it; "
+            "ShardedGraph's documentation lists the calls that it takes"
+        )
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device("cpu")
+
+    @property
+    def num_entries(self) -> int:
+        return self._num_entries
+
+    @property
+    def no_positions(self) -> Tensor:
+        return torch.empty(0, dtype=torch.long, device="cpu")
 
 
 def _moved(pattern: Pattern, device: torch.device | str) -> Pattern:

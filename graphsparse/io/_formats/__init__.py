@@ -55,16 +55,16 @@ def read_file(path: Path, options: Options) -> Table:
     if path.is_dir():
         return parquet.read_folder(path)
     content, extension = load(path)
-    form = options.format or _format_of(content, extension)
+    form = options.format or format_of(content, extension)
     if content.startswith(ZIP) and not FORMATS[form].is_zipped:
         (content, extension), options = unzip(content, options.part), replace(options, part=None)
-        form = options.format or _format_of(content, extension)
+        form = options.format or format_of(content, extension)
     if content.startswith(ZIP):
         check_unzipped_size(content)
     return FORMATS[form].read(content, options)
 
 
-def _format_of(content: bytes, extension: str) -> str:
+def format_of(content: bytes, extension: str) -> str:
     # Without its zero bytes and its mark, the ASCII in UTF-16 looks as it does in UTF-8.
     head = content[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
     for name, form in FORMATS.items():

@@ -1,7 +1,10 @@
 """Delimited text: find where its table starts, and whether it has a header."""
 
+import io
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -19,20 +22,35 @@ _TITLE_LINES = 20
 
 
 def read(content: bytes, options: Options) -> Table:
-    text = options.decode(content)
-    table = tabulate(_unpack_attributes(text), options)
+    return next(read_in_pieces(io.BytesIO(content), options, -1))
+
+
+def read_in_pieces(stream: IO[bytes], options: Options, size: int) -> Iterator[Table]:
+    """Of about `size` characters each. The first one settles the separator and the header."""
+    blocks = options.decode_in_blocks(stream, size)
+    rows = split_rows(_unpack_attributes(text := next(blocks)), options)
     # KONECT numbers both sides from 1, and only its first line tells them apart.
-    return replace(table, bipartite=re.match(r"% ?bip\s", text) is not None)
+    yield (first := replace(_tabulate(rows, options), bipartite=bool(re.match(r"% ?bip\s", text))))
+    options, above = replace(options, separator=rows.separator, skip=0), text.count("\n")
+    for text in blocks:
+        rows = split_rows(_unpack_attributes(text), options, above)
+        above += text.count("\n")
+        if len(rows.places):
+            table = _rectangle(rows.cells, rows.places, first.width, "")
+            table = table.under(first.header) if first.header else table
+            _refuse_swallowed_rows(rows, table)
+            if options.comment is None:
+                _refuse_doubtful_comments(rows, 0, table)
+            yield table
 
 
 def tabulate(text: str, options: Options) -> Table:
     """The data rows, under their header if they have one."""
-    rows, rules, header, comment = (
-        split_rows(text, options),
-        options.rules,
-        options.header,
-        options.comment,
-    )
+    return _tabulate(split_rows(text, options), options)
+
+
+def _tabulate(rows: Rows, options: Options) -> Table:
+    rules, header, comment = options.rules, options.header, options.comment
     sample = rows.cells[:100].to_pylist()
     start, width = _find_start(sample, rules)
     uneven = rules.uneven if sum(len(row) != width for row in sample) > 1 else ""

@@ -26,7 +26,8 @@ class Rows(NamedTuple):
     continued: dict[int, str]  # The lines that are the rest of a quoted cell.
 
 
-def split_rows(text: str, options: Options) -> Rows:
+def split_rows(text: str, options: Options, above: int = 0) -> Rows:
+    """With some lines `above` it, the text may hold no row."""
     separator, comment, skip = options.separator, options.comment, options.skip
     lines = pc.ascii_trim(pc.split_pattern(pa.array([text], pa.large_string()), "\n").values, " ")
     filled = np.array(pc.not_equal(pc.ascii_ltrim(lines, ' \t,;|"\x1a'), ""))
@@ -35,9 +36,9 @@ def split_rows(text: str, options: Options) -> Rows:
     commented = np.zeros_like(filled)
     for marker in "#%" if comment is None else comment:
         commented |= filled & np.asarray(pc.starts_with(pc.ascii_ltrim_whitespace(lines), marker))
-    if not filled.any():
+    if not filled.any() and not above:
         raise Complaint(f"the file is empty{f' below line {skip}' if skip else ''}")
-    if not (is_row := filled & ~commented).any():
+    if not (is_row := filled & ~commented).any() and not above:
         raise Complaint("the file has only comments", "if they are data, set {comment}")
     data = lines.filter(is_row)
     sample = data[:100].to_pylist()
@@ -47,13 +48,13 @@ def split_rows(text: str, options: Options) -> Rows:
     if has_quotes and separator == "\t" and _is_even(data):
         cells = _split_at_tabs(data)
     elif has_quotes:
-        cells = _split_quoted(lines, separator, is_row, commented)
+        cells = _split_quoted(lines, separator, is_row, commented, above)
     elif separator == WHITESPACE:
         cells = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(data))
     else:
         cells = pc.split_pattern(data, separator)
     cells = pa.LargeListArray.from_arrays(cells.offsets, pc.utf8_trim_whitespace(cells.values))
-    numbers = np.arange(1, len(lines) + 1)
+    numbers = np.arange(1, len(lines) + 1) + above
     comments, continued = (
         dict(zip(numbers[mask].tolist(), lines.filter(mask).to_pylist(), strict=True))
         for mask in (commented, could_be_row & ~is_row)
@@ -75,7 +76,7 @@ def _split_at_tabs(lines: pa.Array) -> pa.LargeListArray:
 
 
 def _split_quoted(
-    lines: pa.Array, separator: str, is_row: np.ndarray, commented: np.ndarray
+    lines: pa.Array, separator: str, is_row: np.ndarray, commented: np.ndarray, above: int
 ) -> pa.LargeListArray:
     """Only the parser knows if a line continues a cell; it takes such lines out of the masks."""
     # The parser wants one character. The text was cleared of byte-order marks, so one can serve.
@@ -111,7 +112,9 @@ def _split_quoted(
         blocks = iter(lambda: list(islice(rows, 2**12)), [])
         cells = pa.concat_arrays([pa.array(b, pa.large_list(pa.large_string())) for b in blocks])
     except csv.Error:
-        raise Complaint("a quote on this line is not closed", place=f"line {opened}") from None
+        raise Complaint(
+            "a quote on this line is not closed", place=f"line {above + opened}"
+        ) from None
     finally:
         csv.field_size_limit(limit)
     restored = pc.replace_substring(cells.values, "\ufeff", separator)
