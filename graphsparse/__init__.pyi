@@ -10,6 +10,8 @@ from . import runs as runs
 from . import scorers as scorers
 from ._evaluation.audit import SplitAudit as SplitAudit
 from ._evaluation.audit import audit_split as audit_split
+from ._evaluation.graph_split import GraphSplit as GraphSplit
+from ._evaluation.graph_split import split_graph as split_graph
 from ._evaluation.split import LinkSplit as LinkSplit
 from ._evaluation.split import split_links as split_links
 from ._graph.convert import from_edge_index as from_edge_index

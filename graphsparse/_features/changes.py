@@ -5,10 +5,8 @@ from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
-import torch
 
 from .._graph import patches
-from .._kernels import backend_for
 from .._kernels.interface.walks import Network, Steps
 from ..io._links import Array, Links
 
@@ -69,6 +67,4 @@ class Changes:
             else:
                 steps = patches.with_edges(steps, u, v, own)
         self.applied[whole, way] = steps, len(self.rows)
-        if steps.patch is None or backend_for(torch.device("cpu")).reads_patches:
-            return steps
-        return steps.cached(patches.flattened)
+        return patches.readable(steps)

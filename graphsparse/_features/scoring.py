@@ -21,9 +21,9 @@ Features: TypeAlias = dict[str, Array]
 NO_PAIRS = np.zeros((2, 0), np.int64)
 
 #: Sample hubs if any degree exceeds this.
-_HUB = 5000
+HUB = 5000
 #: A walk then leaves a node by about this many edges at most.
-_CAP = 500
+CAP = 500
 
 
 class Asked(NamedTuple):
@@ -99,4 +99,4 @@ def cap_for(graph: View) -> int:
     """Candidates need no exact order, so hubs may be sampled."""
     pattern = graph.pattern
     degrees = torch.cat([pattern.rowptr.diff(), torch.bincount(pattern.col, minlength=1)])
-    return _CAP * (int(degrees.max()) > _HUB)
+    return CAP * (int(degrees.max()) > HUB)

@@ -16,6 +16,7 @@ from .._graph.graph import Graph
 from .._graph.network import network
 from .._graph.view import view
 from .._kernels.interface.walks import Network
+from ..distributed._sharing import num_sharing, shared
 from ..io._links import Array, Links, among, distinct
 from .changes import Changes
 from .contacts import Contacts
@@ -90,6 +91,10 @@ class Snapshot:
     def of(self, links: Links) -> "Snapshot":
         """Other links among the same nodes."""
         return replace(self, links=links)
+
+    def capped(self, cap: int) -> "Snapshot":
+        """With that as its `max_neighbors`."""
+        return replace(self, max_neighbors=cap)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without what has been built, which is large, and which torch cannot copy."""
@@ -232,6 +237,11 @@ class Snapshot:
             found.append(FeatureSimilarity(links, net, vectors))
         return found
 
+    def prepare(self) -> None:
+        """Ranks that share work must build its tables together, before they part."""
+        if num_sharing() > 1:
+            _ = self._groups
+
     def candidates(self, sources: Array, k: int = 0, excluded: Array = NO_PAIRS) -> Array:
         """New pairs, sorted: at least `k` for each of the ascending sources that has so many.
 
@@ -239,7 +249,8 @@ class Snapshot:
             excluded: pairs that are no candidates, sorted.
         """
         blocks = np.split(sources, range(_BLOCK, len(sources), _BLOCK))
-        return np.hstack([self._candidates(block, k, excluded) for block in blocks])
+        self.prepare()
+        return np.hstack(list(shared(lambda own: self._candidates(own, k, excluded), blocks)))
 
     def _candidates(self, sources: Array, k: int, excluded: Array) -> Array:
         found = [self._with_hubs(sources, np.full(len(sources), _HUBS))]

@@ -1,7 +1,7 @@
 """What the links alone say of a pair: degrees, shared neighbours, and walks of each length."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -12,12 +12,13 @@ from .._graph.graph import Graph
 from .._graph.network import network
 from .._graph.view import view
 from .._kernels.interface.surroundings import Wanted
+from .._kernels.interface.walks import Network
 from ..io._links import Array, Links, among, distinct
 from ..scorers import Distance, Walk
 from ..scorers._named import Method
 from .changes import Changes
 from .scoring import Asked, Damped, Features, Walkable, cap_for, lists, scores
-from .surroundings import NO_TABLES, Surroundings, Tables, thinned
+from .surroundings import NO_TABLES, Surroundings, Tables
 
 #: After changes, a node is described anew if its degree has moved by more than this share.
 _MUCH = 0.15
@@ -45,19 +46,29 @@ class FeatureBudget(NamedTuple):
 
 
 class Structure:
-    """Of an undirected or a bipartite graph."""
+    """Of an undirected or a bipartite graph.
 
-    def __init__(self, graph: Graph, budget: FeatureBudget, cap: int = 0) -> None:
+    With a way of its own to sample hubs, it also leaves out all else that reads the whole graph.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        budget: FeatureBudget,
+        cap: int = 0,
+        sampling: Callable[[Network, int], Surroundings] | None = None,
+    ) -> None:
         self._edges, self._undirected = Walkable(graph), graph.kind == "undirected"
         net, self.hub_cap, self._budget = network(view(graph)), cap_for(view(graph)), budget
         self.net, self.cap = net, cap or self.hub_cap
         #: Of the sources, and then of the targets from `net.split` on.
         self.degree = self._first_degree = net.out.degree.numpy()
-        self._search = Surroundings(net, thinned(net.out, self.cap))
-        self._walks = self._search
+        self._search = self._walks = (sampling or Surroundings.of)(net, self.cap)
         if self.cap != self.hub_cap:
-            self._walks = Surroundings(net, thinned(net.out, self.hub_cap))
-        self._of_nodes, self._tables = self._described(np.arange(net.size))
+            self._walks = (sampling or Surroundings.of)(net, self.hub_cap)
+        self._of_nodes, self._tables = (
+            ({}, NO_TABLES) if sampling else self._described(np.arange(net.size))
+        )
 
     def after(self, changes: Changes) -> Self:
         other = copy.copy(self)
@@ -86,7 +97,7 @@ class Structure:
 
     def _renewed(self, *ends: Array) -> tuple[Array, Features, Tables]:
         """Those of the nodes that have changed much, what they are like now, and all tables."""
-        nodes = np.concatenate(ends) if self._edges.patched else ends[0][:0]
+        nodes = np.concatenate(ends) if self._edges.patched and self._of_nodes else ends[0][:0]
         first = self._first_degree[nodes]
         if len(nodes := distinct(nodes[abs(self.degree[nodes] - first) > _MUCH * first])) == 0:
             return nodes, {}, self._tables

@@ -1,6 +1,6 @@
 """The short walks of a symmetric graph, and the links of the nodes that resemble an end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from .._kernels.editions import Editions
 from .._kernels.interface.surroundings import WALKS, Around, Nearest, Wanted
 from .._kernels.interface.walks import Network, Steps
 from .._sampling.hashing import hash_uniform
+from ..distributed._sharing import num_sharing, shared
 from .changes import Changes
 from .scoring import Asked, Features
 
@@ -53,6 +54,11 @@ class Surroundings:
     net: Network
     middle: Steps  # see `Around`
     tables: Tables = NO_TABLES
+    is_symmetric: bool = True  # whether a walk counts the same from either end
+
+    @staticmethod
+    def of(net: Network, cap: int) -> "Surroundings":
+        return Surroundings(net, thinned(net.out, cap))
 
     @staticmethod
     def of_two_steps(net: Network, tables: Tables = NO_TABLES) -> "Surroundings":
@@ -63,7 +69,7 @@ class Surroundings:
 
     def after(self, changes: Changes, weight: Array | None = None) -> "Surroundings":
         middle = changes.steps(self.middle, "both", self.net.split, weight)
-        return Surroundings(changes.network(self.net, "both", weight), middle, self.tables)
+        return replace(self, net=changes.network(self.net, "both", weight), middle=middle)
 
     @property
     def _around(self) -> Around:
@@ -72,7 +78,10 @@ class Surroundings:
     def nearest_by_links(self, nodes: Array) -> Tables:
         """By the squared cosine of two rows, and by the cosine that favours rare neighbours."""
         ids, k = torch.from_numpy(nodes), number_of_nearest(self.net.size)
-        found = backend_for(ids.device).nearest_nodes(self._around, ids, k)
+        search, around = backend_for(ids.device).nearest_nodes, self._around
+        parts = ids.tensor_split(num_sharing())  # no node's result depends on the others
+        first, *rest = shared(lambda own: search(around, own, k), parts)
+        found = Nearest(*map(torch.cat, zip(first, *rest, strict=True))) if rest else first
         found.weights[:, 0].square_()
         return Tables.of(("like", "rare"), found)
 
@@ -102,8 +111,10 @@ class Surroundings:
         if (u[1:] >= u[:-1]).all():
             ends = torch.from_numpy(np.stack([u, v]))
             return backend_for(ends.device).short_walks(self._around, *ends).numpy()
-        mentions = np.bincount(np.r_[u, v])
-        is_turned = mentions[v] > mentions[u]
+        is_turned = np.zeros(len(u), bool)
+        if self.is_symmetric:
+            mentions = np.bincount(np.r_[u, v])
+            is_turned = mentions[v] > mentions[u]
         u, v = np.where(is_turned, [v, u], [u, v])
         order, sums = np.argsort(u), np.empty((len(WALKS) + 4, len(u)))
         sums[:, order] = self.sums(u[order], v[order])

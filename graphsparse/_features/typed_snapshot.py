@@ -162,6 +162,9 @@ class TypedSnapshot(Snapshot):
             return None
         return Types(np.arange(len(self.sizes)).repeat(self.sizes), np.r_[0, 0, self.ends.ravel()])
 
+    def prepare(self) -> None:
+        """Its tables are built without other ranks."""
+
     def turned_pairs(self, pairs: Array) -> Array:
         """The same links, as answers to the questions at their other ends."""
         step, u = np.divmod(pairs[0], self.size)

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar, cast, get_args
 import torch
 from torch import Tensor
 
-from .._kernels import backend_for
+from .._kernels import Pattern, backend_for
 from . import graph_file, patterns
 from .arguments import Size, as_shape
 from .containers import Adjacency, Bare, Declared, Kind
@@ -262,6 +262,13 @@ def check_kind(kind: Kind, shape: tuple[int, int], name: str) -> None:
             f"a Graph of the kind {kind!r} must be square, but {name} has shape {list(shape)}; "
             "if rows and columns are different nodes, pass kind='bipartite'"
         )
+
+
+def around_pattern(pattern: Pattern, kind: Kind) -> Graph:
+    """An unweighted Graph that shares a pattern, which must suit the kind."""
+    graph = object.__new__(Graph)
+    Declared.__init__(graph, graph_file.bare(pattern), kind, False)
+    return graph
 
 
 def _with_links(graph: G, arrays: dict[str, Any] | None) -> G:

@@ -69,9 +69,18 @@ def load(path: _Path, mmap: bool) -> tuple[Declared, Mapping | None]:
     again = FORMAT.load(path, mmap, verify=False)
     if checksums(path) != before:  # replaced in between
         return load(path, mmap)
-    bare = Bare(pattern, saved["values"], partial(_as_tensor, [again], pattern, saved["values"]))
+    held = Bare(pattern, saved["values"], partial(_as_tensor, [again], pattern, saved["values"]))
     mapping = Mapping(os.path.abspath(path), before)
-    return Declared(bare, saved["kind"], saved["weighted"], links, origin), mapping
+    return Declared(held, saved["kind"], saved["weighted"], links, origin), mapping
+
+
+def origin_of(path: _Path) -> Origin:
+    """Of a file that `load` has checked, in a mapping of which no other page has been read."""
+    return Origin.from_stored(FORMAT.load(path, mmap=True, verify=False)["origin"])
+
+
+def bare(pattern: Pattern) -> Bare:
+    return Bare(pattern, None, partial(_as_tensor, [], pattern, None))
 
 
 def _as_tensor(spare: list[dict[str, Any]], pattern: Pattern, values: Tensor | None) -> Tensor:

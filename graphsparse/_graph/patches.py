@@ -49,18 +49,24 @@ def with_edges(steps: Steps, u: Array, v: Array, weight: Array | None) -> Steps:
     if old is not None:
         sums = np.bincount(which, np.append(old, np.zeros(len(u)) if weight is None else weight))
         sums[sums == 0] = 1
-    return _with_rows(steps, nodes, keys, sums)
+    return with_rows(steps, nodes, keys, sums)
 
 
 def without_edges(steps: Steps, u: Array, v: Array) -> Steps:
     nodes, place = np.unique(u, return_inverse=True)
     owner, col, weights = rows_of(steps, nodes)
     is_kept = ~np.isin(keys := owner << 32 | col, place << 32 | v)
-    return _with_rows(steps, nodes, keys[is_kept], None if weights is None else weights[is_kept])
+    return with_rows(steps, nodes, keys[is_kept], None if weights is None else weights[is_kept])
 
 
-def flattened(steps: Steps) -> Steps:
-    """The same edges without a patch, for a back end that reads none."""
+def readable(steps: Steps) -> Steps:
+    """The same edges, without a patch if the back end reads none."""
+    if steps.patch is None or backend_for(torch.device("cpu")).reads_patches:
+        return steps
+    return steps.cached(_flattened)
+
+
+def _flattened(steps: Steps) -> Steps:
     size, pattern = len(steps.degree), steps.pattern
     owner, col, weights = rows_of(steps, np.arange(size))
     rowptr = torch.from_numpy(owner.searchsorted(np.arange(size + 1)))
@@ -69,7 +75,7 @@ def flattened(steps: Steps) -> Steps:
     return Steps(pattern, own, steps.hidden, steps.degree)
 
 
-def _with_rows(steps: Steps, nodes: Array, keys: Array, weights: Array | None) -> Steps:
+def with_rows(steps: Steps, nodes: Array, keys: Array, weights: Array | None) -> Steps:
     """The ascending nodes get new rows, after those in the patch. No earlier state reads so far."""
     whole, old = steps.whole, steps.patch or _no_patch(steps)
     used, size = len(old.col), len(old.col) + len(keys)

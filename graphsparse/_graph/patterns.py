@@ -6,7 +6,7 @@ A *key* is `row * columns + col`; keys sort as the entries of a CSR matrix do.
 import torch
 from torch import Tensor
 
-from .._kernels import Pattern, backend_for, column_dtype
+from .._kernels import Pattern, RemotePattern, backend_for, backend_of, column_dtype
 from .arguments import as_shape
 from .autograd import row_ids
 
@@ -30,6 +30,17 @@ def from_pairs(row: Tensor, col: Tensor, shape: tuple[int, int]) -> Pattern:
 def entries(pattern: Pattern) -> tuple[Tensor, Tensor]:
     """(row, col) as int64, sharing no memory with the pattern."""
     return row_ids(pattern.rowptr, len(pattern.col)), pattern.col.to(torch.int64, copy=True)
+
+
+def rows_at(pattern: Pattern, positions: Tensor) -> Tensor:
+    return torch.searchsorted(pattern.rowptr, positions, right=True) - 1
+
+
+def pairs_at(pattern: Pattern, positions: Tensor) -> tuple[Tensor, Tensor]:
+    """Their rows and columns."""
+    if isinstance(pattern, RemotePattern):
+        return tuple(pattern.backend.pairs_at(positions))
+    return rows_at(pattern, positions), pattern.col[positions].long()
 
 
 def degrees(pattern: Pattern, rows: Tensor) -> Tensor:
@@ -85,16 +96,16 @@ def locate(pattern: Pattern, row: Tensor, col: Tensor, undirected: bool) -> Tens
     """The sorted, distinct positions of those pairs that are stored."""
     if undirected:
         row, col = torch.cat([row, col]), torch.cat([col, row])
-    backend = backend_for(row.device)
+    backend = backend_of(pattern)
     positions = backend.distinct(backend.find(pattern, row, col))
     return positions[1:] if len(positions) and positions[0] < 0 else positions
 
 
 def visible_rows(pattern: Pattern, rows: Tensor, hidden: Tensor) -> tuple[Pattern, Tensor]:
     """A pattern of just these rows, less the hidden positions, and each row's index in it."""
-    if len(hidden) == 0:
+    if len(hidden) == 0 and not isinstance(pattern, RemotePattern):
         return pattern, rows
-    backend = backend_for(rows.device)
+    backend = backend_of(pattern)
     needed = backend.distinct(rows)
     index, _ = backend.relabel(needed, rows, pattern.shape[0])
     return backend.take_rows(pattern, needed, hidden), index

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import torch
 from torch import Tensor
 
-from .._kernels import Backend, Pattern, Rows, backend_for, backend_of, borrowed
+from .._kernels import Backend, Pattern, RemotePattern, Rows, backend_for, backend_of, borrowed
 from . import patterns
 from .arguments import (
     as_integers,
@@ -78,6 +78,10 @@ class View:
     @property
     def device(self) -> torch.device:
         return self.pattern.device
+
+    @property
+    def is_remote(self) -> bool:
+        return isinstance(self.pattern, RemotePattern)
 
     @property
     def split(self) -> int:
@@ -214,9 +218,7 @@ class View:
         """The checked pairs of `exclude`; for `[3, K]`, those that keep no link."""
         if not self.are_links(exclude):
             return self.pairs(exclude, "exclude", undirected)
-        entries = self.hidden(exclude, True)
-        rows = torch.searchsorted(self.pattern.rowptr, entries, right=True) - 1
-        return rows, self.pattern.col[entries].long()
+        return patterns.pairs_at(self.pattern, self.hidden(exclude, True))
 
     def thinned(self, exclude: Tensor | None) -> "View | None":
         """A copy without `exclude`, if that takes just some of a pair's links.

@@ -3,6 +3,7 @@
 import torch
 
 from .._evaluation.order import Array
+from .._features.mapped import Mapped
 from .._features.snapshot import Snapshot
 from .._graph import patterns
 from .._graph.network import network
@@ -21,7 +22,8 @@ def warning_of_cost(snapshot: Snapshot, scorer: Scorer, sources: Array) -> str |
     steps = 2  # a scorer without a fixed length is counted to its second step
     if isinstance(scorer, SumOfWalks):
         steps = len(scorer._terms(snapshot.outline.kind == "bipartite")[0])
-    if 2 * steps * len(sources) * snapshot.size_in_rows < _MANY_WALKS:
+    is_little = 2 * steps * len(sources) * snapshot.size_in_rows < _MANY_WALKS
+    if is_little or isinstance(snapshot, Mapped):  # counting would take its size in memory
         return None
     if (walks := _count_walks(snapshot, steps, sources, snapshot.max_neighbors)) < _MANY_WALKS:
         return None

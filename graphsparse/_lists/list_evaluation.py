@@ -9,6 +9,7 @@ from .._evaluation.list_metrics import Hits
 from .._evaluation.order import Array, best_of_each, places
 from .._features.snapshot import ordered_keys
 from .._models.model import Scored
+from ..distributed._sharing import shared
 from ..io._links import Links, among, distinct
 from .lister import Lister
 from .overall import BestLinks
@@ -19,6 +20,8 @@ K = 10
 N = 100
 #: Where a sample of the sources is enough, it has this many.
 MOST_SOURCES = 5000
+#: Ranks share the sources in blocks of this size.
+_BLOCK = 768
 
 
 class ListResult(NamedTuple):
@@ -67,14 +70,16 @@ def judge_lists(
         sources: ascending, perhaps with such ids.
         n: how many of the best pairs are judged. Places that the lists cannot fill are misses.
     """
-    snapshot, links = lister.snapshot, lister.snapshot.links
+    snapshot, links = lister.snapshot, lister.snapshot.outline
     if links.undirected:
         held_out = np.hstack([held_out, held_out[::-1]])
     keys = distinct(ordered_keys(held_out[:, among(held_out[0], sources)]))
     held_out, reciprocals = Links.pair(keys), np.zeros(len(keys))
     best, lists, overall = BestLinks(lister, n), [], np.zeros(n, bool)
-    for block in lister.blocks(sources[sources < links.shape[0]], max(k, lister.depth)):
-        found = lister.first_candidates(block)
+    blocks = lister.blocks(sources[sources < links.shape[0]], max(k, lister.depth), _BLOCK)
+    if not lister.model.is_exact:
+        snapshot.prepare()
+    for block, found in zip(blocks, shared(lister.first_candidates, blocks), strict=True):
         is_hit = among(own := ordered_keys(found.pairs), keys)
         reciprocals[keys.searchsorted(own[is_hit])] = 1 / _filtered_ranks(found, is_hit)
         place = places(found.pairs[0])

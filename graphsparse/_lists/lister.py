@@ -41,8 +41,8 @@ class Lister:
     def scores(self, pairs: Array) -> Array:
         return self.model.scores(self.snapshot, pairs)
 
-    def blocks(self, sources: Array, k: int) -> list[Array]:
-        size = min(_SOURCES, max(_PAIRS // max(min(k, self.snapshot.outline.shape[1]), 1), 1))
+    def blocks(self, sources: Array, k: int, most: int = _SOURCES) -> list[Array]:
+        size = min(most, max(_PAIRS // max(min(k, self.snapshot.outline.shape[1]), 1), 1))
         return np.split(sources, range(size, len(sources), size)) if len(sources) else []
 
     def all_lists(self, sources: Array, k: int) -> Scored:

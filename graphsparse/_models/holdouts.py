@@ -20,6 +20,7 @@ class Holdout(NamedTuple):
     later: Links | None = None  # the events after that cut, repeats included
     #: If whole nodes are hidden: whether each of the pairs `[2, B]` tells about them.
     concerns: Callable[[Array], Array] | None = None
+    sources: Array | None = None  # ascending, if only their links are hidden
 
 
 def fold_of(keys: Array, seed: int) -> Array:

@@ -37,7 +37,7 @@ class Lessons:
         few examples are left, it learns from the seen links alone.
         """
         u, v = Links.pair(self._keys)
-        is_judged = among(u, sources) | (among(v, sources) & seen.links.undirected)
+        is_judged = among(u, sources) | (among(v, sources) & seen.outline.undirected)
         is_free = ~is_judged | (self._places != place)
         links = np.count_nonzero(self._examples.is_link & is_free)
         if self._examples.is_future or links < min(_TRIAL, self._links / 2):

@@ -1,6 +1,7 @@
 """Questions to learn from: those whose answers were hidden, and a sample of all the others."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from .._features.snapshot import ordered_keys
 from .._features.steps import relation_of
 from .._features.typed_snapshot import TypedSnapshot, as_answers
 from .._sampling.hashing import hash_uniform
+from ..distributed._sharing import shared
 from ..io._links import Array, Links, among, distinct
 from .holdouts import cuts_in_time
 
@@ -102,10 +104,11 @@ def batches(
         for fold, hidden in zip(sharing, answers, strict=True):
             snapshot, done = whole.of(triples[fold.seen], rules), done + 1
             questions, rate = _questions(snapshot, distinct(hidden >> 32), share, rng)
-            for start in range(0, len(questions), BLOCK):
-                own = questions[start : start + BLOCK]
-                asked += int(among(own, hidden >> 32).sum())
-                yield _batch(snapshot, own, rate[start : start + BLOCK], hidden)
+            blocks = [slice(start, start + BLOCK) for start in range(0, len(questions), BLOCK)]
+            work = partial(_batch, snapshot, questions, rate, hidden)
+            for block, batch in zip(blocks, shared(work, blocks), strict=True):
+                asked += int(among(questions[block], hidden >> 32).sum())
+                yield batch
                 advance(min(1, max(asked / wanted, (done - 1) / FOLDS)))
 
 
@@ -125,7 +128,10 @@ def _questions(
     return questions[order], np.r_[np.full(len(kept), share), rates[is_other]][order]
 
 
-def _batch(snapshot: TypedSnapshot, questions: Array, rate: Array, hidden: Array) -> Batch:
+def _batch(
+    snapshot: TypedSnapshot, questions: Array, rate: Array, hidden: Array, block: slice
+) -> Batch:
+    questions, rate = questions[block], rate[block]
     pairs, _, features = snapshot.evidence(questions)
     names, is_answer = sorted(features), among(ordered_keys(pairs), hidden)
     table = np.array([features[name] for name in names], np.float32)

@@ -32,6 +32,7 @@ class Asking:
         given: Any = None,
         unknown: Unknown = "error",
         evidence: Evidence = "why",
+        ranks: Ranks = ALONE,
         progress: Report = None,
     ) -> pd.DataFrame:
         """Each source's likeliest new links. A longer list continues a shorter one.
@@ -48,7 +49,7 @@ class Asking:
             unknown: with "popular", an unknown name in `nodes` gets the most popular targets. Their
                 score is the share of the sources that link to them.
             evidence: "why"; "shared", for the columns num_shared and shared_neighbors; or None.
-            progress: as in `fit`.
+            ranks, progress: as in `fit`. Each rank gets the result.
 
         Returns:
             The columns source, target, score and why, with each list's best first. With relations,
@@ -56,7 +57,8 @@ class Asking:
         """
         filters = {"relation": relation, "reverse": reverse, "among": among, "exclude": exclude}
         filters |= {"given": given, "unknown": unknown, "evidence": evidence}
-        first, *rest = self.stream(top_k, nodes, repeats, **filters, progress=progress)
+        pieces = list(self.stream(top_k, nodes, repeats, **filters, ranks=ranks, progress=progress))
+        first, *rest = ranks.from_leader(lambda: pieces)
         return pd.concat([first, *rest], ignore_index=True) if rest else first
 
     @on_cpu

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._features.mapped import Mapped
 from .._features.scoring import Damped
 from .._features.snapshot import Snapshot
 from .._graph.view import view
@@ -54,12 +55,15 @@ def methods_for(
 
 def _usual_scorers(snapshot: Snapshot) -> dict[str, Scorer]:
     found = {name: NAMED[name] for name in _USUAL}
-    if snapshot.links.undirected:
+    if is_mapped := isinstance(snapshot, Mapped):  # whose long walks would reach too far
+        del found["katz"]
+    if snapshot.outline.undirected:
         # Forms that give (u, v) the score of (v, u), and each source the same order as before.
         found["rp3beta"] = Walk(0.3, 1, 1, 0.3)
         return found | ({"pagerank": Damped(0.85, 12)} if snapshot.budget.twelve_steps else {})
-    found["pagerank"] = PageRank(tol=1e-4)  # lists need far less than the default tolerance
-    is_across = snapshot.links.kind == "bipartite"
+    if not is_mapped:
+        found["pagerank"] = PageRank(tol=1e-4)  # lists need far less than the default tolerance
+    is_across = snapshot.outline.kind == "bipartite"
     return {
         name: scorer for name, scorer in found.items() if scorer._crosses_sides() or not is_across
     }

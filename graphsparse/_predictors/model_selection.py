@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from .._features.mapped import Mapped
 from .._features.node_vectors import NodeVectors
 from .._features.scoring import cap_for
 from .._graph.progress import Progress
@@ -54,7 +55,8 @@ def fit_best(
 ) -> Fitted:
     if isinstance(graph, TypedGraph):
         return fit_typed(graph, valid, seed, progress)
-    links = graph.links
+    is_mapped = isinstance(graph.snapshot, Mapped)
+    links = graph.snapshot.outline if is_mapped else graph.links
     if links.weight is not None:
         unit = float(np.median(links.weight))
         if is_auto(method) or not 1 / _EXTREME < unit < _EXTREME:
@@ -67,7 +69,7 @@ def fit_best(
 
     first = next(holdouts(links, 0), None)
     is_small = first is None or min(len(links.keys), 2 * len(first.seen.keys)) < _FEWEST_LINKS
-    if is_small and is_auto(method):
+    if (is_small := is_small and not is_mapped) and is_auto(method):
         del tried[RANKER]
     if links.time is not None and first is not None and first.later is None:
         warn("the times allow no cut with new links after it, so links are held out at random")
@@ -105,15 +107,19 @@ def _select(
     """The best of the methods, among which None is the ranker. The first wins if none can."""
     whole, folds = graph.snapshot, folds_of(graph.snapshot, seed)
     judged = list(islice(folds, 1))
-    if not (is_future := any(x.fold is None for x, _ in judged)):  # cuts in time overlap
+    is_future = any(x.fold is None for x, _ in judged)
+    if not is_future and not isinstance(whole, Mapped):  # cuts in time overlap
         judged += islice(folds, -(-FOLDS * _HELD_OUT // max(len(whole.links.keys), 1)) - 1)
     if None in methods.values():
         lessons = Lessons(chain(judged, folds), seed, progress.part(0, 0.5))
     results: dict[str, list[ListResult]] = {name: [] for name in methods}
     for place, (holdout, snapshot) in enumerate(judged):
         hidden, steps = Links.pair(holdout.hidden), progress.part(0.5, 0.8)
-        sources = sample_sources(hidden, whole.links.shape[0], _SOURCES, seed)
-        sampled = replace(snapshot, max_neighbors=whole.max_neighbors or cap_for(view(whole.graph)))
+        if holdout.sources is None:
+            sources = sample_sources(hidden, whole.outline.shape[0], _SOURCES, seed)
+        else:
+            sources = holdout.sources[:: max(5, -(-len(holdout.sources) // _SOURCES))]
+        sampled = snapshot.capped(whole.max_neighbors or cap_for(view(whole.graph)))
         for name, scorer in methods.items():
             if scorer is None:
                 model = lessons.blind_to(place, snapshot, sources, steps)
@@ -144,10 +150,14 @@ def _select_by(
 ) -> Selection:
     """As `_select`, but by a user's validation links."""
     whole, hidden = graph.snapshot, graph.links_of(valid, "valid")
-    hidden = hidden[:, graph.has_nodes(hidden) & ~whole.links.holds(hidden) & whole.allows(hidden)]
+    hidden = hidden[:, graph.has_nodes(hidden)]
+    hidden = hidden[:, ~whole.holds(hidden) & whole.allows(hidden)]
     if hidden.size == 0:
         raise ValueError("valid has no new link between known nodes")
-    sources = sample_sources(hidden, whole.links.shape[0], _SOURCES, seed)
+    sources = sample_sources(hidden, whole.outline.shape[0], _SOURCES, seed)
+    if isinstance(whole, Mapped):  # where few sources have a validation link
+        own = np.random.default_rng(seed).permutation(np.unique(hidden[0]))
+        sources = np.sort(own[:_SOURCES])
     models: dict[str, Model] = {
         name: ScorerModel(scorer)
         if scorer

@@ -18,6 +18,8 @@ from .._graph.progress import Progress, Report
 from .._lists.list_evaluation import K
 from .._lists.typed_evaluation import typed_columns
 from .._models.function import FunctionModel
+from ..distributed._ranks import ALONE, Ranks
+from ..distributed._sharing import sharing
 from ..io import EdgeList
 from ..scorers._named import Method, as_scorers
 from . import comparison, graphs, predictor_file
@@ -125,6 +127,7 @@ class LinkPredictor(Asking):
         valid: Any = None,
         features: Any = None,
         nodes: Any = None,
+        ranks: Ranks = ALONE,
         progress: Report = None,
         **reading: Any,
     ) -> Self:
@@ -132,7 +135,7 @@ class LinkPredictor(Asking):
 
         Args:
             edges: anything that `io.read_edges` takes: a table, a file, a NetworkX graph, a PyG
-                `Data`, a matrix, or a `Graph`, whose kind holds and whose names are its ids. Also a
+                `Data`, a matrix, or a `Graph`, whose kind holds, or its file. Also a
                 `HeteroData`, or a dict of tables by edge type, as in `("user", "buys", "item")`.
             source, target: the columns of the two ends, where their headings do not tell.
             weight: the column or attribute of positive weights, which are summed over repeats.
@@ -145,6 +148,8 @@ class LinkPredictor(Asking):
                 `x`. For a bipartite graph, also `{"source": ..., "target": ...}`; with node
                 types, a dict by type.
             nodes: further names, which have no edge yet; by side or type in the same way.
+            ranks: processes that share the work. All make this call, and each gets the predictor
+                that one process would.
             progress: True for a bar, or a function to call with the share that is done.
             reading: further options of `io.read_edges`, such as `keep`.
 
@@ -155,7 +160,8 @@ class LinkPredictor(Asking):
         own = {"is_auto": is_auto(self.method), "cap": self.max_neighbors, "device": self.device}
         reading["relation"] = relation
         graph = read_graph(edges, self._kind, reading, features, nodes, **own)  # type: ignore[arg-type]
-        self._state = self._fitted_on(graph, valid, progress)
+        with sharing(ranks):
+            self._state = self._fitted_on(graph, valid, progress)
         return self
 
     @classmethod

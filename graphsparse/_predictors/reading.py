@@ -6,10 +6,11 @@ import torch
 
 from .._graph.containers import Kind
 from .._graph.graph import Graph
-from ..io import EdgeList, read_edges
+from ..io import EdgeList, open_graph, read_edges
 from ..io._errors import warn
 from ..io._parts import Part, is_by_type, read_parts
 from .graphs import NamedGraph, as_options
+from .mapped_graph import of_mapped, stays_mapped
 from .typed_graph import TypedGraph
 
 
@@ -26,6 +27,9 @@ def read_graph(
 ) -> NamedGraph | TypedGraph:
     """A table's weights and relations count only if they are named, since most such columns mean
     other things. A graph's own count as they are; scorers see the union of its relations."""
+    edges = open_graph(edges) or edges
+    if isinstance(edges, Graph) and stays_mapped(edges):
+        return of_mapped(edges, kind, options, {"features": features, "nodes": nodes}, cap, device)
     is_graph = isinstance(edges, Graph | EdgeList)
     is_named = options["relation"] not in (None, False) or is_by_type(edges)
     if is_named and (not is_auto or cap is not None):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .._graph.arguments import UNLIMITED
-from .._kernels import Pattern, backend_for
+from .._kernels import Pattern, backend_of
 from .._kernels.interface.sampling import Linked
 from .negatives import Rules
 
@@ -33,7 +33,7 @@ class TransposedRules(Rules):
     @staticmethod
     def unstored(pattern: Pattern, pairs: Tensor) -> Tensor | None:
         """`others` for these `[2, P]` pairs."""
-        (source, target), backend = pairs.contiguous(), backend_for(pairs.device)
+        (source, target), backend = pairs.contiguous(), backend_of(pattern)
         keys = (source * pattern.shape[0] + target)[backend.find(pattern, target, source) < 0]
         return backend.distinct(keys) if len(keys) else None
 

@@ -1,10 +1,13 @@
 """Batches of positions, for one process or several."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
 
 import torch
 from torch import Tensor
+
+from .shuffling import MANY, Shuffled
 
 __all__ = ["PermIterator"]
 
@@ -13,8 +16,8 @@ class PermIterator:
     """Batches of the positions ``0..size-1``: shuffled for training, in order for evaluation.
 
     Each batch is an int64 tensor ``[<= bs]``. Every ``iter()`` starts an independent pass, which
-    costs O(size) and, in training, draws a new permutation. ``len()`` is the number of batches
-    that a pass yields on this rank.
+    costs O(size) and, in training, draws a new permutation; from 2**25 items on, that is never
+    held whole. ``len()`` is the number of batches that a pass yields on this rank.
 
     On several ranks ``bs`` is the global batch. The ranks' slices of batch ``i`` differ in length
     by at most one and, joined in rank order, are batch ``i`` of an equally seeded iterator with
@@ -87,14 +90,18 @@ class PermIterator:
 
     def __iter__(self) -> Iterator[Tensor]:
         # Not a generator function: the permutation is drawn now, not at the first `next`.
-        if self._training:
+        batches: Iterable[Tensor]
+        if self._training and self._size >= MANY:
+            batches = Shuffled(self._size, self._generator).batches(self._bs)
+        elif self._training:
             source = self._device if self._generator is None else self._generator.device
             order = torch.randperm(self._size, generator=self._generator, device=source)
-            order = order.to(device=self._device)
+            batches = order.to(device=self._device).split(self._bs)
         else:
-            order = torch.arange(self._size, device=self._device)
-        batches = order.split(self._bs)[: len(self)]
-        return (batch.tensor_split(self._world_size)[self._rank] for batch in batches)
+            bounds = pairwise(chain(range(0, self._size, self._bs), [self._size]))
+            batches = (torch.arange(*own, device=self._device) for own in bounds)
+        slices = (x.tensor_split(self._world_size)[self._rank] for x in islice(batches, len(self)))
+        return (own.to(device=self._device) for own in slices)
 
 
 def _at_least(name: str, value: int, minimum: int) -> int:

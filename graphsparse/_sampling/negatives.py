@@ -17,7 +17,7 @@ from .._graph.containers import Adjacency
 from .._graph.eager import eager
 from .._graph.link_rows import Sides, as_before, link_rows, steps_of
 from .._graph.view import View, view
-from .._kernels import Pattern, backend_for
+from .._kernels import Pattern, RemotePattern, backend_for, backend_of
 from .._kernels.interface.sampling import Linked
 from .target_pools import as_node_weights, draw_targets, is_first, pools_for, unlinked
 
@@ -162,7 +162,7 @@ class Rules:
         return self.pattern.shape
 
     def num_entries(self) -> int:
-        return self.pattern.col.size(0)
+        return self.pattern.num_entries
 
     def linked(self) -> Linked:
         return Linked(self.pattern, False, self.undirected, self.bipartite, None)
@@ -193,8 +193,8 @@ class Rules:
 
 def _absent(pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
     m, n = pattern.shape
-    if m * n > _CELLS_PER_ENTRY * len(pattern.col):
-        return backend_for(row.device).find(pattern, row, col) < 0
+    if m * n > _CELLS_PER_ENTRY * pattern.num_entries or isinstance(pattern, RemotePattern):
+        return backend_of(pattern).find(pattern, row, col) < 0
     return pattern.cached(_empty_cells).index_select(0, col.add(row, alpha=n))
 
 
@@ -215,13 +215,16 @@ def uniform_pairs(
     rules: Rules, count: int, generator: torch.Generator | None, front: Tensor | None = None
 ) -> Tensor:
     """`sample_negatives`, after the `[2, P]` pairs of `front`."""
-    m, n = rules.shape()
-    if count + rules.num_entries() > rules.num_pairs() and count > (free := rules.num_free()):
+    (m, n), is_local = rules.shape(), not isinstance(rules.pattern, RemotePattern)
+    may_lack = is_local and count + rules.num_entries() > rules.num_pairs()
+    if may_lack and count > (free := rules.num_free()):
         raise ValueError(f"asked for {count} negatives, but the graph has only {free} non-edges")
 
     width, device = rules.width(count), rules.pattern.device
     generator = generator_on(generator, device)
-    while count and width < min(_FEW, m * n):  # the draws and the result of `draw_distinct`
+    while (
+        is_local and count and width < min(_FEW, m * n)
+    ):  # the draws and the result of `draw_distinct`
         words = torch.randint(UNLIMITED, (width,), generator=generator, device=device)
         pairs = backend_for(device).unlinked(rules.linked(), words, count, front)
         if pairs is not None:
@@ -234,7 +237,7 @@ def uniform_pairs(
         identity = torch.minimum(keys, col * n + row) if rules.undirected else keys
         return rules.allow(row, col), identity
 
-    one_group = rules.pattern.rowptr[:1]
+    one_group = rules.pattern.no_positions.new_zeros(1)
     keys = draw_distinct(one_group, count, m * n, width, judge, generator)[0]
     row = keys // max(n, 1)
     pairs = torch.stack([row, keys - row * n])

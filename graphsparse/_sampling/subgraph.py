@@ -123,8 +123,8 @@ def sample_subgraph(
 def _weights(graph: View) -> Tensor | None:
     """The values as the kernel reads them. It checks just those of the rows that it draws from."""
     values = graph.values()
-    if values is None:
-        return None
+    if values is None or graph.is_remote:
+        return values
     check_weight_kind(values)
     values = values.detach() if values.dtype == torch.float32 else values.detach().double()
     return borrowed(values.resolve_neg().contiguous())

@@ -60,7 +60,7 @@ def pools_for(
     offset: int,
 ) -> list[Pools]:
     """What the rows draw from, and then fill up from. Targets are `size` nodes from `offset`."""
-    first, links = graph.pattern.rowptr.new_zeros(count), cast(Links, graph.links)
+    first, links = graph.pattern.no_positions.new_zeros(count), cast(Links, graph.links)
     if among is not None:
         among = as_integers(among, "among", graph.device)
         if among.dim() != 1:

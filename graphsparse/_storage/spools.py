@@ -41,6 +41,13 @@ class Spool:
         self.size += np.size(values)
 
 
+def spooled(array: Any, folder: Path) -> Spool:
+    """A copy of a vector or a matrix."""
+    spool = Spool(folder, array.dtype, array.shape[1] if array.ndim == 2 else None)
+    spool.append(array)
+    return spool
+
+
 def write_archive(file: BinaryIO, content: dict[str, Any]) -> None:
     """Plain values and spools, in the layout that `torch.load` reads. It uses the spools up."""
     pickler = _Pickler(skeleton := io.BytesIO())

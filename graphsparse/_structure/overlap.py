@@ -180,7 +180,7 @@ def _of_pairs(
         left.undirected(undirected)
         return _by_relation_or_time(left, pairs, via, before, exclude, caps, generator)
     right = left if other is None else view(other, "other")
-    check_device(right.pattern.col, "other", left.device)
+    check_device(right.pattern.no_positions, "other", left.device)
     if right.shape[1] != left.shape[1]:
         raise ValueError(f"other must have adj's {left.shape[1]} columns, got {right.shape[1]}")
     limits = "adj has {} rows", right.name + " has {} rows"
@@ -188,6 +188,8 @@ def _of_pairs(
 
     a, b = left.pattern, right.pattern
     undirected = left.undirected(undirected)
+    if exclude is None and (left.is_remote or right.is_remote):
+        exclude = source.new_empty(2, 0)  # so that the pairs' rows are taken, and thus fetched
     if other is None and left.kind == "directed":  # what u points to, and what points to v
         b = a.cached(transposed)
         if exclude is not None:

@@ -67,6 +67,21 @@ def compile_kernels() -> None:
 
 @app.command(cls=PlainCommand)
 @with_reading_options
+def build(
+    edges: Annotated[list[Path], Argument(help="Files or folders of CSV or Parquet, of any size.")],
+    output: Annotated[Path, Option(help="The file to write, such as graph.pt.")],
+    memory: Annotated[str, Option(help="How much to use, such as 500MB.")] = "2GB",
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Turn tables of edges into a graph file, which predict reads without loading it."""
+    from ._build import run_build
+
+    run_build(edges, output, memory, reading)
+
+
+@app.command(cls=PlainCommand)
+@with_reading_options
 def predict(
     edges: OptionalEdges = None,
     method: Annotated[

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .. import LinkPredictor, runs
+from .. import Graph, LinkPredictor, runs
 from ..io import EdgeList, encode_features, read_edges
 from ._data import describe, relaying
 from ._options import reader_options
@@ -110,12 +110,17 @@ def with_run(
 
 
 def fit_auto(
-    edges: EdgeList, features: Any, terminal: Terminal, seed: int, max_neighbors: int | None = None
+    edges: EdgeList | Graph,
+    features: Any,
+    terminal: Terminal,
+    seed: int,
+    max_neighbors: int | None = None,
+    **options: Any,
 ) -> LinkPredictor:
     predictor = LinkPredictor(seed=seed, max_neighbors=max_neighbors)
     with terminal.bar("learning") as progress:
-        predictor.fit(edges, features=features, progress=progress)
-    for line in () if edges.relations else _grounds(predictor.report_):
+        predictor.fit(edges, features=features, progress=progress, **options)
+    for line in () if hasattr(predictor, "rules_") else _grounds(predictor.report_):
         terminal.say(line)
     return predictor
 

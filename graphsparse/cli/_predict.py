@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from .. import LinkPredictor, runs
+from .. import Graph, LinkPredictor, runs
 from ..distributed import Ranks, join_ranks
-from ..io import EdgeList, link_format, read_edges, read_pairs
+from ..io import EdgeList, NodeNames, link_format, open_graph, read_edges, read_pairs
 from ._data import relaying
 from ._models import Saved, fit_auto, input_files, load_saved, read_features, read_graph, with_run
 from ._options import reader_options
@@ -29,10 +29,19 @@ def run_predict(request: PredictRequest) -> None:
         with relaying(terminal):
             saved = load_saved(request, terminal)
             ranks.from_leader(partial(_check, request, saved))
-            edges = _edges(request, saved, terminal)
-            nodes, pairs = _nodes(request, edges), _pairs(request, edges, terminal)
-            filters = _filters(request)
-            predictor = _predictor(request, saved, edges, ranks, terminal)
+            filters, is_alone = _filters(request), saved is None and request.features is None
+            if is_alone and (graph := open_graph(request.edges)):
+                nodes, pairs = (
+                    _nodes(request, graph.names if graph.kind == "bipartite" else None),
+                    request.pairs,
+                )
+                predictor = _fitted_on_file(request, graph, ranks, terminal)
+            else:
+                edges = _edges(request, saved, terminal)
+                is_untold = edges.relations and len(edges.nodes.sides) == 1
+                nodes = _nodes(request, None if is_untold else edges.nodes)
+                pairs = _pairs(request, edges, terminal)
+                predictor = _predictor(request, saved, edges, ranks, terminal)
             if request.save is not None:
                 ranks.from_leader(partial(predictor.save, request.save))
                 terminal.say(f"Wrote {request.save}")
@@ -89,16 +98,15 @@ def _edges(request: PredictRequest, saved: Saved, terminal: Terminal) -> EdgeLis
     return edges
 
 
-def _nodes(request: PredictRequest, edges: EdgeList) -> dict[bool, list[str] | None]:
+def _nodes(request: PredictRequest, names: Any) -> dict[bool, list[str] | None]:
     """The sources that --node names and, under True, the targets. A source goes first."""
-    names = edges.nodes
-    if not request.node or request.reverse or (edges.relations and len(names.sides) == 1):
+    if not request.node or request.reverse or names is None:
         return {request.reverse: request.node or None}
     is_target = (names.find(request.node, 0) < 0) & (names.find(request.node, 1) >= 0)
     sides: dict[bool, Any] = {}
     for name, reverse in zip(request.node, is_target.tolist(), strict=True):
         sides.setdefault(reverse, []).append(name)
-    if not request.popular and request.given is None:
+    if not request.popular and request.given is None and isinstance(names, NodeNames):
         names.ids(sides.get(False, []), 0, "--node")
     return sides
 
@@ -141,8 +149,8 @@ def _predictor(
     if saved is not None and request.edges is None:
         return saved
     features = read_features(request, edges, terminal)
-    if request.is_auto:  # every rank fits, and gets the same: the others would only wait
-        return fit_auto(edges, features, terminal, request.seed or 0, cap)
+    if request.is_auto:
+        return fit_auto(edges, features, terminal, request.seed or 0, cap, ranks=ranks)
     if saved is None:
         return LinkPredictor(request.method or "", max_neighbors=cap, device=device).fit(edges)
     own = saved.edges_.numbered_by(edges.nodes).links
@@ -152,6 +160,19 @@ def _predictor(
             f"{request.model} was fitted on"
         )
     return saved.with_graph(edges, features=features)
+
+
+def _fitted_on_file(
+    request: PredictRequest, graph: Graph, ranks: Ranks, terminal: Terminal
+) -> LinkPredictor:
+    """A graph file has settled its columns, and its weights, times and relations count."""
+    request.refuse("does not apply to a graph file", "pairs_option")
+    terminal.say(f"{request.edges}: {graph}")
+    options: dict[str, Any] = request.reading | {"ranks": ranks}
+    cap = request.max_neighbors
+    if request.is_auto:
+        return fit_auto(graph, None, terminal, request.seed or 0, cap, **options)
+    return LinkPredictor(request.method or "", max_neighbors=cap).fit(graph, **options)
 
 
 def _answer(

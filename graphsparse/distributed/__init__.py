@@ -2,5 +2,6 @@
 
 from ._launch import choose_device, join_ranks
 from ._ranks import Ranks
+from ._sharded import ShardedGraph
 
-__all__ = ["Ranks", "choose_device", "join_ranks"]
+__all__ = ["Ranks", "ShardedGraph", "choose_device", "join_ranks"]

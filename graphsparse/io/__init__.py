@@ -4,6 +4,7 @@ from ._edge_list import EdgeList
 from ._edges import read_edges
 from ._errors import ReadError, ReadWarning
 from ._features import NodeFeatures, encode_features, read_features
+from ._graphs import open_graph
 from ._large.build import build_graph
 from ._link_files import link_format, write_links
 from ._node_names import NodeNames
@@ -18,6 +19,7 @@ __all__ = [
     "build_graph",
     "encode_features",
     "link_format",
+    "open_graph",
     "read_edges",
     "read_features",
     "read_pairs",

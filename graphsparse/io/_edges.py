@@ -11,7 +11,7 @@ from .._graph.graph import Graph
 from ._columns import Asked, is_none
 from ._edge_list import EdgeList
 from ._errors import Complaint, reading
-from ._graphs import from_graph, opened_graph
+from ._graphs import from_graph, open_graph
 from ._keep import find_non_links, keep_mask, no_row_has, only_denials, tested_column
 from ._layout import Layout, options_for, read_values
 from ._links import Links
@@ -99,7 +99,7 @@ def read_edges(
         bipartite=bipartite,
     )
     with reading(path) as notes:
-        if isinstance(path := opened_graph(path), Graph | EdgeList):
+        if isinstance(path := open_graph(path) or path, Graph | EdgeList):
             edges = path if isinstance(path, EdgeList) else from_graph(path, directed)
             return _checked(edges, asked | {"keep": None if keep == "all" else keep}, like, options)
         return _read(path, asked, like, keep, dayfirst, options, notes)

@@ -1,26 +1,36 @@
 """A `Graph`, or its file, as an edge table."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import torch
+from torch import Tensor
 
 from .._graph import patterns
 from .._graph.graph import Graph
-from .._graph.names import Origin
+from .._graph.names import Side
 from .._graph.view import view
 from .._storage.versioned import is_archive
 from ._edge_list import EdgeList
 from ._errors import Complaint
-from ._links import Links
-from ._node_names import NodeNames
+from ._links import Array, Links
+from ._node_names import ENDS, NodeNames
+from ._spelling import as_index, spellings
 
 
-def opened_graph(edges: Any) -> Any:
-    """The mapped Graph if `edges` is the path of a saved one, and otherwise `edges`."""
-    return Graph.load(edges, mmap=True) if is_archive(edges) else edges
+def open_graph(edges: Any) -> Graph | None:
+    """Tells the file of a saved `Graph` from any other input.
+
+    Args:
+        edges: anything that `read_edges` takes.
+
+    Returns:
+        The mapped Graph if it is the path of one, and otherwise None.
+    """
+    return Graph.load(edges, mmap=True) if is_archive(edges) else None
 
 
 def from_graph(graph: Graph, directed: bool | None) -> EdgeList:
@@ -43,7 +53,7 @@ def from_graph(graph: Graph, directed: bool | None) -> EdgeList:
     denied = Links(np.stack([u, v]), graph.shape, graph.kind)
     denied = replace(denied, relation=relation if origin.relations else None)
     return EdgeList(
-        names_of(origin),
+        NodeNames(tuple(pd.Index(side.take(np.arange(len(side)))) for side in origin.sides)),
         replace(edges.links, dated=origin.dated),
         denied[u <= v] if graph.kind == "undirected" else denied,
         origin.relations,
@@ -51,5 +61,41 @@ def from_graph(graph: Graph, directed: bool | None) -> EdgeList:
     )
 
 
-def names_of(origin: Origin) -> NodeNames:
-    return NodeNames(tuple(pd.Index(side.take(np.arange(len(side)))) for side in origin.sides))
+class SortedNames(NodeNames):
+    """Those of a large Graph. They are searched in its file, and never hashed or spelled out."""
+
+    _stored: list[Side]
+
+    @staticmethod
+    def of(graph: Graph) -> NodeNames:
+        if graph._origin is None:
+            sizes = graph.shape if graph.kind == "bipartite" else graph.shape[:1]
+            stored = [Side(torch.arange(size), None, None, False) for size in sizes]
+        else:
+            stored = list(graph._origin.sides)
+        positions = (np.arange(len(side)) if side.numbers is None else None for side in stored)
+        names = SortedNames(tuple(map(_as_index, stored)), tuple(positions))
+        vars(names)["_stored"] = stored
+        return names
+
+    def find(self, names: Any, end: int = 0) -> Array:
+        side, names = self._stored[-end], as_index(names)
+        if side.numbers is None or names.dtype.kind != "i":
+            return side.find(spellings(names).to_pylist())
+        numbers, wanted = side.numbers.numpy(), names.to_numpy()
+        at = numbers.searchsorted(wanted).clip(max=len(numbers) - 1)
+        return np.where(numbers[at] == wanted, at, -1)
+
+    def _unknown(self, name: Any, end: int) -> str:
+        return f"{name!r}, which is no known {'node' if len(self.sides) == 1 else ENDS[end]}"
+
+
+def _as_index(side: Side) -> pd.Index:
+    if side.numbers is None:
+        buffers = (pa.py_buffer(cast(Tensor, x).numpy()) for x in (side.offsets, side.text))
+        text = pa.LargeStringArray.from_buffers(len(side), *buffers)
+    elif side.is_text:
+        text = pa.array(side.numbers.numpy()).cast(pa.large_string())
+    else:
+        return pd.Index(side.numbers.numpy(), copy=False)
+    return pd.Index(pd.arrays.ArrowStringArray(text), copy=False)

@@ -16,6 +16,7 @@ from torch_geometric.typing import TensorFrame
 
 from .._graph.containers import is_sparse_tensor
 from .._kernels import backend_for
+from .._kernels.interface.arrays import RemoteRows
 from .._sampling.neighbors import sample_neighbors
 
 _STRUCTURE = ("edge_index", "adj_t", "num_sampled_nodes", "num_sampled_edges")
@@ -141,7 +142,7 @@ def _length(value: Any, dim: Any) -> int | None:
         return len(value)
     if is_sparse_tensor(value):
         shape = value.sizes()
-    elif isinstance(value, Tensor | np.ndarray) and value.ndim:
+    elif isinstance(value, Tensor | np.ndarray | RemoteRows) and len(value.shape):
         shape = value.shape
     else:
         return None

@@ -4,15 +4,16 @@ In an untimed type a position is a link. In a timed one it is a stored edge, and
 order of time.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .._graph import patterns
-from .._kernels import Pattern, backend_for, borrowed, column_dtype
+from .._kernels import Pattern, RemotePattern, backend_of, borrowed, column_dtype
 from .._kernels.interface.sampling import Relations
 from ._links import Links
 from ._listing import without_caches
@@ -31,12 +32,15 @@ class Index:
                 f"the edges of {elsewhere[0].name} are on {elsewhere[0].device}, but those of "
                 f"{self.links[0].name} are on {self.device}"
             )
-        self.backend, self.weight_attr = backend_for(self.device), weight_attr
+        self.backend, self.weight_attr = backend_of(self.links[0].edges.pattern), weight_attr
+        self.is_remote = any(isinstance(x.edges.pattern, RemotePattern) for x in self.links)
+        if self.is_remote and (stores.is_typed or time_attr or weight_attr not in (None, "adj_t")):
+            raise ValueError("a ShardedGraph has one edge type, no times, and just its own weights")
         self.clock = None if time_attr is None else Clock(stores, time_attr)
         # For a timed type, `_stored` has the edge at each position.
         parts, times, self._stored = zip(*map(self._rows, self.links), strict=True)
         self.is_timed = [stored is not None for stored in self._stored]
-        self._firsts = [0, *accumulate(len(part.col) for part in parts)]
+        self._firsts = [0, *accumulate(part.num_entries for part in parts)]
         self._times = None if self.clock is None else torch.cat(times).int()
         self._weights = None if weight_attr is None else self._read_weights(weight_attr)
         # None where the only type's own pattern serves, so that a mapped Graph is never copied.
@@ -70,6 +74,10 @@ class Index:
         weights = None if self._weights is None else borrowed(self._weights)
         rest = self._times, weights, self._names, self._incident
         return Relations(pattern, self._table, self._node_ptr, *rest)
+
+    def turn(self) -> AbstractContextManager[None]:
+        """Around whatever may ask other ranks."""
+        return cast(Any, self.backend).turn() if self.is_remote else nullcontext()
 
     def has_edge_times(self, key: Any) -> bool:
         return self.clock is not None and not self.clock.is_of_nodes and key in self.clock.ranks
@@ -125,6 +133,8 @@ class Index:
         return Pattern(rowptr, col, (len(rowptr) - 1, width))
 
     def _read_weights(self, key: str) -> Tensor:
+        if self.is_remote:
+            return torch.empty(0)  # which stands for those of the shards
         if not any(key in links.values for links in self.links):
             raise ValueError(f"weight_attr must name an edge attribute or 'adj_t', got {key!r}")
         parts = []

@@ -109,14 +109,15 @@ class LinkLoader(Loader):
                 of_type(key, edge_label_time, "edge_label_time"),
                 _as_sampler(of_type(key, neg_sampling, "neg_sampling"), neg_sampling_ratio),
             )
-        batches.go_through(data, wanted, is_several)
+        with batches.index.turn():
+            batches.go_through(data, wanted, is_several)
         for task in batches.tasks:
             key = task.links.key
             wishes = max_common, of_type(key, via, "via"), of_type(key, scores, "scores")
             if any(wish is not None for wish in wishes):
                 batches.structures[key] = PairStructure(task, *wishes)
         # An empty batch checks the arguments now, and compiles before any worker is forked.
-        batches.make(batches.growth.nothing, torch.Generator())
+        batches.try_out()
         super().__init__(data, batches, kwargs)
 
 

@@ -63,8 +63,7 @@ class Listing:
             return self._edge_index if positions is None else gather(self._edge_index, positions, 1)
         if positions is None:
             return self.links()
-        targets = torch.searchsorted(self.pattern.rowptr, positions, right=True) - 1
-        return torch.stack([self.pattern.col[positions].long(), targets])
+        return torch.stack(patterns.pairs_at(self.pattern, positions)[::-1])
 
     def links(self) -> Tensor:
         """`[2, L]`: each link's source and target."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from inspect import signature
+from itertools import chain, islice, repeat
 from typing import Any, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch.utils.data import BatchSampler, DataLoader
 
 from .._graph.arguments import as_integers, check_range, generator_on
 from .._graph.eager import eager
+from .._sampling.shuffling import MANY, Shuffled
 from ._batches import assemble, check_features
 from ._random import HoldsGenerator, for_this_worker
 from ._sampler import Sampler
@@ -80,6 +82,9 @@ class Batches(HoldsGenerator):
         check_range(positions, self.size, "index[{}]", f"the loader has {self.size} inputs")
         return positions
 
+    def try_out(self) -> None:
+        _make(self, self.growth.nothing, torch.Generator())
+
     def make(self, positions: Tensor, generator: torch.Generator | None) -> Any:
         raise NotImplementedError
 
@@ -95,7 +100,23 @@ class Loader(DataLoader):
     def __init__(self, data: Any, batches: Batches, options: dict[str, Any]) -> None:
         self.data = data
         positions: Any = _Positions(batches.size)
+        if batches.size == 0:  # which torch would refuse to shuffle
+            options = options | {"shuffle": False}
+        if batches.size >= MANY and options.get("shuffle") and options.get("sampler") is None:
+            options = options | {"shuffle": False, "sampler": _LongShuffle(batches)}
         super().__init__(positions, collate_fn=batches, generator=batches.generator, **options)
+        self._steps = None
+        if batches.index.is_remote:
+            if self.num_workers or self.pin_memory or self.batch_sampler is None:
+                raise ValueError(
+                    "a loader on a ShardedGraph asks the other ranks from this process, so it "
+                    "takes a batch_size, and neither num_workers nor pin_memory"
+                )
+            self._steps = cast(Any, batches.index.backend).greatest(super().__len__())
+
+    def __len__(self) -> int:
+        """On a ShardedGraph, that of the longest loader. The others end with empty batches."""
+        return super().__len__() if self._steps is None else self._steps
 
     def __call__(self, index: Tensor | Sequence[int]) -> Any:
         """The batch at these positions of the input."""
@@ -103,7 +124,8 @@ class Loader(DataLoader):
 
     def __iter__(self) -> Any:
         stock = super().__iter__()  # made in any case, for the seed that it draws
-        if self.num_workers or self.pin_memory or type(self.batch_sampler) is not BatchSampler:
+        is_usual = self._steps is not None or type(self.batch_sampler) is BatchSampler
+        if self.num_workers or self.pin_memory or not is_usual:
             return stock
         return _Epoch(self)
 
@@ -116,12 +138,28 @@ class _Epoch(Iterator):
 
     def __init__(self, loader: Loader) -> None:
         self._loader, self._indices = loader, iter(cast(BatchSampler, loader.batch_sampler))
+        if loader._steps is not None:
+            self._indices = islice(chain(self._indices, repeat([])), loader._steps)
 
     def __next__(self) -> Any:
         return self._loader.collate_fn(_Chosen(next(self._indices)))
 
     def __len__(self) -> int:
         return len(self._loader)
+
+
+class _LongShuffle:
+    """In place of torch's sampler, which would make a list of all positions."""
+
+    def __init__(self, batches: Batches) -> None:
+        self._size, self._generator = batches.size, batches.generator
+
+    def __iter__(self) -> Iterator[int]:
+        for part in Shuffled(self._size, self._generator).batches(1 << 12):
+            yield from part.tolist()
+
+    def __len__(self) -> int:
+        return self._size
 
 
 class _Chosen(list):
@@ -146,4 +184,5 @@ class _Positions(Sequence):
 
 @eager
 def _make(batches: Batches, positions: Tensor, generator: torch.Generator | None) -> Any:
-    return batches.make(positions, generator)
+    with batches.index.turn():
+        return batches.make(positions, generator)

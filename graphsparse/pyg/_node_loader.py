@@ -75,7 +75,7 @@ class _NodeBatches(Batches):
         self.nodes = task.nodes(nodes, "input_nodes").clone()  # so that it stays as checked
         self.size = len(self.nodes)
         self.times = task.times(times, self.size)
-        self.make(self.growth.nothing, torch.Generator())  # compiles before any worker is forked
+        self.try_out()  # compiles before any worker is forked
 
     def make(self, positions: Tensor, generator: torch.Generator | None) -> Any:
         nodes = gather(self.nodes, positions)

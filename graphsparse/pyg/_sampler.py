@@ -35,8 +35,8 @@ class Sampler(HoldsGenerator, BaseSampler):
     whole rows of the nodes that they expand.
 
     Args:
-        data: a `Data`, a `HeteroData` or an undirected `Graph`. `adj_t` may be a `Graph`. The
-            events of a `TemporalData` are timed edges, which run both ways if `is_undirected`.
+        data: a `Data`, a `HeteroData` or an undirected `Graph` or `ShardedGraph`; `adj_t` may be
+            one. The events of a `TemporalData` are timed edges, both ways if `is_undirected`.
         num_neighbors: how many incoming neighbours each node draws in each hop; -1 takes all, and a
             float takes that fraction, rounded up. A dict gives such a list for each edge type.
         subgraph_type: "directional" keeps the drawn edges, "bidirectional" adds their reverses, and
@@ -159,7 +159,7 @@ def _as_data(data: Any, undirected: bool) -> tuple[Any, list[str]]:
             f"a Graph can stand for data only if it is undirected, got a {data.kind} one; make "
             "a Graph whose rows list the nodes that send to them, and store it as data.adj_t"
         )
-    return Data(adj_t=data), []
+    return Data(x=getattr(data, "x", None), adj_t=data), []
 
 
 def _events_as_data(events: TemporalData, undirected: bool) -> tuple[Data, list[str]]:

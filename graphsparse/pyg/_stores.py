@@ -8,6 +8,7 @@ from torch_geometric.data import Data, HeteroData
 from .._graph.arguments import as_shape
 from .._graph.containers import Declared
 from .._graph.view import view
+from .._kernels.interface.arrays import RemoteRows
 from ._attributes import Store, storage, store_name
 from ._links import Links
 
@@ -121,7 +122,8 @@ class Stores:
         if node_type not in self.node_types:
             raise ValueError(f"{name} has edges, but no nodes; set its x or num_nodes")
         store = storage(self.data, node_type)
-        if isinstance(store.get("adj_t"), Declared) and not {"x", "num_nodes"} & set(store):
+        is_counted = "num_nodes" in store or not isinstance(store.get("x"), RemoteRows | None)
+        if isinstance(store.get("adj_t"), Declared) and not is_counted:
             return view(store.adj_t).shape[0]  # PyG cannot read it off a Graph
         size = (self.data if node_type is None else store).num_nodes
         return as_shape(size, f"{name}.num_nodes")[0]

@@ -16,7 +16,7 @@ from .._graph.convert import from_edge_index
 from .._graph.edge_columns import EdgeColumns
 from .._graph.edges import has_edges, remove_edges
 from .._graph.graph import Graph
-from .._graph.patterns import loops
+from .._graph.patterns import loops, pairs_at
 from .._graph.view import view
 from .._structure.overlap import common_neighbors
 from ..scorers import Local, Path
@@ -163,7 +163,7 @@ class WholeGraph:
     @cached_property
     def _loop_free(self) -> Graph:
         pattern = view(self._own).pattern
-        nodes = pattern.col[pattern.cached(loops)].long()
+        nodes = pairs_at(pattern, at)[0] if len(at := pattern.cached(loops)) else at
         return remove_edges(self._own, nodes.repeat(2, 1)) if len(nodes) else self._own
 
     @cached_property

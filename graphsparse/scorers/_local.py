@@ -17,6 +17,7 @@ from .._kernels import Pattern, backend_for
 from .._kernels.interface.relations import Batch
 from .._kernels.interface.walks import Network, Ranked, Ranking, Series, Steps
 from ._scorer import Query, Scorer, finite
+from ._sharded import from_shards
 
 #: A formula sees about this many candidates at a time.
 _GROUP = 1 << 19
@@ -83,6 +84,7 @@ class Local(Scorer):
         by_weight = {scorer.weight: scorer for scorer in scorers if scorer._reads_total}
         as_sets = query.graph.kind != "directed" and not (query.graph.weighted or query.patched)
         parts = _from_events if query.before is not None else _from_sets if as_sets else _from_walks
+        parts = from_shards if query.graph.is_remote else parts
         totals, degrees = parts(by_weight, query, source, target)
         ends = () if all(s.formula is total_alone for s in scorers) else degrees()
         unread = None if all(s._reads_total for s in scorers) else torch.zeros_like(ends[0])

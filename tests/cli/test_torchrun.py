@@ -3,8 +3,6 @@
 import json
 import os
 import signal
-import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,20 +10,9 @@ import networkx as nx
 import pytest
 import torch
 
+from tests.processes import torchrun
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-
-
-def torchrun(*words):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launch = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}".split()
-    return subprocess.run(
-        [sys.executable, "-m", "torch.distributed.run", *launch, *map(str, words)],
-        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
-        capture_output=True,
-        timeout=300,
-    )
 
 
 def record_steps(kill_at, *words):

@@ -28,7 +28,7 @@ def test_it_comes_back_from_a_file_a_pickle_or_a_copy(layout, kind, mmap, path):
     adj = from_dense(layout, symmetric()) if kind == "undirected" else adj
     graph = gs.Graph(adj, kind, weighted=True)
     graph.save(path)
-    assert torch.load(path, weights_only=True)["version"] == 2
+    assert torch.load(path, weights_only=True)["version"] == 3
     for original in graph, gs.Graph.load(str(path), mmap):
         for twin in original, pickle.loads(pickle.dumps(original)), copy.deepcopy(original):
             assert described(twin) == described(graph)
@@ -109,7 +109,7 @@ def test_a_mapped_graph_is_pickled_as_its_path_while_the_file_still_holds_it(cha
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "upgrade it"),
+        ({"version": 4}, "upgrade it"),
         ({"format": "graphsparse.LinkSplit"}, "is not a saved Graph"),
         ({"kind": "other"}, "damaged"),
         ({"shape": (3, 3)}, "damaged"),
@@ -128,3 +128,15 @@ def test_a_file_that_cannot_be_trusted_is_refused(change, message, mmap, path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(ValueError, match="is not a saved Graph"):
         gs.Graph.load(path, mmap)
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+def test_a_file_of_version_3_loads_with_its_names(mmap):
+    graph = gs.Graph.load(Path(__file__).parents[1] / "saved/graph_v3.pt", mmap)
+    assert (graph.kind, graph.relation_names) == ("bipartite", ("buys", "views"))
+    assert list(graph.names) == ["ann", "bo", "zoë", 7, 30]
+    assert graph.adj.to_dense().tolist() == [[5.5, 0], [0, 0], [0, 2]]
+    edges = gs.io.read_edges(graph)
+    assert (edges.links.time - 1704067200).tolist() == [0, 172800, 86400]
+    assert (edges.links.weight.tolist(), edges.links.relation.tolist()) == ([4, 1.5, 2], [1, 1, 0])
+    assert edges.nodes.named(edges.non_links.pairs).to_numpy().tolist() == [["bo", 30]]

@@ -214,6 +214,11 @@ def test_a_failure_names_its_cause_and_leaves_the_old_file(line, options, messag
     assert (tmp_path / "g").read_text() == "old"
 
 
+def test_a_folder_may_have_any_name(tmp_path):
+    (folder := tmp_path / "it's [a=1] *").mkdir()
+    same_as_read(table(), folder)
+
+
 def test_the_input_is_never_replaced(tmp_path):
     table().to_csv(path := tmp_path / "edges.csv")
     with pytest.raises(ValueError, match="would replace the input"):
@@ -233,7 +238,8 @@ def test_a_full_disk_leaves_nothing(tmp_path, monkeypatch):
 def test_what_a_killed_build_leaves_goes_with_the_next_but_a_living_one_is_left_alone(tmp_path):
     code = (
         "import os, sys, graphsparse as gs\n"
-        "gs.io.build_graph([(1, 2), (2, 3)], sys.argv[1], progress=lambda x: x > 0.5 and os._exit(9))"
+        "die = lambda done: done > 0.5 and os._exit(9)\n"
+        "gs.io.build_graph([(1, 2), (2, 3)], sys.argv[1], progress=die)"
     )
     assert subprocess.run([sys.executable, "-c", code, tmp_path / "a"], check=False).returncode == 9
     assert len(list(tmp_path.iterdir())) == 2

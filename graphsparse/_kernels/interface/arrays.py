@@ -82,6 +82,27 @@ class RemotePattern(Pattern):
         return torch.empty(0, dtype=torch.long, device="cpu")
 
 
+class RemoteRows:
+    """A tensor whose rows lie with all ranks. Reading some is a collective call.
+
+    Attributes:
+        shape, dtype, device: as for a tensor.
+    """
+
+    def __init__(self, fetch: Callable[..., Tensor], count: int, own: Tensor) -> None:
+        self._fetch, self.dtype, self.device = fetch, own.dtype, own.device
+        self.shape = torch.Size([count, *own.shape[1:]])
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        return self._fetch(rows)
+
+    def index_select(self, dim: int, index: Tensor) -> Tensor:
+        return self._fetch(index)
+
+
 def _moved(pattern: Pattern, device: torch.device | str) -> Pattern:
     return Pattern(pattern.rowptr.to(device), pattern.col.to(device), pattern.shape)
 

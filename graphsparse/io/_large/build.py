@@ -16,7 +16,7 @@ from .pieces import Pieces
 
 _LEAST_MEMORY = 200_000_000
 #: The sort is told this share of the memory, since it takes more than it is told.
-_FOR_SORTING = 0.6
+_FOR_SORTING = 0.7
 #: A piece has a row for this many bytes of memory, and at most so many rows.
 _PER_ROW, _MOST_ROWS = 2000, 1 << 20
 _ROLES = "source", "target", "weight", "time", "relation"
@@ -71,18 +71,18 @@ def build_graph(
         if os.path.exists(path) and any(x.samefile(path) for x in pieces.paths() if x.exists()):
             raise ValueError(f"{path} would replace the input; choose another file")
         parsed = Parsed(pieces, asked, keep, dayfirst, folder)
-        parsed.write(notes, steps.part(0, 0.3))
+        parsed.write(notes, steps.part(0, 0.2))
         with sorter(parsed, int(budget * _FOR_SORTING), rows) as links:
             writer = GraphWriter(links.number_names(), folder)
-            steps(0.45)
+            steps(0.41)
+            links.join()
+            steps(0.7)
             origin = {"sides": links.sides, "relations": links.relations, "dated": parsed.dated}
             origin |= {"columns": parsed.columns, "non_links": links.non_links()}
             for piece in links.links(steps.part(0.8, 0.95)):
                 writer.add(piece)
         if writer.is_empty:
             raise Complaint("there is no link between two nodes, only self-loops")
-        for spent in (*folder.glob("*.parquet"), *folder.glob("*.db")):
-            spent.unlink()
         writer.finish(path, origin)
     graph = Graph.load(path, mmap=True)
     steps(1)

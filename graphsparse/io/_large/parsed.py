@@ -48,6 +48,7 @@ class Parsed:
             self.layout = layout._replace(kind="directed")
         self.columns, self._first = self.layout.columns(first), first.slice(0, _CHECKED)
         self._tested = None if keep in (None, "all") else tested_column(first, str(keep))
+        self.files: list[Path] = []
         self.relations: dict[str, Any] = {}
         self.is_text, self.dated, self.is_single = [True, True], False, True
         self.nodes = self._names(first)[0] if first.nodes else None
@@ -67,11 +68,17 @@ class Parsed:
                 notes += check_names(*self._names(table.slice(0, _CHECKED)), find_lists=is_guessed)
             rows = self._rows(table, shown)
             count, links = count + len(rows), links + len(rows) - pc.sum(rows["is_denied"]).as_py()
-            pq.write_table(rows, self.folder / f"rows-{number}.parquet", use_dictionary=False)
+            self.files.append(self.folder / f"rows-{number}.parquet")
+            pq.write_table(rows, self.files[-1], use_dictionary=False, write_statistics=False)
         if not count:
             raise no_row_has(first, str(self._keep))
         if not links:
             raise only_denials()
+
+    def clear(self) -> None:
+        """Gives the files' room back."""
+        while self.files:
+            self.files.pop().unlink()
 
     def _names(self, table: Table) -> Any:
         return number_nodes(table, self.layout.ends, self.layout.kind == "bipartite")

@@ -1,6 +1,7 @@
 """Numbers the names and sorts the links with DuckDB, which spills to disk what does not fit."""
 
 import errno
+import glob
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ _PER_THREAD = 200e6
 
 @contextmanager
 def sorter(parsed: Parsed, memory: int, rows: int) -> Iterator["Sorter"]:
+    database = parsed.folder / "sorting.db"
     config = {
         "memory_limit": f"{memory}B",
         "threads": max(min(torch.get_num_threads(), int(memory / _PER_THREAD)), 1),
@@ -31,9 +33,10 @@ def sorter(parsed: Parsed, memory: int, rows: int) -> Iterator["Sorter"]:
         "autoinstall_known_extensions": False,
     }
     try:
-        with duckdb.connect(parsed.folder / "sorting.db", config=config) as engine:  # type: ignore[arg-type]
+        with duckdb.connect(database, config=config) as engine:  # type: ignore[arg-type]
             engine.execute("SET enable_progress_bar = false")
             yield Sorter(engine, parsed, rows)
+        database.unlink()
     except (duckdb.Error, OSError) as error:
         if os.strerror(errno.ENOSPC) in str(error) or "max_temp_directory_size" in str(error):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from None
@@ -52,7 +55,7 @@ class Sorter:
 
     def __init__(self, engine: duckdb.DuckDBPyConnection, parsed: Parsed, rows: int) -> None:
         self._engine, self._parsed, self._rows = engine, parsed, rows
-        files = [path.as_posix() for path in parsed.folder.glob("rows-*.parquet")]
+        files = [glob.escape(path.as_posix()) for path in parsed.files]
         table = engine.read_parquet(files, union_by_name=True, hive_partitioning=False)
         table.create_view("given")
         self._types = dict(zip(table.columns, map(str, table.types), strict=True))
@@ -60,7 +63,8 @@ class Sorter:
         self._kind = parsed.layout.kind
         by_name = [own for _, own in sorted(parsed.relations.items())]
         self.relations = tuple(name for _, name in by_name)
-        self._places = np.argsort([number for number, _ in by_name]).tolist()
+        places = np.argsort([number for number, _ in by_name]).tolist()
+        self._relation = f"{places}[relation + 1]" if places else ""
         self.sides: list[dict[str, Any]] = []
 
     def number_names(self) -> Outline:
@@ -71,29 +75,41 @@ class Sorter:
         own = len(self.relations), time, weight if "weight" in self._types else None
         return Outline(as_shape((sizes[0], sizes[-1]), "the graph"), self._kind, *own)
 
-    def non_links(self) -> Spool:
-        spool, relation = Spool(self._parsed.folder, np.int64, 3), "relation" * bool(self.relations)
-        if self._one("SELECT bool_or(is_denied) FROM given"):
-            ends = (
-                "unnest([u, v]), {}, unnest([v, u])" if self._kind == "undirected" else "u, {}, v"
+    def join(self) -> None:
+        """Puts ids for names. Each step gets a query of its own, and so all of the memory."""
+        last, given = len(self.sides) - 1, "given"
+        for end, side, column, table in (
+            ("source", 0, "u", "half"),
+            ("target", last, "v", "numbered"),
+        ):
+            self._engine.execute(
+                f"CREATE TABLE {table} AS SELECT {given}.* EXCLUDE {end}, id::INT AS {column} "
+                f"FROM {given} JOIN side{side} ON name = {end}::{self._types[f'side{side}']}"
             )
-            rows = f"SELECT {ends.format(relation or 0)} FROM ({self._by_id('is_denied')})"
-            for columns in self._batches(f"SELECT DISTINCT * FROM ({rows}) ORDER BY ALL"):
-                spool.append(np.stack(columns, axis=1))
+            self._engine.execute(f"DROP {'VIEW' if given == 'given' else 'TABLE'} {given}")
+            self._parsed.clear()
+            given = table
+
+    def non_links(self) -> Spool:
+        spool, relation = Spool(self._parsed.folder, np.int64, 3), self._relation or 0
+        ends = "unnest([u, v]), {}, unnest([v, u])" if self._kind == "undirected" else "u, {}, v"
+        rows = f"SELECT {ends.format(relation)} FROM numbered WHERE is_denied"
+        for columns in self._batches(f"SELECT DISTINCT * FROM ({rows}) ORDER BY ALL"):
+            spool.append(np.stack(columns, axis=1))
         return spool
 
     def links(self, progress: Callable[[float], None]) -> Iterator[Piece]:
         """As `Links.tidied` leaves them, and both ways if they are undirected."""
         keeps_loops = self._kind == "bipartite" or (self._kind == "directed" and self.relations)
-        rows = self._by_id("NOT is_denied" + ("" if keeps_loops else " AND a.id != b.id"))
-        key, count = "u << 32 | v", self._one("SELECT count(*) FROM given")
+        rows = "numbered WHERE NOT is_denied" + " AND u != v" * (not keeps_loops)
+        key, count = "u::BIGINT << 32 | v", self._one("SELECT count(*) FROM numbered")
         if self._kind == "undirected":
-            key, count = "unnest([u << 32 | v, v << 32 | u])", 2 * count
-            if {"time", "weight"} & set(self._values):
-                self._engine.execute(f"CREATE TABLE links AS {rows}")
-                rows = "FROM links" + " WHERE u < v" * self._is_mirrored()
-        columns, done = ", ".join([f"{key} AS key", *self._values]), 0
-        for batch in self._batches(f"SELECT {columns} FROM ({rows}) ORDER BY ALL"):
+            key, count = f"unnest([{key}, v::BIGINT << 32 | u])", 2 * count
+            if {"time", "weight"} & set(self._values) and self._is_mirrored(rows):
+                rows += " AND u < v"
+        values = [self._relation if name == "relation" else name for name in self._values]
+        query, done = f"SELECT {', '.join([key, *values])} FROM {rows}", 0
+        for batch in self._batches(f"FROM ({query}) ORDER BY ALL"):
             yield Piece(**dict(zip(["key", *self._values], batch, strict=True)))
             progress((done := done + len(batch[0])) / count)
 
@@ -114,10 +130,9 @@ class Sorter:
         )
         value = f"CASE WHEN regexp_full_match(name, '{WHOLE_NUMBER}') THEN name::DOUBLE END"
         order = "name" if kind == "BIGINT" else f"{value} NULLS LAST, name"
-        self._engine.execute(
-            f"CREATE TABLE side{side} AS SELECT name, row_number() OVER (ORDER BY {order}) - 1 AS id "
-            f"FROM (SELECT DISTINCT name FROM ({every}))"
-        )
+        self._engine.execute(f"CREATE OR REPLACE TABLE names AS SELECT DISTINCT * FROM ({every})")
+        number = f"row_number() OVER (ORDER BY {order}) - 1"
+        self._engine.execute(f"CREATE TABLE side{side} AS SELECT name, {number} AS id FROM names")
         numbers, offsets, text = (Spool(self._parsed.folder, x) for x in ("i8", "i8", "u1"))
         offsets.append([0])
         for batch in self._reader(f"SELECT name FROM side{side} ORDER BY id"):
@@ -134,25 +149,15 @@ class Sorter:
         self.sides.append(dict(zip(fields, (*own, is_text), strict=True)))
         return numbers.size + offsets.size - 1
 
-    def _by_id(self, condition: str) -> str:
-        last = len(self.sides) - 1
-        relation = f"{self._places}[relation + 1] AS relation"
-        values = [relation if name == "relation" else name for name in self._values]
-        return (
-            f"SELECT {', '.join(['a.id AS u', 'b.id AS v', *values])} FROM given "
-            f"JOIN side0 a ON a.name = source::{self._types['side0']} "
-            f"JOIN side{last} b ON b.name = target::{self._types[f'side{last}']} WHERE {condition}"
-        )
-
-    def _is_mirrored(self) -> bool:
+    def _is_mirrored(self, rows: str) -> bool:
         """Whether the backward rows are the mirror images of the forward ones."""
         is_timed = "time" in self._values
         same = [name for name in self._values if is_timed or name != "weight"]
         amount = "1" if is_timed else "weight"
         forward, backward = (f"fsum(if(u {sign} v, {amount}, 0))" for sign in "<>")
         groups = ", ".join(["least(u, v)", "greatest(u, v)", *same])
-        uneven = f"SELECT 1 FROM links GROUP BY {groups} HAVING {forward} != {backward}"
-        is_one_sided = self._one("SELECT bool_and(u < v) OR bool_and(u > v) FROM links")
+        uneven = f"SELECT 1 FROM {rows} GROUP BY {groups} HAVING {forward} != {backward}"
+        is_one_sided = self._one(f"SELECT bool_and(u < v) OR bool_and(u > v) FROM {rows}")
         return not is_one_sided and not self._one(f"SELECT EXISTS ({uneven})")
 
     def _one(self, query: str) -> Any:

@@ -1,0 +1,148 @@
+"""A snapshot of a graph that stays in its file. It keeps a few numbers for each node.
+
+Its pairs have the features of their degrees and short walks. It hides links by patching the rows
+of a bounded sample of sources, so what is learned from it costs the same at any size.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._evaluation.order import places
+from .._graph import patches, patterns
+from .._graph.graph import Graph, around_pattern
+from .._graph.network import network
+from .._graph.view import view
+from .._kernels.interface.walks import Network
+from ..io._links import Array, Links
+from .changes import Changes
+from .scoring import HUB, NO_PAIRS, Walkable
+from .snapshot import FeatureGroup, Snapshot
+from .structure import FeatureBudget, Structure
+from .surroundings import Surroundings
+
+#: A mapped graph with more entries than this is not read into memory.
+LARGE = 20_000_000
+#: Lists are filled up from at most this many of the most popular targets.
+_POPULAR = 1 << 20
+
+
+class Mapped(Snapshot):
+    """`hidden` are links that are taken for absent."""
+
+    _hidden: Changes | None
+    _whole: "Mapped | None"
+
+    def __init__(self, graph: Graph, cap: int = 0, hidden: Changes | None = None) -> None:
+        own = {"budget": FeatureBudget(False, False, False, False), "max_neighbors": cap}
+        vars(self).update(own, graph=graph, _hidden=hidden, _whole=None)
+
+    @property
+    def links(self) -> NoReturn:  # type: ignore[override]
+        raise ValueError(
+            f"this needs the graph in memory, but one with over {LARGE:,} entries stays in its "
+            "file, where it gives lists, scores and report_; to read it, fit on Graph.load(path)"
+        )
+
+    @property
+    def merged(self) -> Snapshot:
+        return self.links
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mapped, (self.graph, self.max_neighbors)
+
+    def __repr__(self) -> str:
+        return f"Mapped({self.graph})"
+
+    def without(self, pairs: Array) -> "Mapped":
+        whole, rows = self._whole or self, replace(self.outline, pairs=pairs)
+        before = self._hidden or Changes(rows[:0], np.zeros(0, bool), whole.sided)
+        other = Mapped(self.graph, self.max_neighbors, before.followed_by(rows, True))
+        vars(other)["_whole"] = whole
+        return other
+
+    def capped(self, cap: int) -> "Mapped":
+        other = Mapped(self.graph, cap, self._hidden)
+        vars(other)["_whole"] = self._whole
+        return other
+
+    def sampled_sources(self, most: int, links: int, rng: np.random.Generator) -> Array:
+        """Ascending: `most` of them at random, or fewer if they have about so many `links`."""
+        count, degree = self.outline.shape[0], self.sided.out.degree.numpy()
+        sources = rng.choice(count, min(most, count), replace=False)
+        return np.sort(sources[degree[sources].clip(max=HUB).cumsum() <= max(links, HUB)])
+
+    @cached_property
+    def outline(self) -> Links:
+        return Links(NO_PAIRS, self.graph.shape, self.graph.kind)
+
+    @property
+    def size_in_rows(self) -> int:
+        return view(self.graph).pattern.num_entries // (1 + self.outline.undirected)
+
+    def is_unseen(self, pairs: Array) -> Array:
+        degree = self.sided.out.degree.numpy()
+        return (degree[pairs[0]] == 0) | (degree[pairs[1] + self.sided.split] == 0)
+
+    @property
+    def walkable(self) -> Walkable:
+        if self._hidden is None:
+            return Walkable(self.graph)
+        way: Any = "forward" if self.outline.kind == "directed" else "both"
+        return Walkable(self.graph, self._hidden.network(network(view(self.graph)), way))
+
+    @cached_property
+    def _sided_graph(self) -> Graph:
+        return around_pattern(
+            view(self.graph).pattern, "undirected" if self.outline.undirected else "bipartite"
+        )
+
+    @cached_property
+    def sided(self) -> Network:
+        if self._whole is None or self._hidden is None:
+            return network(view(self._sided_graph))
+        return self._hidden.network(self._whole.sided)
+
+    @property
+    def plain(self) -> Network:
+        """A directed graph has no room to be made undirected too."""
+        return self.sided
+
+    @cached_property
+    def turned(self) -> Snapshot:
+        if self.outline.undirected:
+            return self
+        pattern = view(self.graph).pattern.cached(patterns.transposed)
+        return Mapped(around_pattern(pattern, self.graph.kind), self.max_neighbors)
+
+    @cached_property
+    def structure(self) -> Structure:
+        if self._whole is not None and self._hidden is not None:
+            return self._whole.structure.after(self._hidden)
+        return Structure(self._sided_graph, self.budget, self.max_neighbors, self._cut_short)
+
+    def _cut_short(self, net: Network, cap: int) -> Surroundings:
+        """Walks leave a hub by evenly spaced edges. Reweighting them would copy the whole graph."""
+        rowptr, col = net.out.pattern.rowptr.numpy(), net.out.pattern.col.numpy()
+        hubs = np.flatnonzero(net.out.degree.numpy() > cap) if cap else NO_PAIRS[0]
+        if len(hubs) == 0:
+            return Surroundings(net, net.out)
+        owner = np.arange(len(hubs)).repeat(cap)
+        at = rowptr[hubs][owner] + places(owner) * (rowptr[hubs + 1] - rowptr[hubs])[owner] // cap
+        middle = patches.with_rows(net.out, hubs, owner << 32 | col[at], None)
+        return Surroundings(net, patches.readable(middle), is_symmetric=False)
+
+    @cached_property
+    def _groups(self) -> list[FeatureGroup]:
+        return [self.structure]
+
+    @cached_property
+    def _popular(self) -> Array:
+        if self._whole is not None:
+            return self._whole._popular
+        degree = self.sided.out.degree.numpy()[self.sided.split :]
+        least = np.partition(degree, at := max(len(degree) - _POPULAR, 0))[at]
+        nodes = np.flatnonzero(degree >= least)
+        return nodes[np.argsort(-degree[nodes], kind="stable")][:_POPULAR]
