@@ -31,18 +31,19 @@ def expand(draw: Draw, size: int, plan: Plan, seeds: Seeds, weighted: bool) -> R
         """The entries of the nodes from `first` on: the keys of their ends, and which are new."""
         place, col, *rest = draw(keys[first:] % size, torch.tensor(how))
         order = _order(place := place.long() + first, col, size)
-        place, ends = place[order], col[order].long()
+        place, ends = place.index_select(0, order), col.index_select(0, order).long()
         if plan.disjoint:
             ends += keys[place] // size * size
         labels, fresh = relabel(keys, ends, bound)
         by_label = _order(place, labels, len(keys) + len(fresh))
-        order = order[by_label]
-        return ends, fresh, [labels[by_label], place, *(x[order] if len(x) else x for x in rest)]
+        order, labels = (x.index_select(0, by_label) for x in (order, labels))
+        rest = [x.index_select(0, order) if len(x) else x for x in rest]
+        return ends, fresh, [labels, place, *rest]
 
     quotas = plan.counts[:, 0].tolist(), plan.shares[:, 0].view(np.int64).tolist()
     for quota in zip(*quotas, seeds.streams.tolist(), strict=False):
         ends, fresh, edges = step(first, *quota, plan.replace, plan.labor, weighted)
-        first, keys = len(keys), torch.cat([keys, ends[fresh]])
+        first, keys = len(keys), torch.cat([keys, ends.index_select(0, fresh)])
         new.append(len(fresh))
         hops.append(edges)
         check_sample_size(sum(len(edges[0]) for edges in hops))

@@ -109,6 +109,8 @@ class Remote:
     ) -> Tensor:
         """An answer of one shape for each id: a row or, if the question says so, a position."""
         starts = self.shard.entry_starts if question.endswith("_at") else self.shard.row_starts
+        if len(ids[0]) == 0:
+            return torch.empty(0, *shape, dtype=dtype, device=_CPU)
         places = self._places(ids[0], starts)
         answers = self.ask(question, [[x[at] for x in ids] if len(at) else None for at in places])
         found = torch.empty(len(ids[0]), *shape, dtype=dtype, device=_CPU)

@@ -34,12 +34,13 @@ class Shard:
 
     Attributes:
         row_starts, entry_starts: for each rank, its first row and its first position.
-        degree: of each row, as scorers count it: by weight, and without its self-loop.
+        sums: in a weighted graph, each row's `degrees`.
     """
 
     pattern: Pattern
     values: Tensor | None
-    degree: Tensor
+    sums: Tensor | None
+    has_loops: bool
     row_starts: Tensor
     entry_starts: Tensor
     rank: int
@@ -59,7 +60,7 @@ class Shard:
         starts = torch.tensor(cuts)
         pointers = whole.rowptr[starts[rank] : starts[rank + 1] + 1]
         own = slice(int(pointers[0]), int(pointers[-1]))
-        rows = pointers - own.start, whole.col[own].clone(), whole.shape[1]
+        rows = pointers - own.start, _copy(whole.col[own]), whole.shape[1]
         values = None if values is None else values[own].clone()
         return Shard._of(*rows, values, starts, whole.rowptr[starts], rank, counting)
 
@@ -92,14 +93,14 @@ class Shard:
         rank: int,
         counting: Counting,
     ) -> "Shard":
-        pattern = Pattern(torch.cat([rowptr, rowptr[-1:]]), col, (len(rowptr), width))
+        pattern = Pattern(_copy(torch.cat([rowptr, rowptr[-1:]])), col, (len(rowptr), width))
         weights = values.double() if counting.weighted and values is not None else None
-        degree = rowptr.diff().double() if weights is None else segment_sums(weights, rowptr)
-        if counting.has_loops:
-            rows = torch.arange(len(degree))
+        sums = None if weights is None else segment_sums(weights, rowptr)
+        if weights is not None and sums is not None and counting.has_loops:
+            rows = torch.arange(len(sums))
             at = backend_for(col.device).find(pattern, rows, rows + row_starts[rank])
-            degree[at >= 0] -= 1 if weights is None else weights[at[at >= 0]]
-        return Shard(pattern, values, degree, row_starts, entry_starts, rank)
+            sums[at >= 0] -= weights[at[at >= 0]]
+        return Shard(pattern, values, sums, counting.has_loops, row_starts, entry_starts, rank)
 
     def own_rows(self, rows: Tensor) -> Tensor:
         return rows - self.row_starts[self.rank]
@@ -120,7 +121,11 @@ class Shard:
         return [] if self.values is None else [self.values[self.own_positions(positions)]]
 
     def degrees(self, rows: Tensor) -> list[Tensor]:
-        return [self.degree[self.own_rows(rows)]]
+        """As scorers count them: by weight, and without a self-loop."""
+        if self.sums is not None:
+            return [self.sums[self.own_rows(rows)]]
+        lengths = patterns.degrees(self.pattern, self.own_rows(rows)).double()
+        return [lengths - (self.find(rows, rows)[0] >= 0).double() if self.has_loops else lengths]
 
     def take_rows(self, rows: Tensor, hidden: Tensor) -> list[Tensor]:
         own = self.own_rows(rows), self.own_positions(hidden)
@@ -142,19 +147,18 @@ class Shard:
         types = np.array([[0, 1, 0, 0]]), np.cumsum([0, *self.pattern.shape[::-1]])
         quota = np.array([[count]]), np.array([[share]]).view(np.float64)
         seeds = Seeds([rows[:0], frontier], torch.tensor([stream]), self.own_positions(hidden))
-        (edges,) = (
-            backend_for(rows.device)
-            .expand(
-                Relations(self.pattern, *types, None, weights),
-                Plan(*quota, bool(replace), bool(labor)),
-                seeds,
-            )
-            .edges
-        )
-        at = edges.positions
-        found = [edges.ends[1].int(), self.pattern.col[at], at + self.entry_starts[self.rank]]
+        graph = Relations(self.pattern, *types, None, weights)
+        plan = Plan(*quota, bool(replace), bool(labor))
+        (nodes, _), _, _, (edges,) = backend_for(rows.device).expand(graph, plan, seeds)
+        col = nodes.to(self.pattern.col.dtype).index_select(0, edges.ends[0])
+        found = [edges.ends[1].int(), col, edges.positions + self.entry_starts[self.rank]]
         return found if edges.factors is None else [*found, edges.factors]
 
     def edge_index(self) -> Tensor:
         row = row_ids(self.pattern.rowptr, self.pattern.num_entries) + self.row_starts[self.rank]
         return torch.stack([row, self.pattern.col.long()])
+
+
+def _copy(ids: Tensor) -> Tensor:
+    """NumPy asks for huge pages, which makes reading at random quicker."""
+    return torch.from_numpy(ids.numpy().copy())

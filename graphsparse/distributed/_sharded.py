@@ -61,7 +61,7 @@ class ShardedGraph(Declared, Collective):
         shards.parts.append(own := Shard.of(whole.pattern, whole.values(), rank, size, counting))
         pattern = RemotePattern(whole.shape, whole.pattern.num_entries, remote := Remote(shards, 0))
         if declared.kind != "bipartite":
-            pattern.assume(patterns.loops, whole.pattern.cached(patterns.loops))
+            pattern.assume(patterns.loops, patterns.loops(whole.pattern).clone())
         if declared.kind == "directed":
             weights = whole.values() if declared.weighted else None
             shards.parts.append(own.turned(whole.pattern, weights, counting))

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from .._graph.arguments import as_pairs, check_range
 from .._graph.containers import Adjacency, held_by, stored_values, wrap
+from .._graph.links import pointers
 from ._attributes import Store, storage, store_name
 from ._collated import reslice
 from ._listing import Listing
@@ -138,8 +139,7 @@ class Links(Store):
             values = None if values is None else values.index_select(0, positions)
         values = values if scale is None else _scaled(values, scale)
         (col, row), layout = ends, (self.in_adj_t or self.edges).layout
-        starts = torch.arange(shape[1] + 1, device=row.device)
-        rowptr = torch.searchsorted(row.contiguous(), starts)
+        rowptr = pointers(torch.bincount(row, minlength=shape[1]))
         adj_t = wrap(layout, rowptr, col.contiguous(), values, shape[::-1])
         # Copies stay apart, since edge attributes have a row for each.
         if layout == "coo" and bool(((row.diff() == 0) & (col.diff() == 0)).any()):

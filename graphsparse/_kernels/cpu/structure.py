@@ -9,8 +9,10 @@ from .primitives.arrays import accumulate, copy, lower_bound
 from .runtime.chunks import Chunks
 from .runtime.jit import Array, kernel, primitive
 from .runtime.memory import allocate
-from .vector.words import between
+from .vector.words import between, prefetch
 
+#: How many rows ahead they are prefetched; their pointers come twice as far ahead.
+_AHEAD = 8
 _NUMPY = {torch.int32: np.int32, torch.int64: np.int64}
 #: Values are moved as integers of their size, so `_delete` needs no versions for them.
 _SAME_SIZE = {4: torch.int32, 8: torch.int64}
@@ -143,6 +145,7 @@ def _count_visible(
 ) -> None:
     last = 0
     for i in range(start, stop):
+        prefetch(rowptr, rows[min(i + 2 * _AHEAD, stop - 1)])
         begin, end, first = rowptr[rows[i]], rowptr[rows[i] + 1], last
         # When rows ascend, one row's gaps mostly start where the last one's ended.
         if (first < len(gaps) and gaps[first] < begin) or (first and gaps[first - 1] >= begin):
@@ -167,6 +170,10 @@ def _take_rows(
 ) -> None:
     own = out[: out_rowptr[stop]]
     for i in range(start, stop):
+        prefetch(rowptr, rows[min(i + 2 * _AHEAD, stop - 1)])
+        ahead = rowptr[rows[min(i + _AHEAD, stop - 1)]]
+        prefetch(col, ahead)
+        prefetch(col, ahead + 16)
         u = rows[i]
         _copy_around(col, rowptr[u], rowptr[u + 1], gaps[first_gap[i] :], own, out_rowptr[i])
 
