@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CONFIGS = Path(__file__).parent.parent / "configs"
-PLANETOID = [f"{g}_{model}" for g in ("cora", "citeseer") for model in ("best", "ncn", "ncnc")]
+PLANETOID = [f"{g}_{model}" for g in ("cora", "citeseer") for model in ("two_hop", "ncn", "ncnc")]
 
 
 def train(folder: Path, *words) -> dict:
@@ -32,11 +32,18 @@ def configs(args) -> Iterator[list]:
             shutil.copytree(args.data / source, root, dirs_exist_ok=True, copy_function=shutil.copy)
         for folder in root, *root.rglob("*/"):
             folder.chmod(0o700)  # the data may be read-only, and the loaders write beside it
-        for config in args.graphs or (*PLANETOID, "citeseer_heart", "ddi_best", "ddi_ncn"):
+        for config in args.graphs or (
+            *PLANETOID,
+            "citeseer_heart_two_hop",
+            "ddi_two_hop",
+            "ddi_ncn",
+        ):
             words = [CONFIGS / f"{config}.yaml"]
-            if config == "citeseer_heart":
+            if config == "citeseer_heart_two_hop":
                 words += "--split", args.data / "benchmarks/heart_citeseer.npz"
-            runs = args.splits or {"ddi_best": 1, "ddi_ncn": 1, "citeseer_heart": 3}.get(config, 5)
+            runs = args.splits or {"ddi_two_hop": 1, "ddi_ncn": 1, "citeseer_heart_two_hop": 3}.get(
+                config, 5
+            )
             found = train(root, *words, "--root", root, "--runs", runs)
             figures = (f"{100 * found[f'{part}_{x}']:.2f}" for x in ("mean", "std"))
             yield [config, found["metric"], runs, *figures, f"{found['minutes']:.1f}"]

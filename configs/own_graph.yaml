@@ -10,6 +10,7 @@ data:
   by_time: null           # hold out the newest edges, or random ones; null: the newest, if it has times
   split: null             # a file with the held-out links and their negatives, in place of these three
   repeats: false          # pairs link again in time, so that split may hold one in two parts
+  valid_at_test: false    # validation links join the graph for the test
 
   # The file's form is worked out from the file. Set these when a message asks for one.
   source: null            # a column's name, or its position from 1

@@ -84,11 +84,11 @@ def split_graph(
             writer.add(Piece._make(x if x is None else x[kept] for x in piece))
         types = {x: links and getattr(links, x) for x in ("node_ptr", "end_types")}
         origin = graph._origin and graph._origin.stored()
-        writer.finish(path, _on_disk(origin, folder), **_on_disk(types, folder))
+        train = writer.finish(path, _on_disk(origin, folder), **_on_disk(types, folder))
     parts = (
         x.clone() for own in (torch.from_numpy(pairs), negatives) for x in own.split(counts, 1)
     )
-    return GraphSplit(Graph.load(path, mmap=True), *parts)
+    return GraphSplit(train, *parts)
 
 
 def _last_pairs(graph: View, count: int, seed: int) -> tuple[Array, Any]:

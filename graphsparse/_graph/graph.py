@@ -213,8 +213,11 @@ class Graph(Declared):
         Returns:
             A Graph around a torch CSR tensor on the CPU.
         """
+        return cls._loaded(*graph_file.load(path, mmap))
+
+    @classmethod
+    def _loaded(cls, declared: Declared, mapping: graph_file.Mapping | None) -> Self:
         graph = object.__new__(cls)
-        declared, mapping = graph_file.load(path, mmap)
         vars(graph).update(vars(declared), _mapping=mapping)
         return graph
 

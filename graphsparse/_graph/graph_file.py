@@ -52,12 +52,20 @@ def save(graph: View, path: _Path) -> None:
     FORMAT.save(path, content | arrays | others)
 
 
-def load(path: _Path, mmap: bool) -> tuple[Declared, Mapping | None]:
-    before, saved = checksums(path), FORMAT.load(path, mmap)
+def load(path: _Path, mmap: bool, written: tuple[int, ...] = ()) -> tuple[Declared, Mapping | None]:
+    """A file with the checksums that this process has just `written` is not read to check it."""
+    is_ours = bool(written) and (checksums(path) == written)
+    before, saved = written if is_ours else checksums(path), FORMAT.load(path, mmap, not is_ours)
     try:
-        pattern = _checked(saved)
-        links = saved.get("links") and _checked_links(pattern, saved["links"])
-        origin = saved.get("origin") and _checked_origin(saved)
+        pattern = Pattern(saved["rowptr"], saved["col"], as_shape(saved["shape"]))
+        links = saved.get("links") and Links.from_arrays(pattern, saved["links"])
+        origin = saved.get("origin") and Origin.from_stored(saved["origin"])
+        if not is_ours:
+            _check_pattern(pattern, saved)
+            if links is not None:
+                _check_links(links, saved["links"])
+            if origin is not None:
+                _check_origin(origin, saved)
     except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
         raise ValueError(f"{path} is a damaged Graph: {error}") from None
     if saved["kind"] == "undirected":
@@ -109,8 +117,8 @@ def _compact(arrays: dict[str, Any]) -> dict[str, Any]:
     return {name: own(x) if isinstance(x, Tensor) else x for name, x in arrays.items()}
 
 
-def _checked_origin(saved: dict[str, Any]) -> Origin:
-    origin, shape = Origin.from_stored(saved["origin"]), saved["shape"]
+def _check_origin(origin: Origin, saved: dict[str, Any]) -> None:
+    shape = saved["shape"]
     rules = [list(map(len, origin.sides)) == list(shape[: 1 + (saved["kind"] == "bipartite")])]
     for side in origin.sides:
         if side.numbers is None:
@@ -127,11 +135,9 @@ def _checked_origin(saved: dict[str, Any]) -> Origin:
     rules += [bool(((x >= 0) & (x < limits)).all()) for x in denied.split(_CHECKED)]
     if not all(rules):
         raise ValueError("its names do not fit its nodes")
-    return origin
 
 
-def _checked(saved: dict[str, Any]) -> Pattern:
-    pattern = Pattern(saved["rowptr"], saved["col"], as_shape(saved["shape"]))
+def _check_pattern(pattern: Pattern, saved: dict[str, Any]) -> None:
     if not (
         saved["kind"] in get_args(Kind)
         and isinstance(saved["weighted"], bool)
@@ -140,11 +146,9 @@ def _checked(saved: dict[str, Any]) -> Pattern:
         and _is_sound(pattern)
     ):
         raise ValueError("its arrays do not fit together")
-    return pattern
 
 
-def _checked_links(pattern: Pattern, arrays: dict[str, Any]) -> Links:
-    links = Links.from_arrays(pattern, arrays)
+def _check_links(links: Links, arrays: dict[str, Any]) -> None:
     count, num_relations = len(links.relations.col), links.relations.shape[1]
     rules = [type(num_relations) is int, 0 < num_relations <= MAX_RELATIONS]
     rules += [_is_sound(links.relations), _rises(links.relations.rowptr, 1)]
@@ -158,12 +162,11 @@ def _checked_links(pattern: Pattern, arrays: dict[str, Any]) -> Links:
         rules.append(all(bool((part > 0).all()) for part in links.weight.split(_CHECKED)))
     if links.node_ptr is not None or links.end_types is not None:
         node_ptr, types = arrays["node_ptr"], arrays["end_types"]
-        rules += [_points_into(node_ptr, len(node_ptr) - 1, pattern.shape[0])]
+        rules += [_points_into(node_ptr, len(node_ptr) - 1, links.pattern.shape[0])]
         rules += [(types.shape, types.dtype) == ((num_relations, 2), torch.int64)]
         rules += [0 <= types.min() <= types.max() < len(node_ptr) - 1]
     if not all(rules):
         raise ValueError("its relations and times do not fit its edges")
-    return links
 
 
 def _points_into(ptr: Tensor, count: int, total: int) -> bool:

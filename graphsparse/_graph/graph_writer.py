@@ -9,7 +9,8 @@ import numpy as np
 from .._kernels.editions import Array
 from .._storage.spools import Spool
 from .containers import Kind
-from .graph_file import FORMAT
+from .graph import Graph
+from .graph_file import FORMAT, load
 
 
 class Piece(NamedTuple):
@@ -70,7 +71,7 @@ class GraphWriter:
         if weight is not None:
             self._weights.add(weight, is_link | (time is not None))
 
-    def finish(self, path: str | os.PathLike[str], origin: Any, **types: Any) -> None:
+    def finish(self, path: str | os.PathLike[str], origin: Any, **types: Any) -> Graph:
         """`origin` is in its stored form. `types` are the node types of `Links`, as spools."""
         shape, kind, num_relations, time, weight = self._outline
         self._rowptr.append(np.full(shape[0] + 1 - self._rowptr.size, self._col.size))
@@ -91,7 +92,8 @@ class GraphWriter:
         content |= {"rowptr": self._rowptr, "col": self._col}
         content["values"] = self._values.finished() if weight else None
         content["links"] = links if self._has_links else None
-        FORMAT.save_spools(path, content, self._folder)
+        written = FORMAT.save_spools(path, content, self._folder)
+        return Graph._loaded(*load(path, True, written))
 
 
 class _Sums:

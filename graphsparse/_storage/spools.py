@@ -48,8 +48,9 @@ def spooled(array: Any, folder: Path) -> Spool:
     return spool
 
 
-def write_archive(file: BinaryIO, content: dict[str, Any]) -> None:
-    """Plain values and spools, in the layout that `torch.load` reads. It uses the spools up."""
+def write_archive(file: BinaryIO, content: dict[str, Any]) -> tuple[int, ...]:
+    """Plain values and spools, in the layout that `torch.load` reads. It uses the spools up, and
+    returns the records' checksums."""
     pickler = _Pickler(skeleton := io.BytesIO())
     pickler.dump(content)
     with zipfile.ZipFile(file, "w") as archive:
@@ -66,6 +67,7 @@ def write_archive(file: BinaryIO, content: dict[str, Any]) -> None:
             with spool.path.open("rb") as source, archive.open(record, "w", force_zip64=True) as to:
                 shutil.copyfileobj(source, to, 1 << 22)
             spool.path.unlink()
+        return tuple(record.CRC for record in archive.infolist())
 
 
 class _Pickler(pickle.Pickler):

@@ -67,10 +67,13 @@ class Format:
                     raise error.__context__ from None
                 raise
 
-    def save_spools(self, path: _Path, content: Mapping[str, Any], folder: Path) -> None:
-        """As `save`, for `Spool`s in place of tensors. The draft lies in their folder."""
+    def save_spools(self, path: _Path, content: Mapping[str, Any], folder: Path) -> tuple[int, ...]:
+        """As `save`, for `Spool`s in place of tensors. The draft lies in their folder.
+
+        Returns the file's `checksums`.
+        """
         with atomic_write(path, folder) as file:
-            write_archive(file, self.stamped(content))
+            return write_archive(file, self.stamped(content))
 
     def load(self, path: _Path, mmap: bool = False, verify: bool = True) -> dict[str, Any]:
         """Reads onto the CPU and runs no code. With `mmap`, tensors stay in the file until used."""

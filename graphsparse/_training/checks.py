@@ -10,9 +10,11 @@ from torch import Tensor
 
 from .._evaluation.audit import audit_split
 from .._evaluation.split import LinkSplit
-from .._graph.arguments import as_pairs, as_shape
+from .._graph.arguments import as_pairs_or_links, as_shape
 from ..distributed._ranks import Ranks
-from .task import Task, kind_of
+from .given import kind_of
+from .messages import Messages
+from .task import Seen, Task
 
 PARTS = "train", "valid", "test", "valid_neg", "test_neg"
 
@@ -25,7 +27,9 @@ def check_split(split: LinkSplit, repeats: bool) -> None:
             if pairs.size(1) != (count := getattr(split, name[:-4]).size(1)):
                 raise ValueError(f"{name} is for {pairs.size(1):,} links, but there are {count:,}")
             pairs = pairs.flatten(1)
-        as_pairs(pairs, name, as_shape(split.size), None, ("size is {}",) * 2)
+        as_pairs_or_links(pairs, name, as_shape(split.size), "size is {}")
+        if len(pairs) != len(split.train):
+            raise ValueError(f"{name} must have relations if train has, and else none")
         if pairs.size(1) == 0:
             raise ValueError(f"{name} holds no pairs")
     if repeats:
@@ -44,7 +48,16 @@ def check_split(split: LinkSplit, repeats: bool) -> None:
         )
 
 
-def check_features(x: Any, num_nodes: int) -> None:
+def check_features(x: Any, seen: Seen) -> None:
+    if not (isinstance(seen, Messages) and seen.is_hetero):
+        return _check_rows(x, len(seen))
+    if not isinstance(x, dict) or list(x) != list(seen.sizes):
+        raise ValueError(f"x must be a dict with the node types {list(seen.sizes)}, in that order")
+    for key, size in seen.sizes.items():
+        _check_rows(x[key], size)
+
+
+def _check_rows(x: Any, num_nodes: int) -> None:
     if x is not None and (not isinstance(x, Tensor) or x.shape[:1] != (num_nodes,)):
         found = list(x.shape) if isinstance(x, Tensor) else type(x).__name__
         raise ValueError(
@@ -60,7 +73,8 @@ def check_ranks_agree(task: Task, ranks: Ranks) -> None:
         return
     links = fingerprint(*(getattr(task.split, name) for name in PARTS))
     # Unlike a hash, a sum lets two machines round their features differently.
-    total = 0.0 if task.x is None else float(task.x.detach().abs().sum(dtype=torch.float64))
+    parts = task.x.values() if isinstance(task.x, dict) else [task.x] * (task.x is not None)
+    total = sum(float(x.detach().abs().sum(dtype=torch.float64)) for x in parts)
     first_links, first_total = ranks.from_leader(lambda: (links, total))
     differs = links != first_links or not math.isclose(total, first_total, rel_tol=1e-5)
     if ranks.sum(torch.tensor(int(differs), device=ranks.device)):

@@ -8,8 +8,10 @@ from typing import Any, TypeAlias
 
 from torch import Tensor
 
-from .judge import Judge, reported_metrics
+from .judge import Judge
 from .learner import Learner
+from .task import Task
+from .typed_judge import TypedJudge
 
 #: A metric's name, or a function of the logits of links and of their negatives. More is better.
 Metric: TypeAlias = str | Callable[[Tensor, Tensor], Any]
@@ -54,9 +56,10 @@ class Job:
         proposed: bool = True,
     ) -> None:
         self.learner, self._epochs, self._patience = learner, epochs, patience or epochs
-        self._metric, self._select, self._judge = metric, select or metric, Judge(learner, proposed)
+        self._metric, self._select = metric, select or metric
+        self._judge = TypedJudge(learner) if learner.task.is_typed else Judge(learner, proposed)
         named = [own for own in (metric, self._select) if not callable(own)] or ["auc"]
-        reported = (name for own in named for name in reported_metrics(own, learner.task.split))
+        reported = (name for own in named for name in self._judge.reported(own))
         self._reported = list(dict.fromkeys(reported))
         self.record = RunRecord(learner.seed)
         self.best_weights: dict[str, Tensor] | None = None
@@ -71,7 +74,7 @@ class Job:
             after_epoch()
         if self.best_weights is not None:
             self.learner.model.load_state_dict(self.best_weights)
-            record.test_metrics |= self._judge.test_lists()
+            record.test_metrics |= self._judge.test_lists(self._reported)
             record.test = record.test_metrics[_name(self._metric)]
 
     def state_dict(self) -> dict[str, Any]:
@@ -85,25 +88,27 @@ class Job:
         self.learner.optimizer.load_state_dict(state["optimizer"])
 
     def _run_epoch(self, after_step: Callable[[], object]) -> None:
-        record, split = self.record, self.learner.task.split
+        record, task, split = self.record, self.learner.task, self.learner.task.split
         epoch = record.epochs_done + 1
         loss = self.learner.train_epoch(epoch, self._epochs, after_step)
         named = [own for own in (self._metric, self._select) if not callable(own)]
-        found = self._judge.validation(named) | self._by_function(split.valid, split.valid_neg)
+        found = self._judge.validation(named) | self._by_function(
+            split.valid, split.valid_neg, task
+        )
         valid, merit = found[_name(self._metric)], found[_name(self._select)]
         if all(merit > earlier for earlier in record.select_by_epoch):
             record.test_metrics = self._judge.test_pairs(self._reported)
-            record.test_metrics |= self._by_function(split.test, split.test_neg)
+            record.test_metrics |= self._by_function(split.test, split.test_neg, task.at_test)
             record.best_epoch, record.valid, self.best_weights = epoch, valid, self._weights()
             record.test = record.test_metrics.get(_name(self._metric), 0.0)
         record.loss_by_epoch.append(loss)
         record.valid_by_epoch.append(valid)
         record.select_by_epoch.append(merit)
 
-    def _by_function(self, links: Tensor, negatives: Tensor) -> dict[str, float]:
+    def _by_function(self, links: Tensor, negatives: Tensor, task: Task) -> dict[str, float]:
         if not callable(self._metric):
             return {}
-        value = float(self._metric(*self.learner.score(links, negatives)))
+        value = float(self._metric(*self.learner.score(links, negatives, task=task)))
         if math.isnan(value):
             raise ValueError(f"the metric {_name(self._metric)} gave NaN")
         return {_name(self._metric): value}

@@ -27,21 +27,28 @@ from ..scorers._named import NAMED
 from ..scorers._operations import Candidates
 from .learner import Learner
 from .reranker import Reranker
+from .task import Task
 
 METRIC_PATTERN = r"^(auc|ap|mrr|hits@[1-9][0-9]*|recall@10|ndcg@10)$"
 METRIC_NAMES = "recall@10, ndcg@10, auc, ap, mrr or hits@K"
-_LIST_METRICS = {"recall@10": partial(recall_at_k, k=K), "ndcg@10": partial(ndcg_at_k, k=K)}
+LIST_METRICS = {"recall@10": partial(recall_at_k, k=K), "ndcg@10": partial(ndcg_at_k, k=K)}
 #: After each epoch, the lists of at most this many sources are judged.
 _SOURCES = 2000
 #: A model that ranks a scorer's best gets this many.
 SCORERS_BEST = 100
 
 
-def reported_metrics(metric: str, split: LinkSplit) -> list[str]:
-    """`metric`, then the usual ones for which the split has enough negatives."""
+def checked_metric(metric: str) -> str:
     if not isinstance(metric, str) or not re.fullmatch(METRIC_PATTERN, metric):
         raise ValueError(f"metric must be {METRIC_NAMES}, got {metric!r}")
-    if cutoff(metric) > (fewest := min(split.valid_neg.size(-1), split.test_neg.size(-1))):
+    return metric
+
+
+def reported_metrics(metric: str, split: LinkSplit) -> list[str]:
+    """`metric`, then the usual ones for which the split has enough negatives."""
+    if cutoff(checked_metric(metric)) > (
+        fewest := min(split.valid_neg.size(-1), split.test_neg.size(-1))
+    ):
         raise ValueError(f"{metric} is always 1 with only {fewest} negatives; set another metric")
     return list(dict.fromkeys([metric, *usual_metrics(split.test_neg.size(-1))]))
 
@@ -53,43 +60,47 @@ class Judge:
         self._learner, self._proposed = learner, proposed
         self._task, self._split = learner.task, learner.task.split
 
+    def reported(self, metric: str) -> list[str]:
+        return reported_metrics(metric, self._split)
+
     def validation(self, metrics: Sequence[str]) -> dict[str, float]:
-        found = self._on_pairs(metrics, self._split.valid, self._split.valid_neg)
-        if on_lists := [name for name in metrics if name in _LIST_METRICS]:
+        found = self._on_pairs(metrics, self._split.valid, self._split.valid_neg, self._task)
+        if on_lists := [name for name in metrics if name in LIST_METRICS]:
             held, candidates = self._validation_lists
             lists = Candidates(candidates, *self._learner.score(candidates))
-            found |= {name: _LIST_METRICS[name](lists, held) for name in on_lists}
+            found |= {name: LIST_METRICS[name](lists, held) for name in on_lists}
         return found
 
     def test_pairs(self, metrics: Sequence[str]) -> dict[str, float]:
-        return self._on_pairs(metrics, self._split.test, self._split.test_neg)
+        return self._on_pairs(metrics, self._split.test, self._split.test_neg, self._task.at_test)
 
-    def test_lists(self) -> dict[str, float]:
+    def test_lists(self, metrics: Sequence[str]) -> dict[str, float]:
         """The figures of `evaluate --model`, but for the order of ties."""
-        return self._on_lists(self.model())
+        return self._on_lists(self.model(self._task.at_test))
 
     def baselines(self, metrics: Sequence[str]) -> dict[str, dict[str, float]]:
         """On the test links. Where they are no baselines, two walks are judged by lists alone."""
         pos, neg = (part.numpy(force=True) for part in (self._split.test, self._split.test_neg))
-        on_pairs = [name for name in metrics if name not in _LIST_METRICS]
+        on_pairs = [name for name in metrics if name not in LIST_METRICS]
         usual, found = baselines(self._task.graph.kind), {}
         for name in dict.fromkeys([*usual, "l3", "rp3beta"]):
-            lister = Lister(self._task.snapshot, ScorerModel(NAMED[name]))
+            lister = Lister(self._task.at_test.snapshot, ScorerModel(NAMED[name]))
             found[name] = judge_pairs(lister, pos, neg, on_pairs) if name in usual else {}
             found[name] |= self._on_lists(lister.model)
         return found
 
-    def model(self) -> Model:
+    def model(self, task: Task) -> Model:
         """With its present weights."""
-        task = self._task
-        score = Reranker(self._learner.model, task.graph, task.x)
+        score = Reranker(self._learner.model, task, task.x)
         if self._proposed:
             return FunctionModel(score)
         return FunctionModel(score, SCORERS_BEST, NAMED[usual_scorer(task.graph.kind)])
 
-    def _on_pairs(self, metrics: Sequence[str], pos: Tensor, neg: Tensor) -> dict[str, float]:
-        wanted = [name for name in metrics if name not in _LIST_METRICS]
-        scores = self._learner.score(pos, neg) if wanted else ()
+    def _on_pairs(
+        self, metrics: Sequence[str], pos: Tensor, neg: Tensor, task: Task
+    ) -> dict[str, float]:
+        wanted = [name for name in metrics if name not in LIST_METRICS]
+        scores = self._learner.score(pos, neg, task=task) if wanted else ()
         return {name: measure(name, *scores) for name in wanted}
 
     def _on_lists(self, model: Model) -> dict[str, float]:
@@ -97,7 +108,9 @@ class Judge:
         valid, test = (part.numpy(force=True) for part in (self._split.valid, self._split.test))
         sources = sample_sources(test, self._task.graph.shape[0], MOST_SOURCES, self._learner.seed)
         excluded = np.hstack([valid, self._task.non_links])
-        return judge_lists(Lister(self._task.snapshot, model, excluded), test, sources).metrics
+        return judge_lists(
+            Lister(self._task.at_test.snapshot, model, excluded), test, sources
+        ).metrics
 
     @cached_property
     def _validation_lists(self) -> tuple[Tensor, Tensor]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
 
-from .._graph.arguments import as_pairs
-from .._graph.edges import remove_edges
 from .._sampling.batching import PermIterator
 from ..distributed._ranks import Ranks
 from .losses import Loss
@@ -15,7 +15,7 @@ from .mini_batches import MiniBatchModel
 from .model import SCORING_BATCH, LinkModel
 from .negatives import NegativeSampler
 from .seeds import RandomStream, derive_seed
-from .task import Task, joined
+from .task import Seen, Task
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -52,6 +52,8 @@ class Learner:
         self._rates = [group["lr"] for group in self.optimizer.param_groups]
         self._random = RandomStream(self.ranks.device, self.seed, 0, self.ranks.rank)
         self._forward: nn.Module = self.model
+        if any(map(nn.parameter.is_lazy, self.model.parameters())):  # a first call sizes them
+            self.score(self.task.links[:, :1])
         if self.neighbors is not None:
             self._forward = MiniBatchModel(self.model, self.task, self.neighbors)
             with self._random.active():
@@ -93,17 +95,14 @@ class Learner:
     def step(self, batch: Tensor, links: Tensor) -> Tensor:
         """Learns from `links`, this rank's share of the batch. All of the batch is hidden."""
         task, (negatives, weights) = self.task, self._negatives_of(links)
-        pairs, hidden = (
-            joined(task.graph, own) for own in (torch.cat([links, negatives], 1), batch)
-        )
+        pairs = task.joined(torch.cat([links, negatives], 1))
         # Cached casts would lose their gradient where a model also runs under no_grad.
         device = self.ranks.device.type
         with torch.autocast(device, torch.bfloat16, self.bfloat16, cache_enabled=False):
             if self.neighbors is None:
-                visible = remove_edges(task.adj, hidden, undirected=task.mutual)
-                logits = self._forward(self.x, visible, pairs)
+                logits = self._forward(self.x, task.without(batch), pairs)
             else:
-                logits = self._forward(self.x, hidden, pairs)
+                logits = self._forward(self.x, task.joined(batch), pairs)
         pos, neg = logits.float().split([links.size(1), negatives.size(1)])
         loss = self.loss(pos, neg, weights) / batch.size(1)
         self.optimizer.zero_grad()
@@ -111,19 +110,31 @@ class Learner:
         self.optimizer.step()
         return loss.detach()
 
-    def score(self, *parts: Tensor) -> list[Tensor]:
-        """For each `[2, ...]` pairs, their logits on every rank, given the training edges."""
+    def score(self, *parts: Tensor, task: Task | None = None) -> list[Tensor]:
+        """For each `[2, ...]` pairs, their logits on every rank, given the task's known links."""
         flat = torch.cat([part.flatten(1).to(self.ranks.device) for part in parts], dim=1)
-        with self._random.active():
-            logits = self.logits(self.x, self.task.adj, joined(self.task.graph, flat))
+        logits = self.scorer(task or self.task)(flat)
         pieces = logits.split([part[0].numel() for part in parts])
         return [own.view(part.shape[1:]) for own, part in zip(pieces, parts, strict=True)]
 
+    def scorer(self, task: Task) -> Callable[[Tensor], Tensor]:
+        """From pairs or links to logits. It encodes the graph once, at its first call."""
+        encoded = cache(lambda: self.encoded(self.x, task.seen))
+
+        def score(pairs: Tensor) -> Tensor:
+            with self._random.active():
+                return self.logits(encoded(), task.seen, task.joined(pairs))
+
+        return score
+
     @torch.no_grad()
-    def logits(self, x: Tensor | None, adj: Tensor, pairs: Tensor) -> Tensor:
+    def encoded(self, x: Any, seen: Seen) -> Tensor:
+        return self.model.eval().encode(x, seen)
+
+    @torch.no_grad()
+    def logits(self, h: Tensor, adj: Seen, pairs: Tensor) -> Tensor:
         """Each rank scores its share of the pairs, and gets all."""
         device, rank, size = self.ranks.device, self.ranks.rank, self.ranks.size
-        h = self.model.eval().encode(x, adj)
         logits = h.new_zeros(pairs.size(1))
         for share in PermIterator(
             device, pairs.size(1), SCORING_BATCH * size, training=False, rank=rank, world_size=size
@@ -136,7 +147,7 @@ class Learner:
     def _negatives_of(self, links: Tensor) -> tuple[Tensor, Tensor]:
         drawn = self.negatives(self.task.graph, links)
         pairs, weights = drawn if isinstance(drawn, tuple) else (drawn, None)
-        pairs = torch.stack(as_pairs(pairs, "negatives", self.task.graph.shape, links.device))
+        pairs = self.task.checked(pairs, "negatives")
         if weights is None:
             return pairs, torch.ones(pairs.size(1), device=pairs.device)
         if not isinstance(weights, Tensor):

@@ -14,7 +14,7 @@ from ..coo import with_values
 from ..nn import NCNEncoder, NCNPredictor, ProductPredictor, TwoHopPredictor
 from ..nn._stock import is_stock
 from .model import OUR_ENCODERS, LinkModel
-from .task import Task, joined
+from .task import Task
 
 #: A pair's common neighbours are sampled down to this many, and each higher-order set likewise.
 _MOST_SHARED = 8
@@ -76,7 +76,7 @@ class MiniBatchModel(nn.Module):
     @torch.no_grad()
     def check_encoders(self, x: Tensor | None) -> None:
         """On the ends of one link, since a batch may reach every node and so hide a mismatch."""
-        link = joined(self._task.graph, self._task.links[:, :1])
+        link = self._task.joined(self._task.links[:, :1])
         sample = self._sample(self._task.adj, link.unique(), link, [1])
         self.eval()._encode(x, sample, len(sample.n_id))
         self.train()

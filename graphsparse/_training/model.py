@@ -1,12 +1,16 @@
 """Encoders and a predictor as one module."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from .._graph.convert import from_edge_index, to_edge_index
 from ..nn import DegreeEncoder, NCNEncoder, SpectralEncoder
+from .calls import as_one, encode_messages, parameters_of, takes_matrix
+from .messages import Messages
+from .task import Seen, matrix_of
 
 #: How many pairs are scored at a time outside training.
 SCORING_BATCH = 1 << 15
@@ -53,8 +57,10 @@ class LinkModel(nn.Module):
         largest = x.abs().amax(dim=0)
         self.feature_scale.copy_(torch.where(largest > 0, largest, 1))
 
-    def prepare(self, x: Tensor | None) -> Tensor | None:
+    def prepare(self, x: Any) -> Any:
         """Raw features in the form that `encode` takes."""
+        if isinstance(x, dict):
+            return {key: self.prepare(own) for key, own in x.items()}
         if self.num_features is None:
             like = self.feature_scale
             return x if x is None else x.to(like if x.is_floating_point() else like.device)
@@ -72,9 +78,12 @@ class LinkModel(nn.Module):
         """The encoders' graph, in which row `v` lists the nodes that `v` hears from."""
         return from_edge_index(to_edge_index(adj)[0].flip(0), len(adj)) if self.transposes else adj
 
-    def encode(self, x: Tensor | None, adj: Tensor, n_id: Tensor | None = None) -> Tensor:
+    def encode(self, x: Any, seen: Seen, n_id: Tensor | None = None) -> Tensor:
         """`n_id` gives each node's row of the embedding, if the graph is not the training one."""
-        adj_t = self.adj_t(adj)
+        own = self.encoders["own"] if "own" in self.encoders else None  # noqa: SIM401
+        if isinstance(seen, Messages) and own is not None and not takes_matrix(own):
+            return encode_messages(own, x, seen, self.feature_scale.dtype)
+        adj_t, x = self.adj_t(matrix_of(seen)), as_one(x)
         first, *rest = (
             _as_trained(encoder, x, adj_t, n_id, self.own_nodes)
             if name == "own" and self.own_nodes and n_id is not None
@@ -83,8 +92,15 @@ class LinkModel(nn.Module):
         )
         return sum(rest, first)
 
-    def score(self, h: Tensor, adj: Tensor, pairs: Tensor) -> Tensor:
-        logits = self.predictor(h, adj, pairs)
+    def score(self, h: Tensor, seen: Seen, pairs: Tensor) -> Tensor:
+        """The relations of `[3, B]` links go to a predictor that has the parameter `edge_type`."""
+        relations = {}
+        if len(pairs) == 3:
+            relations = (
+                {"edge_type": pairs[1]} if "edge_type" in parameters_of(self.predictor) else {}
+            )
+            pairs = pairs[::2].contiguous()
+        logits = self.predictor(h, matrix_of(seen), pairs, **relations)
         if logits.shape not in (pairs.shape[1:], (pairs.size(1), 1)):
             raise ValueError(
                 f"the predictor must give one logit for each of {pairs.size(1)} pairs, "
@@ -92,8 +108,8 @@ class LinkModel(nn.Module):
             )
         return logits.flatten()
 
-    def forward(self, x: Tensor | None, adj: Tensor, pairs: Tensor) -> Tensor:
-        return self.score(self.encode(x, adj), adj, pairs)
+    def forward(self, x: Any, seen: Seen, pairs: Tensor) -> Tensor:
+        return self.score(self.encode(x, seen), seen, pairs)
 
 
 def _as_trained(

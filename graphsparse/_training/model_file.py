@@ -9,7 +9,14 @@ from torch import nn
 
 from .. import nn as our_modules
 from .._storage.versioned import Format
-from ..nn import DegreeEncoder, NCNEncoder, NCNPredictor, SpectralEncoder, TwoHopPredictor
+from ..nn import (
+    DegreeEncoder,
+    DistMultPredictor,
+    NCNEncoder,
+    NCNPredictor,
+    SpectralEncoder,
+    TwoHopPredictor,
+)
 from ..nn._layers import Dropout
 from .model import LinkModel
 from .seeds import RandomStream
@@ -84,7 +91,7 @@ def _arguments(module: Any) -> dict[str, Any]:
         found["in_channels"], found["num_nodes"] = (None, inputs) if embeds else (inputs, None)
         found |= {name: _dropout(part) for name, part in module.named_children()}
         found["propagation"] = "sum" if getattr(module, "factor", None) is None else "gcn"
-    else:
+    elif not isinstance(module, DistMultPredictor):
         found |= {"dropout": _dropout(module), "deep_head": len(module.out) > 2}
     if isinstance(module, NCNPredictor):
         found["linear_tail"] = len(module.pair) > 1

@@ -1,6 +1,8 @@
 """The non-edges that a step learns from."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import Any, TypeAlias
 
 import torch
@@ -10,7 +12,7 @@ from .._graph.arguments import as_count
 from .._graph.convert import from_edge_index
 from .._graph.edges import has_edges
 from .._graph.graph import Graph
-from .._sampling.negatives import sample_negatives
+from .._sampling.negatives import corrupt_targets, sample_negatives
 from .task import Task
 
 #: From the training graph and a batch of its links to pairs `[2, M]`, perhaps with weights `[M]`.
@@ -29,10 +31,28 @@ def as_sampler(negatives: Any, task: Task, seed: int) -> NegativeSampler:
     match _COUNTS.get(negatives) if isinstance(negatives, str) else negatives:
         case uniform, hard:
             uniform, hard = as_count(uniform, "negatives[0]", 1), as_count(hard, "negatives[1]")
+            if task.is_typed:
+                return partial(_corrupted, uniform, hard)
             return Negatives(task, uniform, hard, seed)
     raise ValueError(
         f"negatives must be 'mixed', 'uniform', two counts or a function, got {negatives!r}"
     )
+
+
+def _corrupted(uniform: int, hard: int, graph: Graph, links: Tensor) -> Tensor:
+    """Each link, several times with another source or target. A uniform one is any node of the
+    right type, and a hard one has that place in some link of the relation."""
+    links = links.repeat_interleave(uniform + hard, dim=1)
+    is_uniform = torch.arange(links.size(1), device=links.device) % (uniform + hard) < uniform
+    is_source = torch.rand(links.size(1), device=links.device) < 0.5
+    has_types = graph._links is not None and graph._links.node_ptr is not None
+    for end, is_any in product((0, 2), (False, True)):
+        at = (is_source == (end == 0)) & (is_uniform == is_any)
+        every = torch.arange(graph.shape[end // 2], device=links.device)
+        options = {"relation": links[1, at] if end else ~links[1, at]}
+        options |= {"among": every} if is_any and not has_types else {}
+        links[end, at] = corrupt_targets(graph, links[2 - end, at], 1, **options)[:, 0]  # type: ignore[arg-type]
+    return links
 
 
 class Negatives:

@@ -1,6 +1,8 @@
 """A trained model as a function of pairs, on a graph that may differ from the one it learned on."""
 
 import copy
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,7 +10,7 @@ from torch import Tensor
 from .._graph.graph import Graph
 from .model import SCORING_BATCH, LinkModel
 from .seeds import RandomStream
-from .task import joined, square
+from .task import Task, joined, matrix_of, square
 
 
 class Reranker:
@@ -25,17 +27,19 @@ class Reranker:
 
     @torch.no_grad()
     def __init__(
-        self, model: LinkModel, graph: Graph, x: Tensor | None, n_id: Tensor | None = None
+        self, model: LinkModel, graph: Graph | Task, x: Any, n_id: Tensor | None = None
     ) -> None:
-        model, adj = copy.deepcopy(model).double() if model.is_ours else model, square(graph)
-        self._model, self._graph, self._adj = model.eval().to(adj.device), graph, adj
-        n_id = None if n_id is None else n_id.to(adj.device)
-        with RandomStream(adj.device).active():
-            self._h = self._model.encode(self._model.prepare(x), adj, n_id)
+        model = copy.deepcopy(model).double() if model.is_ours else model
+        self._seen = graph.seen if isinstance(graph, Task) else square(graph)
+        self._joined = graph.joined if isinstance(graph, Task) else partial(joined, graph)
+        self._device = device = matrix_of(self._seen).device
+        self._model, n_id = model.eval().to(device), None if n_id is None else n_id.to(device)
+        with RandomStream(device).active():
+            self._h = self._model.encode(self._model.prepare(x), self._seen, n_id)
 
     @torch.no_grad()
     def __call__(self, pairs: Tensor) -> Tensor:
-        chunks = joined(self._graph, pairs.to(self._adj.device)).split(SCORING_BATCH, dim=1)
-        with RandomStream(self._adj.device, 0).active():  # for NCNC, which samples its sets
-            logits = torch.cat([self._model.score(self._h, self._adj, chunk) for chunk in chunks])
+        chunks = self._joined(pairs.to(self._device)).split(SCORING_BATCH, dim=1)
+        with RandomStream(self._device, 0).active():  # for NCNC, which samples its sets
+            logits = torch.cat([self._model.score(self._h, self._seen, chunk) for chunk in chunks])
         return logits.float().double().sigmoid()

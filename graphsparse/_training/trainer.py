@@ -11,26 +11,31 @@ import torch
 from torch import Tensor, nn
 
 from .._evaluation.split import LinkSplit
-from .._graph.arguments import as_count, as_pairs, as_rows
-from .._graph.containers import Adjacency, Kind
+from .._graph.arguments import as_count, as_rows
+from .._graph.containers import Adjacency
+from .._graph.graph import Graph
 from .._lists.lister import Lister
 from .._sampling.plans import as_fanouts
 from ..distributed._ranks import Ranks
-from ..io import NodeNames, read_edges
+from ..io import EdgeList, NodeNames, read_edges
 from ..nn import TwoHopPredictor
 from ..nn._layers import as_probability
 from ..scorers._operations import Candidates
+from .calls import attributes_for
 from .checks import check_features, check_ranks_agree, check_split
+from .given import Given, features_of, is_pyg_split, of_pyg, of_split, of_table
 from .job import Job, Metric
 from .judge import Judge
 from .learner import Learner, has_bfloat16
 from .losses import LossFunction, as_loss
+from .messages import Messages
 from .model import LinkModel
 from .model_file import MODEL_FORMAT, describe_model, is_embedding, restore_model
 from .negatives import NegativeSampler, as_sampler
 from .seeds import RandomStream
 from .tables import Names
-from .task import Task, joined, kind_of, square
+from .task import Task
+from .typed_judge import TypedJudge
 
 __all__ = ["Trainer"]
 
@@ -44,13 +49,18 @@ class Trainer:
 
     Args:
         encoder: called as `encoder(x, adj_t)`, with PyG's `adj_t` in CSR layout; gives `[N, H]`.
-        predictor: called as `predictor(h, adj, pairs)`; gives `[B]` logits. For both, a bipartite
-            graph is one symmetric matrix in which the columns follow the rows.
-        split: a `LinkSplit`, whose negatives may also be `[2, B, M]`, for each link its own. Or a
-            table in any form that `read_edges` takes, which is then split as by `EdgeList.split`,
-            and whose nodes go by name.
+            With PyG's data or with relations, it gets `edge_index` instead, unless it calls that
+            parameter `adj_t`. It also gets each of `edge_type`, `edge_weight`, `edge_time` and
+            `edge_attr` that it has a parameter for. On a `HeteroData`, all are dicts by type,
+            unless it asks for `edge_type`.
+        predictor: called as `predictor(h, adj, pairs)`, and with the pairs' `edge_type` if it has
+            that parameter; gives `[B]` logits. It sees one graph of all nodes, type after type.
+        split: a `LinkSplit`, whose negatives may also be `[2, B, M]`, for each link its own. Or the
+            three parts that `SplitLinks` returns. Or a table in any form that `read_edges` takes,
+            which is then split as by `EdgeList.split`, and whose nodes go by name.
         x: a tensor with a row for each node, such as features or ids. With a table of edges, also
-            anything that `encode_features` takes; such columns are scaled into [-1, 1].
+            anything that `encode_features` takes; such columns are scaled into [-1, 1]. By default
+            that of PyG's data, or else its nodes' ids.
         loss: "bce"; "bpr" or "softmax", which compare each link with its share of the negatives;
             or a function from the logits of the links `[B]` and the negatives `[M]` to a mean.
         negatives: "mixed", for one uniform and three hard ones for each link; "uniform"; a pair of
@@ -67,6 +77,8 @@ class Trainer:
         non_links: `[2, K]` pairs that are never listed; by default those that a table denies.
         repeats: a pair may link again at a later time, and so be in two parts of the split.
             Otherwise that is a leak, and is refused.
+        valid_at_test: the validation links join the graph for the test, as in ogbl-collab. By
+            default they do just in PyG's data, whose test part holds them.
         bfloat16: take the steps under autocast, if the device has that type in hardware.
         seed: for the batches, the negatives and the model's own draws. Rank 0's holds for all.
 
@@ -93,24 +105,39 @@ class Trainer:
         missing: float = 0.0,
         non_links: Tensor | None = None,
         repeats: bool = False,
+        valid_at_test: bool | None = None,
         bfloat16: bool = False,
         seed: int = 0,
     ) -> None:
         ranks = Ranks.current(_first_parameter(encoder, predictor).device)
         seed = ranks.from_leader(lambda: as_count(seed, "seed"))
         self._names: Names | None = None
-        scales = False
-        if not isinstance(split, LinkSplit):
-            edges = read_edges(split, weight=False)
-            split, self._names = edges.split(seed), Names(edges.nodes, edges.columns)
+        scales, joins, given = False, bool(valid_at_test), split
+        if isinstance(split, LinkSplit):
+            check_split(split, True)
+            given = of_split(split, joins)
+        elif is_pyg_split(split):
+            (given, own), joins = of_pyg(split, valid_at_test), valid_at_test is not False
+            x = own if x is None else x
+        elif not isinstance(split, Given):
+            edges = read_edges(split, weight=None if isinstance(split, EdgeList | Graph) else False)
+            given, self._names = of_table(edges, seed, joins), Names(edges.nodes, edges.columns)
+            if not given.stages or not attributes_for(_own(encoder), given.stages[0]):
+                given = Given(given.split)
             non_links = torch.from_numpy(edges.non_links.pairs) if non_links is None else non_links
             x = edges.features if x is None else x
             scales, x = x is not None and not isinstance(x, Tensor), self._names.features(x)
-        check_split(split, repeats)
-        task = Task(split, x, ranks.device, non_links)
-        check_features(x, len(task.adj))
+        check_split(split := given.split, repeats)
+        if neighbors is not None and given.stages:
+            given = _for_mini_batches(given, encoder)
+        if joins and len(given.stages) == 2:
+            raise ValueError("this split was saved without its graph for valid_at_test")
+        task = Task(given, x, ranks.device, non_links, joins)
+        if task.is_typed and task.non_links.size:
+            raise ValueError("non_links are pairs, and do not go with links that have relations")
+        check_features(x, task.seen)
         check_ranks_agree(task, ranks)
-        model = _as_model(encoder, predictor, kind_of(split), x, scales)
+        model = _as_model(encoder, predictor, task, scales)
         if neighbors is not None and not len(as_fanouts(neighbors, "neighbors", False)):
             raise ValueError("neighbors must hold a number for at least one hop, or be None")
         if not isinstance(optimizer, torch.optim.Optimizer | None):
@@ -137,6 +164,7 @@ class Trainer:
         self._options: dict[str, Any] = {"loss": loss, "negatives": negatives, "lr_decay": lr_decay}
         self._options |= {"batch_size": batch_size, "neighbors": neighbors, "missing": missing}
         self._options |= {"repeats": repeats, "bfloat16": bfloat16, "seed": seed}
+        self._options["valid_at_test"] = joins
         self._options["non_links"] = torch.from_numpy(task.non_links)
 
     @property
@@ -165,7 +193,8 @@ class Trainer:
             patience: stop once this many epochs in a row have brought no better one.
             metric: "recall@10" and "ndcg@10" judge lists against all non-edges; "auc", "ap", "mrr"
                 and "hits@K" use the split's negatives. So does a function, which gets the logits of
-                the links and of their negatives, and gives more for a better model.
+                the links and of their negatives, and gives more for a better model. With relations,
+                "mrr" and "hits@K" are filtered ranks among all nodes, from both ends of a link.
             select: the metric that chooses the epoch on the validation links; by default `metric`.
             callback: called after each epoch with the result so far.
 
@@ -178,16 +207,16 @@ class Trainer:
         job.run(lambda: None, lambda: callback and callback(asdict(job.record)))
         return asdict(job.record)
 
-    def score_pairs(
-        self, pairs: Any, *, adj: Adjacency | None = None, x: Tensor | None = None
-    ) -> Tensor:
+    def score_pairs(self, pairs: Any, *, adj: Adjacency | None = None, x: Any = None) -> Tensor:
         """The model's logits. Every rank must make the same call.
 
         Args:
             pairs: `[2, B]`, numbered as in the split or in `adj`. If it was given a table, and here
-                gets no `adj`, pairs of names in any form that `read_pairs` takes.
-            adj: the graph that the model sees, of the split's kind; by default the training links.
-            x: a tensor of the nodes' features; by default those of training.
+                gets no `adj`, pairs of names in any form that `read_pairs` takes. With relations,
+                `[3, B]`.
+            adj: the graph that the model sees, of the split's kind, or PyG's data if the split was;
+                by default the training links.
+            x: the nodes' features; by default those of PyG's `adj`, or those of training.
 
         Returns:
             `[B]`.
@@ -195,20 +224,28 @@ class Trainer:
         learner, task = self._learner, self._learner.task
         if self._names is not None and adj is None:
             pairs, x = self._names.pairs(pairs), self._names.features(x)
-        graph = task.graph if adj is None else task.graph_like(adj)
-        seen = task.adj if adj is None else square(graph)
-        check_features(task.x if x is None else x, len(seen))
+        seen, graph, shape = (task.seen, None, None) if adj is None else task.seen_like(adj)
+        x = (
+            features_of(adj, seen)
+            if x is None and graph is seen and isinstance(seen, Messages)
+            else x
+        )
+        check_features(task.x if x is None else x, seen)
         x = learner.x if x is None else learner.model.prepare(x)
-        pairs = torch.stack(as_pairs(pairs, "pairs", graph.shape)).to(graph.device)
-        with RandomStream(graph.device, learner.seed).active():
-            return learner.logits(x, seen, joined(graph, pairs))
+        pairs = task.joined(task.checked(pairs, "pairs", shape), graph)
+        with RandomStream(pairs.device, learner.seed).active():
+            return learner.logits(learner.encoded(x, seen), seen, pairs)
 
-    def predict(self, top_k: int = 10, sources: Any = None) -> Candidates | pd.DataFrame:
+    def predict(
+        self, top_k: int = 10, sources: Any = None, *, relation: int | None = None
+    ) -> Candidates | pd.DataFrame:
         """The model's best among `LinkPredictor`'s candidates, given the training links.
 
         Args:
             top_k: the longest list.
             sources: `[S]` rows or, if it was given a table, names; by default all.
+            relation: the one to list, if the links have relations. Every node is then a candidate,
+                and the result holds `[3, K]` links.
 
         Returns:
             Pairs and probabilities on the CPU, by ascending source and then best first. If it was
@@ -221,7 +258,15 @@ class Trainer:
         elif self._names is not None:
             sources = self._names.sources(sources)
         sources = as_rows(sources, "sources", rows, getattr(sources, "device", torch.device("cpu")))
-        lister = Lister(task.snapshot, Judge(self._learner).model(), task.non_links)
+        if task.is_typed != (relation is not None):
+            raise ValueError(
+                "predict needs a relation if the split's links have them, and else none"
+            )
+        if relation is not None:
+            asked = sources.unique().repeat(3, 1)
+            asked[1], asked[2] = as_count(relation, "relation"), 0
+            return TypedJudge(self._learner).lists(task.checked(asked, "relation")[:2], k)
+        lister = Lister(task.snapshot, Judge(self._learner).model(task), task.non_links)
         pairs, scores = lister.all_lists(sources.unique().numpy(force=True), k)
         if self._names is not None:
             return self._names.nodes.named(pairs).assign(score=scores)
@@ -235,7 +280,8 @@ class Trainer:
         Args:
             path: the file to write or replace.
         """
-        data = {"split": vars(self.split), "x": self._learner.task.x, "options": self._options}
+        task = self._learner.task
+        data = task.given.stored() | {"x": task.x, "options": self._options}
         names = {"table": None if self._names is None else self._names.stored()}
         MODEL_FORMAT.save(path, describe_model(self._learner.model) | _storable(data) | names)
 
@@ -269,8 +315,9 @@ class Trainer:
             stored = saved["options"]
             if "split" in options:  # the saved ids may mean other nodes there
                 del stored["non_links"]
+                stored["valid_at_test"] = stored.get("valid_at_test") or None
             else:
-                stored |= {"split": LinkSplit(**saved["split"]), "x": saved["x"]}
+                stored |= {"split": Given.restored(saved), "x": saved["x"]}
         elif "split" not in options:
             raise ValueError(f"{path} is a run folder's model, which holds no graph; pass split=")
         for name in "loss", "negatives":
@@ -312,14 +359,28 @@ def _first_parameter(encoder: nn.Module, predictor: nn.Module) -> Tensor:
     return parameters[0]
 
 
-def _as_model(
-    encoder: nn.Module, predictor: nn.Module, kind: Kind, x: Any, scales: bool
-) -> LinkModel:
+def _own(encoder: nn.Module) -> nn.Module:
+    """The first encoder, also within a model from a config or a file."""
+    return next(iter(encoder.encoders.values())) if isinstance(encoder, LinkModel) else encoder
+
+
+def _for_mini_batches(given: Given, encoder: nn.Module) -> Given:
+    messages, own = given.stages[0], _own(encoder)
+    if messages.is_hetero or len(given.split.train) == 3 or attributes_for(own, messages):
+        raise ValueError(
+            "neighbors samples a graph without types, relations or attributes; for mini-batches "
+            "with those, write a loop over graphsparse.pyg.LinkLoader"
+        )
+    return given._replace(stages=())
+
+
+def _as_model(encoder: nn.Module, predictor: nn.Module, task: Task, scales: bool) -> LinkModel:
+    kind, x = task.graph.kind, task.x
     if isinstance(predictor, TwoHopPredictor) and predictor.kind != kind:
         raise ValueError(f"the split is {kind}, so give the predictor kind={kind!r}")
     if isinstance(encoder, LinkModel):  # from a config or a file
         return encoder
-    has_ids = x is not None and not x.is_floating_point()
+    has_ids = x is not None and (isinstance(x, dict) or not x.is_floating_point())
     encoders = {"embedding" if is_embedding(encoder) and not has_ids else "own": encoder}
     model = LinkModel(encoders, predictor, x.size(1) if scales else None, None, kind == "directed")
     like = _first_parameter(encoder, predictor)

@@ -231,7 +231,10 @@ def evaluate(
 @app.command(cls=PlainCommand)
 @with_reading_options
 def train(
-    config: Annotated[Path | None, Argument(help="A YAML config. Options override it.")] = None,
+    config: Annotated[
+        Path | None,
+        Argument(help="A YAML config, or a shipped one such as cora_ncn. Options override it."),
+    ] = None,
     edges: Annotated[Path | None, Option(help="Train on this edge list.")] = None,
     features: Features = None,
     feature_option: FeatureOptions = None,

@@ -5,12 +5,13 @@ as `predictor(h, adj, pairs)` and gives logits `[B]`. Any encoder goes with any 
 """
 
 from ._encoders import DegreeEncoder, NCNEncoder
-from ._predictors import NCNCPredictor, NCNPredictor, ProductPredictor
+from ._predictors import DistMultPredictor, NCNCPredictor, NCNPredictor, ProductPredictor
 from ._spectral import SpectralEncoder
 from ._two_hop import TwoHopPredictor
 
 __all__ = [
     "DegreeEncoder",
+    "DistMultPredictor",
     "NCNCPredictor",
     "NCNEncoder",
     "NCNPredictor",

@@ -56,6 +56,43 @@ class ProductPredictor(nn.Module):
         return self.out(self.pair(_product(h, pairs, self.training))).squeeze(1)
 
 
+class DistMultPredictor(nn.Module):
+    """For links with relations: the sum of `h[u] * w[r] * h[v]`, with a vector for each relation.
+
+    Yang et al. (2015), arXiv 1412.6575. It is the decoder of R-GCN, and tells no direction.
+
+    Args:
+        hidden_channels: the width of `h`.
+        num_relations: how many there are.
+
+    >>> pairs = torch.tensor([[0, 1], [1, 2]])
+    >>> DistMultPredictor(8, 2)(torch.rand(3, 8), None, pairs, torch.tensor([1, 0])).shape
+    torch.Size([2])
+    """
+
+    def __init__(self, hidden_channels: int, num_relations: int) -> None:
+        super().__init__()
+        self.hidden_channels = width = as_count(hidden_channels, "hidden_channels", 1)
+        self.num_relations = as_count(num_relations, "num_relations", 1)
+        self.relations = nn.Embedding(self.num_relations, width)
+        nn.init.xavier_uniform_(self.relations.weight)
+
+    def forward(self, h: Tensor, adj: Adjacency | None, pairs: Tensor, edge_type: Tensor) -> Tensor:
+        """Scores links.
+
+        Args:
+            h: `[N, hidden_channels]` node vectors.
+            adj: ignored.
+            pairs: `[2, B]`.
+            edge_type: `[B]`, the relation of each.
+
+        Returns:
+            `[B]` logits.
+        """
+        pairs = _checked_pairs(h, self.hidden_channels, pairs)
+        return (_product(h, pairs, self.training) * self.relations(edge_type)).sum(dim=1)
+
+
 class NCNPredictor(nn.Module):
     """Neural Common Neighbor: scores a pair from its two vectors and its common neighbours'.
 

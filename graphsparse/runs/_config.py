@@ -99,6 +99,7 @@ class DataConfig(EdgeOptions):
     test: _Share = 0.2
     by_time: bool | None = None
     repeats: bool = False
+    valid_at_test: bool = False
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -56,7 +56,8 @@ def load_config(
     """Reads and checks the settings of a training job.
 
     Args:
-        path: a YAML file, whose paths are relative to it; or None for the defaults.
+        path: a YAML file, whose paths are relative to it; the name of a shipped config, such as
+            "cora_ncn"; or None for the defaults.
         overrides: values by dotted key, such as `{"data.edges": "a.csv", "encoder.lr": 1e-3}`.
 
     Returns:
@@ -67,7 +68,7 @@ def load_config(
     """
     settings: dict[str, Any] = {"data": {}}
     if path is not None:
-        settings |= read_settings(Path(path))
+        settings |= read_settings(_located(Path(path)))
         _anchor_paths(settings, Path(path).parent)
     for key, value in (overrides or {}).items():
         try:
@@ -79,6 +80,18 @@ def load_config(
     if path is not None and dpath.get(settings, "data/dataset", default=None):
         settings.setdefault("version", 2)
     return validate(Config, upgrade(settings), "" if path is None else f"{path}: ")
+
+
+def _located(path: Path) -> Path:
+    """A bare name that is no file means a shipped config."""
+    if path.is_file() or path.suffix or len(path.parts) > 1:
+        return path
+    # A wheel holds them within the package, and a checkout at its top.
+    folders = Path(__file__).parent / "configs", Path(__file__).parents[2] / "configs"
+    shipped = {x.stem: x for x in next(filter(Path.is_dir, folders)).glob("*.yaml")}
+    if path.name not in shipped:
+        raise ValueError(f"{path} is no file, nor one of the configs {', '.join(sorted(shipped))}")
+    return shipped[path.name]
 
 
 def dump_config(config: Config) -> str:

@@ -51,6 +51,7 @@ def build_trainer(config: Config, data: Data, seed: int, device: torch.device) -
         missing=own.missing,
         non_links=torch.from_numpy(data.edges.non_links.pairs),
         repeats=held.repeats or (held.is_ogb and held.split is None),
+        valid_at_test=held.valid_at_test,
         seed=seed,
         **config.model_dump(include={"loss", "lr_decay", "batch_size", "neighbors", "bfloat16"}),
     )

@@ -50,7 +50,7 @@ def test_a_split_writes_the_graph_without_its_pairs(kind, columns, tmp_path, mon
         is_loop = [u == v and kind != "bipartite" for u, v, *_ in rows]
         older = {row[:2] for row, loop in zip(rows, is_loop, strict=True) if not loop} - set(pairs)
         assert older <= {row[:2] for row in expected}
-    assert rows_of(split.train) == expected
+    assert rows_of(split.train) == rows_of(gs.Graph.load(tmp_path / "train.pt")) == expected
 
 
 def test_a_split_keeps_names_is_uniform_and_refuses_too_many(tmp_path):

@@ -153,10 +153,18 @@ def test_a_modules_options_are_typed_and_read_back(load):
 
 @pytest.mark.parametrize("name", ["cora", "citeseer", "ddi"])
 def test_a_best_config_is_one_two_hop_model(name):
-    config = load_config(CONFIGS / f"{name}_best.yaml", {})
+    config = load_config(CONFIGS / f"{name}_two_hop.yaml", {})
     assert (config.data.dataset.removeprefix("ogbl-"), config.predictor.kind) == (name, "two_hop")
 
 
 def test_the_commented_config_shows_the_defaults():
     defaults = load_config(None, {"data.edges": CONFIGS / "edges.csv"})
     assert load_config(CONFIGS / "own_graph.yaml", {}) == defaults
+
+
+def test_a_shipped_config_goes_by_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert load_config("cora_ncn") == load_config(CONFIGS / "cora_ncn.yaml")
+    assert load_config("own_graph").data.edges.parent == tmp_path
+    with pytest.raises(ValueError, match=r"cora is no file, nor one of the configs .*cora_ncn"):
+        load_config("cora")

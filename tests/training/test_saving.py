@@ -18,6 +18,7 @@ ARGUMENTS = {
     | {"feature_dropout": 0.1, "dropout": 0.2, "last_dropout": 0.3},
     "SpectralEncoder": {"in_channels": 5, "num_nodes": None, "dropout": 0.1},
     "ProductPredictor": {"dropout": 0.1, "deep_head": True},
+    "DistMultPredictor": {"num_relations": 3},
     "NCNPredictor": NCN,
     "NCNCPredictor": NCN
     | {"scale": 2.0, "offset": 1.0, "pt": 0.3, "alpha": 0.5, "max_residual": 2, "chunk_size": 7},

@@ -83,8 +83,7 @@ def build_graph(
                 writer.add(piece)
         if writer.is_empty:
             raise Complaint("there is no link between two nodes, only self-loops")
-        writer.finish(path, origin)
-    graph = Graph.load(path, mmap=True)
+        graph = writer.finish(path, origin)
     steps(1)
     return graph
 
