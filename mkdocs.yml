@@ -10,14 +10,18 @@ validation:
 
 nav:
   - Home: index.md
-  - First steps:
-      - From a table of edges: predictor.md
+  - Guides:
+      - Find the missing links in a table: predictor.md
+      - Recommend items: recommend.md
       - Complete a knowledge graph: knowledge.md
       - Serve predictions: serving.md
-      - In a PyG pipeline: pyg.md
-      - Train with relations or times: relations.md
-      - From NCN's code: migrating.md
-      - Which method suits which graph: methods.md
+      - Choose a method: methods.md
+      - Train a model: training.md
+      - Port a PyG pipeline: pyg.md
+      - Port NCN's code: migrating.md
+      - Train with relations: relations.md
+      - Train on a timed graph: timed.md
+      - Go beyond memory: scaling.md
   - Topics:
       - Operations: operations.md
       - Scores and several hops: scores.md
@@ -25,11 +29,9 @@ nav:
       - PyG transforms and loaders: loaders.md
       - COO tensors: coo.md
       - Neural models: models.md
-      - Training: training.md
       - The command line: cli.md
       - Reading your own files: files.md
       - Devices and back ends: devices.md
-      - Scaling: scaling.md
   - Figures and limits:
       - Accuracy: accuracy.md
       - Performance: performance.md

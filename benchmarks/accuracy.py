@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -75,6 +76,24 @@ def lists(args) -> Iterator[list]:
             *(f"{recall / rivals[first][0]:.2f}x", f"{100 * best:.0f}"),
             *(f"{100 * rivals[second][1]:.0f} ({methods[second]})", f"{calibration:.2f}"),
         ]
+
+
+def mapped(args) -> Iterator[list]:
+    """The predictor of a graph that stays in its file, on graphs that would not need to."""
+    yield ["Graph", "recall@10", "in memory"]
+    for name in args.graphs or ("Yeast", "HuRI", "BioSNAP", "wiki-Vote"):
+        edges, kind = load(name, args.data)
+        rest, held = less_a_tenth(edges, 0)
+        rest, held = less_a_tenth(rest, 0) if args.validation else (rest, held)
+        with tempfile.TemporaryDirectory() as folder:
+            graph, found = gs.io.build_graph(rest, Path(folder, "graph.pt"), kind=kind), []
+            for most in 0, 2**62:
+                with mock.patch("graphsparse._features.mapped.LARGE", most):
+                    lists = gs.LinkPredictor().fit(graph).predict(10, evidence=None)
+                found.append(
+                    gs.metrics.recall_at_k(lists, held, 10, undirected=kind == "undirected")
+                )
+        yield [name, *(f"{100 * x:.1f}" for x in found)]
 
 
 def _judged(method: str, rest: pd.DataFrame, held: pd.DataFrame, kind: str) -> list[float]:
@@ -170,7 +189,9 @@ def neural_lists(args) -> Iterator[list]:
         yield [name, *(f"{x:.1f}" for x in (*found.mean(0), min(found[:, 0] - found[:, 1])))]
 
 
-PARTS = {p.__name__: p for p in (lists, hits, heart, wikipedia, gowalla, neural_lists, configs)}
+PARTS = {
+    p.__name__: p for p in (lists, mapped, hits, heart, wikipedia, gowalla, neural_lists, configs)
+}
 
 
 def main() -> None:

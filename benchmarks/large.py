@@ -133,6 +133,24 @@ def rank(path: str) -> dict:
         return found if ranks.is_leader else {}
 
 
+def fit(path: str) -> dict:
+    """Seconds for a fit and all lists, by one rank alone and by all. Each has one thread."""
+    from graphsparse.distributed import join_ranks
+
+    with join_ranks("cpu") as ranks:
+        found = {}
+        gs.LinkPredictor().fit([(i % 997, i * i % 991) for i in range(9000)]).predict(1, [1])
+        for label, options in ("alone", {}), ("shared", {"ranks": ranks}):
+            torch.distributed.barrier()
+            start = time.perf_counter()
+            if options or ranks.is_leader:
+                predictor = gs.LinkPredictor().fit(path, **options)
+                found[f"fit, {label} s"] = (middle := time.perf_counter()) - start
+                predictor.predict(10, **options)
+                found[f"lists, {label} s"] = time.perf_counter() - middle
+        return found if ranks.is_leader else {}
+
+
 def measure(label: str, step: str, *paths: Path, ranks: int = 0, checkout: Path | None = None):
     launch = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={ranks}"]
     code = [__file__] if checkout else ["-m", "benchmarks.large"]
@@ -152,7 +170,7 @@ def main() -> None:
         return
     parser = argparse.ArgumentParser(prog="python -m benchmarks.large", description=__doc__)
     parser.add_argument("folder", type=Path, help="for the files, which are deleted afterwards")
-    parser.add_argument("--millions", type=int, nargs="+", default=[10, 50], help="of edges")
+    parser.add_argument("--millions", type=int, nargs="+", default=[1, 10, 50], help="of edges")
     parser.add_argument("--release", type=Path, help="a checkout to compare with, at 50 million")
     args = parser.parse_args()
     edges, graph = args.folder / "edges.parquet", args.folder / "graph.pt"
@@ -163,6 +181,9 @@ def main() -> None:
                 measure("50M, the release's build", "build", edges, graph, checkout=args.release)
             measure(f"{millions}M, build", "build", edges, graph)
             edges.unlink()
+            if millions == 1:
+                measure("1M, 2 ranks", "fit", graph, ranks=2)
+                continue
             for step in ("use", "predict") if millions > 10 else ("use",):
                 measure(f"{millions}M, {step}", step, graph)
             for ranks in (4, 2) if millions == 50 else ():

@@ -187,7 +187,7 @@ def sparse_tensor_multiply(spadj: Adjacency, block_size: int = 1024) -> Adjacenc
     """`spadj @ spadj`, which the scripts of OCN (Wang et al. 2025, arXiv 2505.19719) import.
 
     Time follows the walks of two steps, and the result may be nearly dense. `walk_overlap` gives
-    the higher-order common neighbours of a batch without forming it.
+    the higher-order common neighbours of a batch without forming it, with counts in place of ones.
 
     Args:
         spadj: `[N, N]`, with one number in each entry, or no values for all ones.

@@ -18,6 +18,7 @@ from .._graph.view import view
 from .._kernels.interface.walks import Network
 from ..io._links import Array, Links
 from .changes import Changes
+from .directions import Forward
 from .scoring import HUB, NO_PAIRS, Walkable
 from .snapshot import FeatureGroup, Snapshot
 from .structure import FeatureBudget, Structure
@@ -136,7 +137,10 @@ class Mapped(Snapshot):
 
     @cached_property
     def _groups(self) -> list[FeatureGroup]:
-        return [self.structure]
+        if self._whole is not None and self._hidden is not None:
+            return [self.structure, *(x.after(self._hidden) for x in self._whole._groups[1:])]
+        is_directed = self.outline.kind == "directed"
+        return [self.structure, *([Forward(self.graph, self.structure.cap)] if is_directed else [])]
 
     @cached_property
     def _popular(self) -> Array:

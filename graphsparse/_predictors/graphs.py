@@ -133,9 +133,7 @@ class NamedGraph:
         return replace(self, snapshot=changed(self.snapshot, rows, is_removal=True))
 
     def without_nodes(self, nodes: Any) -> Self:
-        sides = [
-            NodeNames(*zip(own)) for own in zip(self.nodes.sides, self.nodes.positions, strict=True)
-        ]
+        sides = self.nodes._apart
         names = self.nodes.without(chosen(nodes, dict(zip(ENDS, sides, strict=False))))
         ids, old = _ids_in(names, self.nodes), self.snapshot.merged
         vectors = old.node_vectors and old.node_vectors.of_nodes(_ids_in(self.nodes, names))

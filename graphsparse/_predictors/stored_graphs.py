@@ -62,7 +62,7 @@ def graph_of(saved: dict[str, Any]) -> NamedGraph | TypedGraph:
         saved["weight_unit"] is None or saved["weight_unit"] > 0,
     )
     if "edge_types" in saved:
-        return _typed(saved, [NodeNames(*zip(own)) for own in zip(sides, positions, strict=True)])
+        return _typed(saved, NodeNames(tuple(sides), tuple(positions))._apart)
     return _plain(saved, NodeNames(sides, positions))
 
 

@@ -72,8 +72,8 @@ def walk_overlap(
 ) -> Adjacency:
     """The nodes w on the walks from u to v, each holding `A^a[u, w] * A^b[w, v]`.
 
-    These are the higher-order common neighbours of OCN (Wang et al. 2025, arXiv 2505.19719). A row
-    sums to `A^(a + b)[u, v]`. Time follows the walks from the ends.
+    These are the higher-order common neighbours of OCN (Wang et al. 2025, arXiv 2505.19719), which
+    gives each a 1 instead. A row sums to `A^(a + b)[u, v]`. Time follows the walks from the ends.
 
     Args:
         adj: a `Graph`, or a square adjacency. On a bipartite Graph, the nodes w are its columns for

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from .._graph.links import pointers
 from .._kernels import Pattern, RemotePattern, backend_for, column_dtype
-from .._kernels.interface.sampling import AroundPairs, Plan, Reached, Relations, Seeds
+from .._kernels.interface.sampling import Plan, Reached, Relations, Seeds
+from .._kernels.portable.sampling import PortableSampling
 from ._exchange import Exchange, Message
 from ._hops import expand
 from ._shard import Shard
@@ -88,13 +89,7 @@ class Remote:
 
         return expand(draw, shape[0], plan, seeds, graph.weights is not None)
 
-    def expand_pairs(
-        self, graph: Relations, plan: Plan, pairs: Tensor, hide: tuple[int, bool], streams: Tensor
-    ) -> AroundPairs:
-        seeds, numbers = self.number(pairs)
-        hidden = self.locate(graph.pattern, pairs[:, : hide[0]], True, hide[1])
-        (nodes,), _, (counts,), (edges,) = self.expand(graph, plan, Seeds([seeds], streams, hidden))
-        return AroundPairs(nodes, counts, edges.ends, edges.positions, edges.counts, numbers)
+    expand_pairs = PortableSampling.expand_pairs  # which takes the three steps above
 
     def pairs_at(self, positions: Tensor) -> Tensor:
         """`[2, B]`: their rows and columns."""

@@ -184,7 +184,7 @@ def encode_features(
         return _reordered(features, nodes, wanted)
     if len(nodes.sides) == 1:
         return encoded(features, nodes)
-    sides = [NodeNames(*zip(own)) for own in zip(nodes.sides, nodes.positions, strict=True)]
+    sides = nodes._apart
     if isinstance(features, Mapping):
         sources, targets = map(encoded, by_side(features, "features"), sides)
         return _stacked(sources, targets, wanted)

@@ -224,6 +224,12 @@ class NodeNames:
         moves = zip(map(np.argsort, orders), self.positions, strict=True)
         return NodeNames(sides, tuple(None if ids is None else new[ids] for new, ids in moves))
 
+    @property
+    def _apart(self) -> list["NodeNames"]:
+        """Each side as an index of its own."""
+        both = zip(self.sides, self.positions, strict=True)
+        return [NodeNames((side,), (ids,)) for side, ids in both]
+
     @cached_property
     def _texts(self) -> Array:
         return pa.concat_arrays(map(spellings, self.sides)).to_numpy(zero_copy_only=False)

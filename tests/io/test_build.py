@@ -16,7 +16,7 @@ import torch
 import graphsparse as gs
 from graphsparse._storage import spools
 from graphsparse.io import ReadError, build_graph, read_edges
-from graphsparse.io._large import build
+from graphsparse.io._large import build, sorting
 
 pytestmark = pytest.mark.filterwarnings("ignore::graphsparse.io.ReadWarning")
 
@@ -24,6 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::graphsparse.io.ReadWarning")
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     monkeypatch.setattr(build, "_MOST_ROWS", 64)
+    monkeypatch.setattr(sorting, "_SORTED_AT_ONCE", 2e-6)
 
 
 def table(names="int", count=600, **columns):

@@ -5,6 +5,7 @@ import glob
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 import duckdb
@@ -21,6 +22,10 @@ from .parsed import Parsed
 
 #: DuckDB needs about this many bytes for each thread.
 _PER_THREAD = 200e6
+#: One sort takes at most this many times its memory in rows.
+_SORTED_AT_ONCE = 4.0
+#: Sources are counted in this many ranges.
+_BINS = 1 << 14
 
 
 @contextmanager
@@ -35,7 +40,7 @@ def sorter(parsed: Parsed, memory: int, rows: int) -> Iterator["Sorter"]:
     try:
         with duckdb.connect(database, config=config) as engine:  # type: ignore[arg-type]
             engine.execute("SET enable_progress_bar = false")
-            yield Sorter(engine, parsed, rows)
+            yield Sorter(engine, parsed, memory, rows)
         database.unlink()
     except (duckdb.Error, OSError) as error:
         if os.strerror(errno.ENOSPC) in str(error) or "max_temp_directory_size" in str(error):
@@ -53,8 +58,10 @@ class Sorter:
         relations: their names, sorted.
     """
 
-    def __init__(self, engine: duckdb.DuckDBPyConnection, parsed: Parsed, rows: int) -> None:
-        self._engine, self._parsed, self._rows = engine, parsed, rows
+    def __init__(
+        self, engine: duckdb.DuckDBPyConnection, parsed: Parsed, memory: int, rows: int
+    ) -> None:
+        self._engine, self._parsed, self._memory, self._rows = engine, parsed, memory, rows
         files = [glob.escape(path.as_posix()) for path in parsed.files]
         table = engine.read_parquet(files, union_by_name=True, hive_partitioning=False)
         table.create_view("given")
@@ -102,16 +109,35 @@ class Sorter:
         """As `Links.tidied` leaves them, and both ways if they are undirected."""
         keeps_loops = self._kind == "bipartite" or (self._kind == "directed" and self.relations)
         rows = "numbered WHERE NOT is_denied" + " AND u != v" * (not keeps_loops)
-        key, count = "u::BIGINT << 32 | v", self._one("SELECT count(*) FROM numbered")
-        if self._kind == "undirected":
-            key, count = f"unnest([{key}, v::BIGINT << 32 | u])", 2 * count
-            if {"time", "weight"} & set(self._values) and self._is_mirrored(rows):
-                rows += " AND u < v"
-        values = [self._relation if name == "relation" else name for name in self._values]
-        query, done = f"SELECT {', '.join([key, *values])} FROM {rows}", 0
-        for batch in self._batches(f"FROM ({query}) ORDER BY ALL"):
-            yield Piece(**dict(zip(["key", *self._values], batch, strict=True)))
-            progress((done := done + len(batch[0])) / count)
+        ways = [("u", "v"), ("v", "u")][: 1 + (self._kind == "undirected")]
+        if len(ways) == 2 and {"time", "weight"} & set(self._values) and self._is_mirrored(rows):
+            rows += " AND u < v"
+        values = "".join(f", {self._relation if x == 'relation' else x}" for x in self._values)
+        count, done = len(ways) * self._one("SELECT count(*) FROM numbered"), 0
+        for first, last in pairwise(self._cuts([source for source, _ in ways], count)):
+            query = " UNION ALL ".join(
+                f"SELECT {a}::BIGINT << 32 | {b}{values} FROM {rows}"
+                f" AND {a} >= {first} AND {a} < {last}"
+                for a, b in ways
+            )
+            for batch in self._batches(f"FROM ({query}) ORDER BY ALL"):
+                yield Piece(**dict(zip(["key", *self._values], batch, strict=True)))
+                progress((done := done + len(batch[0])) / count)
+
+    def _cuts(self, sources: list[str], count: int) -> list[int]:
+        """Ranges of sources to sort in turn. Merging one long sort would take too much memory."""
+        most = int(_SORTED_AT_ONCE * self._memory / (8 + 8 * len(self._values)))
+        if count <= most:
+            return [0, 2**31]
+        width = self._one("SELECT count(*) FROM side0") // _BINS + 1
+        sizes = np.zeros(_BINS, np.int64)
+        for end in sources:
+            for bins, own in self._batches(
+                f"SELECT {end} // {width}, count(*) FROM numbered GROUP BY 1"
+            ):
+                sizes[bins] += own
+        starts = 1 + np.flatnonzero(np.diff(sizes.cumsum() // most))
+        return [0, *(starts * width).tolist(), 2**31]
 
     def _number(self, side: int, ends: list[str]) -> int:
         selects, types = (

@@ -21,7 +21,7 @@ class PortableSampling(Sampling):
     def expand_pairs(
         self, graph: Relations, plan: Plan, pairs: Tensor, hide: tuple[int, bool], streams: Tensor
     ) -> AroundPairs:
-        seeds, numbers = batches.number(pairs)
-        hidden = batches.locate(graph.pattern, pairs[:, : hide[0]], True, hide[1])
+        seeds, numbers = self.number(pairs)
+        hidden = self.locate(graph.pattern, pairs[:, : hide[0]], True, hide[1])
         (nodes,), _, (counts,), (edges,) = self.expand(graph, plan, Seeds([seeds], streams, hidden))
         return AroundPairs(nodes, counts, edges.ends, edges.positions, edges.counts, numbers)
