@@ -5,7 +5,7 @@ CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda |
 TORCH ?= torch==2.13.0
 PYTHON := $(VENV)/bin/python
 
-.PHONY: setup demo test lint docs bench accuracy
+.PHONY: setup demo test test-all lint docs bench accuracy
 
 setup: $(VENV)/.installed
 
@@ -27,6 +27,9 @@ demo: setup
 	$(VENV)/bin/graphsparse demo --relations
 
 test: setup
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q -m "not slow" -n auto --maxprocesses 4 --dist loadfile
+
+test-all: setup
 	$(PYTHON) -m pytest -q
 
 lint: setup

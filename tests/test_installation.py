@@ -6,8 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import graphsparse
 
+pytestmark = pytest.mark.slow
 USE = """
 import torch, graphsparse as gs
 dense = (torch.rand(60, 3000) < torch.rand(60, 1) ** 4).float()

@@ -30,6 +30,7 @@ def gather_and_leave(rank):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+@pytest.mark.slow
 def test_ranks_rejoin_through_one_store_and_wait_for_a_download():
     """The store outlives the groups, as torchrun's does with --max-restarts."""
     listener = socket.create_server(("127.0.0.1", 0))

@@ -33,6 +33,7 @@ def test_demo_answers_a_question_with_relations(cli):
     assert "Cronus" in cli("demo", "--relations").out.split("whose grandchild is Athena?")[1]
 
 
+@pytest.mark.slow
 def test_the_demo_compiles_nothing(tmp_path):
     program = (
         "import sys; from graphsparse.cli import main\ntry: main()\nfinally: print(*sys.modules)"
@@ -146,6 +147,7 @@ def test_a_format_and_a_part_are_chosen_by_flags(cli, edges, novel):
     assert found.out == cli("predict", edges).out
 
 
+@pytest.mark.slow
 def test_compile_runs_the_usual_jobs_and_leaves_no_file_here(cli, tmp_path):
     assert cli("compile").err.strip() == "The usual kernels are compiled and cached."
     assert not list(tmp_path.iterdir())

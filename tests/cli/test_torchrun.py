@@ -12,7 +12,10 @@ import torch
 
 from tests.processes import torchrun
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface"),
+]
 
 
 def record_steps(kill_at, *words):

@@ -159,11 +159,13 @@ def test_one_process_alone(folder):
     compare(folder, 0)
 
 
+@pytest.mark.slow
 def test_three_ranks_with_uneven_and_empty_batches_and_one_bad_call(folder):
     done = torchrun(__file__, folder, 0, ranks=3)
     assert done.stdout.count(b"agreed") == 3, done.stderr.decode()
 
 
+@pytest.mark.slow
 def test_a_dead_rank_is_an_error_for_the_others(folder):
     done = torchrun("--monitor-interval", 10, __file__, folder, 1)
     assert done.returncode != 0

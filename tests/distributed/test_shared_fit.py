@@ -13,7 +13,10 @@ from graphsparse.distributed import join_ranks
 from tests.predictors.tables import groups
 from tests.processes import torchrun
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface"),
+]
 
 
 def be_a_rank():

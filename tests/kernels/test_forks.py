@@ -6,6 +6,7 @@ import pytest
 
 from tests.processes import run
 
+pytestmark = pytest.mark.slow
 CODE = """
 import os, pickle, signal, tempfile, traceback
 import torch

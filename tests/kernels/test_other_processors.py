@@ -9,6 +9,7 @@ import sys
 import llvmlite.binding as llvm
 import pytest
 
+pytestmark = pytest.mark.slow
 PROGRAM = """
 import numpy as np
 from graphsparse._kernels.cpu.runtime.jit import kernel

@@ -91,6 +91,7 @@ class Samples(torch.utils.data.Dataset):
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.slow
 def test_workers_run_after_the_parent_and_draw_differently(threads, start):
     data = Samples()
     in_parent = data[0]

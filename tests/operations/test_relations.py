@@ -157,6 +157,7 @@ def walks(case, u, v, max_length):
     return found
 
 
+@pytest.mark.slow
 def test_path_counts_of_a_large_batch_are_those_of_each_path():
     case = Linked.random("directed", size=80, count=1500)
     graph, links = case.graph(), case.links(2000)

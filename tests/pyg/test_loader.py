@@ -272,6 +272,7 @@ def test_workers_and_epochs_differ_and_a_seed_repeats(workers, own_generator):
     assert first == run(1, 11) != run(2, 10)
 
 
+@pytest.mark.slow
 def test_spawned_workers_draw_what_forked_ones_do():
     form = "SparseTensor" if torch_geometric.typing.WITH_TORCH_SPARSE else "csr"
 

@@ -196,6 +196,7 @@ def test_features_of_a_large_table():
     assert torch.equal(batch.n_id[batch.edge_index], data.edge_index[:, batch.e_id])
 
 
+@pytest.mark.slow
 def test_typed_timed_and_weighted_workers_agree_under_fork_and_spawn():
     data = shop()
 

@@ -199,6 +199,7 @@ def test_a_mapped_graph_gives_the_batches_of_its_matrix(mapped):
     assert batches[0] == batches[1] == batches[2]
 
 
+@pytest.mark.slow
 def test_a_worker_is_sent_the_path_and_none_of_the_edges(mapped):
     def run(context):
         options = {"num_workers": 1, "multiprocessing_context": context, "sampler": range(6)}
