@@ -4,6 +4,8 @@ import pytest
 
 from ..predictors.test_relations import world
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("header", "column"), [(True, "how"), (False, 2)])
 def test_a_file_of_triples_is_learned_saved_and_asked(cli, header, column):

@@ -12,6 +12,7 @@ from graphsparse._training import trainer
 from graphsparse.runs import _train
 from graphsparse.runs._run_folder import RunFolder
 
+pytestmark = pytest.mark.slow
 FILES = ["best.pt", "config.yaml", "curves.png", "last.pt", "results.json"]
 
 

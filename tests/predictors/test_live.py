@@ -15,6 +15,7 @@ from graphsparse._features.live import Live
 from graphsparse._kernels.editions import Editions
 from tests.predictors.tables import KINDS, groups, pairs_of
 
+pytestmark = pytest.mark.slow
 #: Features that may lag, or that read a clock whose pace a merge changes.
 LAGGING = r"like_|rare_|neighbor_degree|inflow|clustering|answer|cosine|fits_|recent_"
 CLOCKED = r"events\d|links\d|idle|old"

@@ -16,6 +16,7 @@ from graphsparse._models.typed_model import TypedModel
 from graphsparse._models.typed_ranker import TypedRanker
 from graphsparse._predictors import typed_fit
 
+pytestmark = pytest.mark.slow
 KINDS = "directed", "undirected", "bipartite"
 FIRST = 6000
 
