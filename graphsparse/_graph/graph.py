@@ -163,7 +163,7 @@ class Graph(Declared):
 
     @property
     def relation_names(self) -> tuple[Any, ...] | None:
-        """Likewise, the name of each relation."""
+        """The name of each relation, if `io.build_graph` made the graph."""
         return self._origin and self._origin.relations
 
     @property

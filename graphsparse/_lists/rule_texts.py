@@ -8,6 +8,7 @@ import pandas as pd
 from .._evaluation.order import Array, best_of_each
 from .._features.steps import relation_of
 from .._features.typed_snapshot import TypedSnapshot
+from .plurals import counted
 
 #: The table has at most this many rules for each relation.
 _LISTED = 20
@@ -36,7 +37,7 @@ class RuleTexts:
             else:
                 hits, cases = self._rules.counts[rule, :2]
                 body = self._body(rule, [self._nodes[node] for node in (source, *path)])
-                record = f"{hits / max(cases, 1):.0%} of {cases:,.0f} case{'s' * int(cases != 1)}"
+                record = f"{hits / max(cases, 1):.0%} of {counted(cases, 'case')}"
                 lines.append(f"{body} (right in {record})")
         return np.array(lines, object)
 

@@ -11,6 +11,7 @@ from .._kernels import backend_for
 from .._lists import credit as kinds
 from .._lists.credit import credit
 from .._lists.list_evaluation import K
+from .._lists.plurals import counted
 from .._models.ranker import RankerModel
 from .._models.typed_model import TypedModel
 from ..io._links import Array
@@ -91,21 +92,17 @@ def _facts(
     rows = sources[pairs[0]], targets[pairs[1]], net.out.degree[ends].T.tolist(), features["walks3"]
     found = []
     for u, v, degrees, walks, count, shared, paths in zip(*rows, *witnesses, strict=True):
-        ours, theirs = (_counted(degree, "link") for degree in degrees)
+        ours, theirs = (counted(degree, "link") for degree in degrees)
         own = {kinds.POPULARITY: f"{u} has {ours}, and {v} has {theirs}"}
         if count:
             named = ", ".join(str(sources[w]) for w in shared if w >= 0)
             more = f" and {count - len(shared):,} more" if count > len(shared) else ""
             own[kinds.SHARED] = f"{u} and {v} are both linked to {named}{more}"
         if walks:
-            own[kinds.PATHS] = f"{u} reaches {v} by {_counted(walks, 'path')} of three steps"
+            own[kinds.PATHS] = f"{u} reaches {v} by {counted(walks, 'path')} of three steps"
             if (path := paths[0])[0] >= 0:
                 own[kinds.PATHS] += (
                     f", such as through {targets[path[0] - net.split]} and {sources[path[1]]}"
                 )
         found.append(own)
     return found
-
-
-def _counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * (round(count) != 1)}"

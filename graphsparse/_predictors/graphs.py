@@ -15,6 +15,7 @@ from .._features.node_vectors import NodeVectors
 from .._features.snapshot import NO_PAIRS, Snapshot
 from .._features.structure import FeatureBudget
 from .._graph.containers import Kind
+from .._lists.plurals import counted
 from .._lists.reasons import reasons
 from ..io import EdgeList, NodeFeatures, NodeNames, encode_features, read_edges, read_pairs
 from ..io._errors import warn
@@ -150,8 +151,8 @@ class NamedGraph:
         features = table.features if features is None else features
         if vectors is not None and features is None:
             ids = _ids_in(self.nodes, names)
-            if new := sum(np.count_nonzero(side < 0) for side in ids):
-                warn(f"the predictor has no features for {new:,} new node{'s' * int(new > 1)}")
+            if new := sum(int((side < 0).sum()) for side in ids):
+                warn(f"the predictor has no features for {counted(new, 'new node')}")
             vectors = vectors.of_nodes(ids)
         elif vectors is not None:
             width = vectors.vectors.shape[1]

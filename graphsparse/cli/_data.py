@@ -19,8 +19,9 @@ def describe(edges: EdgeList, name: str, terminal: Terminal) -> None:
         raise ValueError(f"{name} has no edges, only self-loops")
     noun = "directed edge" if edges.directed else "edge"
     line = (
-        f"{name}: {counted(edges.num_nodes, 'node')}, {counted(edges.num_edges, noun)}; dropped "
-        f"{counted(edges.num_repeats, 'repeat')} and {counted(edges.num_self_loops, 'self-loop')}"
+        f"{name}: {counted(edges.num_nodes, 'node')}, {counted(edges.num_edges, noun)}; "
+        f"besides them, {counted(edges.num_repeats, 'repeat')} "
+        f"and {counted(edges.num_self_loops, 'self-loop')}"
     )
     if edges.relations:
         counts = (edges.num_nodes, "node"), (len(edges), "link"), (len(edges.relations), "relation")

@@ -157,10 +157,15 @@ class SplitLinks(Transform):
     @staticmethod
     def _check_attribute(links: Links, name: str, key: str) -> None:
         known = links.attributes().edge
-        if not (key in known and isinstance(links.values[key], Tensor)):
+        if key not in known:
             raise ValueError(
                 f"{name} must name a tensor with one entry for each edge, got {key!r}; "
                 f"{links.name}'s edge attributes are {known}"
+            )
+        if not isinstance(found := links.values[key], Tensor):
+            raise ValueError(
+                f"{name} must name a tensor of numbers, got {key!r}, "
+                f"which is of type {type(found).__name__}"
             )
 
     def _deal(self, together: list[Pairs], generator: torch.Generator | None) -> None:

@@ -48,7 +48,7 @@ def test_a_heuristic_gives_networkxs_best_links(cli, edges, novel, options, orac
 
 def test_it_says_what_it_read_and_drops_it(cli, write_edges):
     outcome = cli("predict", write_edges(["ab", "bc", "ba", "ab", "cc", "dd"]), ALLOCATION)
-    assert "4 nodes, 2 edges; dropped 2 repeats and 2 self-loops" in outcome.err
+    assert "4 nodes, 2 edges; besides them, 2 repeats and 2 self-loops" in outcome.err
     assert "columns 'source' and 'target'" in outcome.err
     assert "warning" not in outcome.err
     assert outcome.out.splitlines()[1:] == ["a,c,0.5,1,b", "c,a,0.5,1,b"]

@@ -14,6 +14,8 @@ from graphsparse._lists import lister
 from graphsparse._models.ranker import Ranker
 from tests.predictors.tables import groups, karate, new_pairs, pairs_of, plain
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("all_are_candidates", [True, False])
 def test_a_longer_list_continues_a_shorter_one(trained, monkeypatch, all_are_candidates):

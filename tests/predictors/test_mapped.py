@@ -10,6 +10,8 @@ import graphsparse as gs
 from graphsparse._features import mapped, scoring
 from tests.predictors.tables import KINDS, groups
 
+pytestmark = pytest.mark.slow
+
 
 @cache
 def tables(kind):

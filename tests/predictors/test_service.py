@@ -12,6 +12,7 @@ import pytest
 import graphsparse as gs
 from tests.predictors.tables import groups, karate, pairs_of, plain
 
+pytestmark = pytest.mark.slow
 TOPICS = [[f"{word}{topic}" for word in ("alpha", "beta", "gamma", "delta")] for topic in range(12)]
 
 

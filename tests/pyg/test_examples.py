@@ -9,6 +9,7 @@ import torch
 
 from tests.containers import from_dense, require_torch_sparse
 
+pytestmark = pytest.mark.slow
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

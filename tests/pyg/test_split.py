@@ -218,3 +218,10 @@ def test_a_part_is_not_split_again():
     train, _, _ = SplitLinks()(make("edge_index", awkward_edges()))
     with pytest.raises(ValueError, match="data has edge_label_index already"):
         SplitLinks()(train)
+
+
+def test_times_that_are_no_tensor_are_refused_by_their_type():
+    data = make("edge_index", complete(5).edge_index)
+    data.time = torch.arange(data.num_edges).numpy().astype("datetime64[D]")
+    with pytest.raises(ValueError, match="'time', which is of type ndarray"):
+        SplitLinks(time_attr="time")(data)
