@@ -13,7 +13,7 @@ from .._evaluation.split import LinkSplit, split_links
 from .._graph.arguments import Size, as_edges, as_shape
 from .._graph.containers import Kind
 from .._graph.convert import from_edge_index
-from .._graph.graph import Graph
+from .._graph.graph import Graph, check_kind
 from .._graph.sides import has_two_sides
 from .._sampling.negatives import sample_negatives
 from ._errors import Part, ReadWarning
@@ -73,8 +73,13 @@ class EdgeList:
         Returns:
             The table.
         """
-        shape = as_shape(size)
+        check_kind(kind, shape := as_shape(size), "the graph")
         pairs = torch.stack(as_edges(edge_index, shape)).numpy(force=True)
+        for name, values in {"weight": weight, "time": time, "edge_type": edge_type}.items():
+            if values is not None and values.shape != pairs.shape[1:]:
+                raise ValueError(
+                    f"{name} must have shape [{pairs.shape[1]}], got {list(values.shape)}"
+                )
         weights = None if weight is None else weight.double().numpy(force=True)
         times = None if time is None else time.numpy(force=True)
         relation = None if edge_type is None else edge_type.long().numpy(force=True)

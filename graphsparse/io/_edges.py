@@ -101,7 +101,7 @@ def read_edges(
     with reading(path) as notes:
         if isinstance(path := open_graph(path) or path, Graph | EdgeList):
             edges = path if isinstance(path, EdgeList) else from_graph(path, directed)
-            return _checked(edges, asked | {"keep": None if keep == "all" else keep}, like, options)
+            return _checked(edges, asked, like, keep, options)
         return _read(path, asked, like, keep, dayfirst, options, notes)
 
 
@@ -137,8 +137,10 @@ def _read(
     return EdgeList(nodes, links, non_links, relations, columns, table.features, num_omitted)
 
 
-def _checked(edges: EdgeList, asked: Asked, like: Asked | None, options: Options) -> EdgeList:
-    """A table that was read before, whose columns and sides are settled."""
+def _checked(
+    edges: EdgeList, asked: Asked, like: Asked | None, keep: str | None, options: Options
+) -> EdgeList:
+    """Applies the options to a table that was read before, whose columns and sides are settled."""
     if options.bipartite is not None and options.bipartite != (edges.kind == "bipartite"):
         raise Complaint(f"these edges are {edges.kind}", "change {bipartite}, or read them anew")
     if options.directed is not None and edges.kind != "bipartite":
@@ -146,7 +148,7 @@ def _checked(edges: EdgeList, asked: Asked, like: Asked | None, options: Options
         links, non_links = (replace(rows, kind=kind) for rows in (edges.links, edges.non_links))
         edges = edges if kind == edges.kind else replace(edges, links=links, non_links=non_links)
     unwanted = [role for role, column in asked.items() if is_none(role, column)]
-    for role, column in asked.items():
+    for role, column in {**asked, "keep": None if keep == "all" else keep}.items():
         if role not in unwanted and column not in (None, edges.columns.get(role)):
             raise Complaint([(role,), " is for a table whose columns have not been chosen yet"])
     for role in ("weight", "time", "relation") if like is not None else ():

@@ -81,12 +81,12 @@ def warn(message: str | Warning) -> None:
 
 
 @contextmanager
-def parsing(form: str) -> Iterator[None]:
-    """Around a call of another library's parser, which may raise anything on a damaged file."""
+def parsing(form: str, errors: tuple[type[Exception], ...] = (Exception,)) -> Iterator[None]:
+    """Reports the `errors` of another library's parser as damage. Most may raise anything."""
     try:
         yield
     except (Complaint, MemoryError, ImportError):
         raise
-    except Exception as error:
+    except errors as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__
         raise Complaint(f"the {form} data is truncated or damaged ({cause})") from None

@@ -6,6 +6,7 @@ import io
 import lzma
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -44,7 +45,8 @@ def opened(file: IO[bytes], name: str) -> Iterator[tuple[Any, str]]:
     file.seek(0)
     for compression, (start, opener) in _STREAMS.items():
         if re.match(start, head):
-            with parsing(compression):
+            # The caller's own errors pass through here too, and those are no damage.
+            with parsing(compression, (OSError, EOFError, zlib.error, lzma.LZMAError)):
                 yield opener(file), _extension(name)
             return
     yield file, _extension(name)

@@ -1,5 +1,6 @@
 """A `Graph`, or its file, as an edge table."""
 
+import os
 from dataclasses import replace
 from typing import Any, cast
 
@@ -30,7 +31,8 @@ def open_graph(edges: Any) -> Graph | None:
     Returns:
         The mapped Graph if it is the path of one, and otherwise None.
     """
-    return Graph.load(edges, mmap=True) if is_archive(edges) else None
+    path = os.path.expanduser(edges) if isinstance(edges, str | os.PathLike) else None
+    return Graph.load(path, mmap=True) if path and is_archive(path) else None
 
 
 def from_graph(graph: Graph, directed: bool | None) -> EdgeList:

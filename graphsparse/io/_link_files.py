@@ -13,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
@@ -89,12 +90,12 @@ def _cells(column: pd.Series) -> Sequence[object]:
         return [_joined(names) for names in column.tolist()]
     if column.dtype.kind in "iuf":
         return column.tolist()
-    codes, distinct = pd.factorize(column)
-    return pd.Index(map(_as_text, distinct), object).to_numpy()[codes]  # type: ignore[return-value]
+    codes, distinct = pd.factorize(column)  # A missing value has the code -1.
+    return np.array([*map(_as_text, distinct), ""], object)[codes]  # type: ignore[return-value]
 
 
 def _joined(names: Sequence[object]) -> str:
-    """Separated by semicolons, and quoted as in CSV."""
+    """The names in one cell, separated by semicolons and quoted as in CSV."""
     text = ";".join(map(str, names))
     if text.count(";") < len(names) and not re.search(r"[\"'=+\-@\t\r\n]", text):
         return text
@@ -120,18 +121,21 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], file: BinaryIO) -> None:
 
 
 def _as_arrow(piece: pd.DataFrame) -> pa.Table:
-    """With types that follow from the columns' own, so that every piece has the same."""
+    """Types follow the columns' dtypes and not their values, so every piece has one schema."""
 
-    def typed(name: str, values: Iterable[Any]) -> pa.Array:
-        if piece[name].dtype.kind in "iuf":
-            return pa.array(values, pa.from_numpy_dtype(piece[name].dtype))
-        return pa.array(map(str, values), pa.string())
+    def typed(values: list[Any], dtype: Any, is_missing: np.ndarray | None = None) -> pa.Array:
+        if dtype.kind in "iuf":
+            return pa.array(values, pa.from_numpy_dtype(dtype))
+        return pa.array([*map(str, values)], pa.string(), mask=is_missing)
 
     columns = {
-        name: typed(name, piece[name].tolist()) for name in piece if name != "shared_neighbors"
+        name: typed(column.tolist(), column.dtype, column.isna().to_numpy())
+        for name, column in piece.items()
+        if name != "shared_neighbors"
     }
     if "shared_neighbors" in piece:
-        offsets = pa.array([0, *piece["num_shared"].cumsum()], pa.int32())
-        names = typed("source", [*chain.from_iterable(piece["shared_neighbors"])])
+        lists = piece["shared_neighbors"].tolist()
+        offsets = pa.array(np.cumsum([0, *map(len, lists)]), pa.int32())
+        names = typed([*chain.from_iterable(lists)], piece["source"].dtype)
         columns["shared_neighbors"] = pa.ListArray.from_arrays(offsets, names)
     return pa.table(columns)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from ._columns import is_none
 from ._edge_list import EdgeList
 from ._edges import read_edges
 from ._node_names import ENDS
@@ -36,12 +37,13 @@ def read_parts(edges: Any, like: Mapping[str, Any] | None = None, **options: Any
 
     With `like`, the tables have its weights and times, if any, and no others.
     """
-    if options.pop("relation", None) not in (None, False):
+    if (relation := options.pop("relation", None)) and not is_none("relation", relation):
         raise ValueError("relation names a column, but the edge types of edges say the relations")
     columns = {role: options.pop(role, None) for role in ("weight", "time")}
     if like is not None:
         columns = {role: like.get(role, False) for role in columns}
         columns |= {"time": None} if columns["time"] == "time" else {}
+    columns |= {role: False for role, column in columns.items() if is_none(role, column)}
     parts = []
     for key, table in (edges if isinstance(edges, Mapping) else _tables_of(edges, columns)).items():
         if not (isinstance(key, tuple) and len(key) == 3 and str is type(key[0]) is type(key[2])):
@@ -52,8 +54,7 @@ def read_parts(edges: Any, like: Mapping[str, Any] | None = None, **options: Any
             table = pd.DataFrame(table.numpy(force=True).T, columns=list(ENDS))
         own = {role: _if_present(table, column) for role, column in columns.items()}
         sides = {"bipartite": key[0] != key[2], "directed": key[0] == key[2], "relation": False}
-        own |= sides
-        found = read_edges(table, **options | own)
+        found = read_edges(table, **options | own | sides)
         parts.append(Part(with_relation(found, key[1]), (key[0], key[2])))
     if not parts:
         raise ValueError("edges holds no edge type")
@@ -64,25 +65,20 @@ def read_parts(edges: Any, like: Mapping[str, Any] | None = None, **options: Any
 
 
 def _if_present(table: Any, column: Any) -> Any:
-    """Some relations have weights or times, and others none."""
+    """The column, or False if the table lacks it: not every relation has weights or times."""
     if isinstance(table, EdgeList):
         return column if column is False else None
     names = getattr(table, "column_names", getattr(table, "columns", None))
     if not isinstance(column, str) or names is None:
         return column
-    return column.casefold() in map(_folded, names) and column
-
-
-def _folded(name: Any) -> str:
-    return str(name).casefold()
+    return column if column.casefold() in (str(name).casefold() for name in names) else False
 
 
 def _tables_of(data: Any, options: dict[str, Any]) -> dict[Any, EdgeList]:
-    """A node's name is its number within its type."""
-    tables, features = {}, {name: store.x for name, store in data.node_items() if "x" in store}
-    features = {
-        name: x for name, x in features.items() if any(name in k[::2] for k in data.edge_types)
-    }
+    """A table for each edge type of a `HeteroData`. A node's name is its id within its type."""
+    linked = {name for key in data.edge_types for name in key[::2]}
+    features = {name: s.x for name, s in data.node_items() if "x" in s and name in linked}
+    tables = {}
     for key, store in data.edge_items():
         sizes = tuple(data[own].num_nodes for own in key[::2])
         if None in sizes or "edge_index" not in store:

@@ -263,3 +263,18 @@ def test_the_file_is_torchs_and_names_stay_with_the_graph(tmp_path):
     for other in loaded, fewer, copy.deepcopy(graph), graph.to("cpu"), *copies:
         assert list(other.names) == list(graph.names)
     assert gs.Graph(graph.adj).names is None
+
+
+def test_a_bad_option_is_not_taken_for_damage_to_a_compressed_file(tmp_path):
+    table().to_csv(source := tmp_path / "edges.csv.gz", index=False)
+    with pytest.raises(ValueError, match=r"^separator must be punctuation"):
+        build_graph(source, tmp_path / "graph.pt", separator="abc")
+    source.write_bytes(source.read_bytes()[:-20])
+    with pytest.raises(ReadError, match="the gzip data is truncated or damaged"):
+        build_graph(source, tmp_path / "graph.pt")
+
+
+def test_a_graphs_file_is_found_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    graph = build_graph(table(), tmp_path / "graph.pt")
+    assert rows(read_edges("~/graph.pt")) == rows(read_edges(graph))

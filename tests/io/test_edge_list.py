@@ -8,6 +8,7 @@ from torch_geometric.data import Data
 
 import graphsparse as gs
 from graphsparse.io import EdgeList, ReadError, read_edges
+from graphsparse.io._parts import read_parts
 from tests.io.test_edges import pairs
 
 RING = pd.DataFrame({"from": range(30), "to": (np.arange(30) + 1) % 30, "time": range(30)})
@@ -127,3 +128,27 @@ def test_a_folder_of_parquet_with_a_column_in_its_names(tmp_path):
 def test_doubts_about_sides(rows, bipartite, message):
     doubt = read_edges(rows, bipartite=bipartite).doubt_about_sides()
     assert doubt is None if message is None else message in str(doubt)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"weight": torch.ones(3)}, r"weight must have shape \[2\], got \[3\]"),
+        ({"time": torch.ones(2, 1)}, r"time must have shape \[2\], got \[2, 1\]"),
+        ({"kind": "both"}, "kind must be one of"),
+    ],
+)
+def test_a_table_of_ids_checks_its_columns_and_its_kind(wrong, message):
+    with pytest.raises(ValueError, match=message):
+        EdgeList.from_edge_index(torch.tensor([[0, 1], [1, 2]]), 3, **wrong)
+
+
+def test_none_reads_no_column_of_any_edge_type():
+    tables = {("user", "buys", "item"): RING.assign(weight=2)}
+    (part,) = read_parts(tables, weight="none", time="none", relation="none")
+    assert (len(part.table), part.table.weight, part.table.time) == (30, None, None)
+
+
+def test_keep_is_refused_for_a_table_that_was_read_before():
+    with pytest.raises(ReadError, match="the keep option is for a table"):
+        read_edges(read_edges(RING), keep="none")
