@@ -78,6 +78,26 @@ class NodeVectors:
         u, v = pairs.copy()
         return np.array([self.alike[u, v], self.alike[v, u]]) if len(u) else np.zeros((2, 0))
 
+    def most_like(self, nodes: Array) -> tuple[Array, Array]:
+        """The place of each node, with each of its nearest that is closer to it than the average
+        node of its side is. The nearest come first. On a small side, all are among `alike`."""
+        rows, x = self.alike[nodes].tocoo(), self.vectors
+        order = np.lexsort((-rows.data, rows.row))
+        owner, other = rows.row[order].astype(np.int64), rows.col[order].astype(np.int64)
+        gaps = np.square(x[nodes[owner]] - x[other]).sum(1)
+        is_close = gaps < self._mean_gaps[nodes[owner]]
+        return owner[is_close], other[is_close]
+
+    @cached_property
+    def _mean_gaps(self) -> Array:
+        """Each node's mean squared distance from the nodes with features on its side."""
+        found, known = np.zeros(len(self.vectors)), np.flatnonzero(self.is_known)
+        for side in filter(len, np.split(known, [known.searchsorted(self.split)])):
+            x = self.vectors[side]
+            gaps = np.square(x - x.mean(0)).sum(1)
+            found[side] = gaps + gaps.mean()
+        return found
+
     def of_nodes(self, ids: list[Array]) -> "NodeVectors":
         """For another graph, given each side's ids here. Nothing is known of a node with id -1."""
         sides = np.split(self.vectors, [self.split]) if self.split else [self.vectors]

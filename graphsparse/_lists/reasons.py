@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from .._evaluation.order import Array
+from .._evaluation.order import Array, firsts
+from .._features.node_vectors import NodeVectors
 from .._features.snapshot import Snapshot
 from .._kernels import backend_for
 from .._kernels.interface.surroundings import SHARED
@@ -16,6 +17,8 @@ from ..io._spelling import spellings
 
 #: The greatest distance that is told.
 _FARTHEST = 32
+#: The vectors of similar nodes are held for this many pairs at a time.
+_BLOCK = 256
 
 
 def reasons(snapshot: Snapshot, names: NodeNames, pairs: Array) -> pa.Array:
@@ -41,13 +44,8 @@ def reasons(snapshot: Snapshot, names: NodeNames, pairs: Array) -> pa.Array:
     if len(which := first(counts > 0)):
         nodes, (rest, at) = shared[which], np.unique(counts[which] - SHARED, return_inverse=True)
         more = _texts([f" and {count} more" if count > 0 else "" for count in rest]).take(at)
-        lines.append(
-            _join(
-                "shares ",
-                _listed(spellings(names.sides[0].take(nodes[nodes >= 0])), nodes, ", "),
-                more,
-            )
-        )
+        spelled = spellings(names.sides[0].take(nodes[nodes >= 0]))
+        lines.append(_join("shares ", _listed(spelled, nodes, ", "), more))
     if len(which := first(paths[:, 0, 0] >= 0)):
         nodes = paths[which]
         first_ids, second_ids = nodes[nodes[:, :, 0] >= 0].T
@@ -58,6 +56,12 @@ def reasons(snapshot: Snapshot, names: NodeNames, pairs: Array) -> pa.Array:
         left_alike = np.zeros_like(left)
         left_alike[left] = vectors.are_alike(pairs[:, left]).any(0)
         lines.append(_texts(["similar features"] * len(first(left_alike))))
+    if vectors is not None and net.split:
+        for end, side in enumerate(names.sides):
+            like = _linked_like(snapshot, vectors, pairs, end, left)
+            if len(which := first(like >= 0)):
+                new, old = (spellings(side.take(ids[which])) for ids in (pairs[end], like))
+                lines.append(_join(new, " has features like those of ", old))
     if len(which := first(True)):
         u, v = ends[0, which], ends[1, which]
         steps = backend.distances(net, u, v, _FARTHEST, False).tolist()
@@ -68,6 +72,26 @@ def reasons(snapshot: Snapshot, names: NodeNames, pairs: Array) -> pa.Array:
         ]
         lines.append(_texts(far))
     return pa.concat_arrays(lines).take(np.argsort(np.concatenate(order), kind="stable"))
+
+
+def _linked_like(
+    snapshot: Snapshot, vectors: NodeVectors, pairs: Array, end: int, is_asked: Array
+) -> Array:
+    """For a bipartite pair whose `end` has features and no link: the most similar node that the
+    other end is linked to. Otherwise -1."""
+    found, offset = np.full(pairs.shape[1], -1), end * vectors.split
+    nodes = pairs[end] + offset
+    is_new = (snapshot.plain.out.degree.numpy()[nodes] == 0) & vectors.is_known[nodes]
+    asked = np.flatnonzero(is_asked & is_new)
+    for start in range(0, len(asked), _BLOCK):
+        block = asked[start : start + _BLOCK]
+        owner, similar = vectors.most_like(nodes[block])
+        swapped = pairs[:, block[owner]]
+        swapped[end] = similar - offset
+        linked = np.flatnonzero(snapshot.holds(swapped))
+        best = linked[firsts(owner[linked])]
+        found[block[owner[best]]] = swapped[end, best]
+    return found
 
 
 def _texts(items: Array | list[str]) -> pa.Array:

@@ -34,8 +34,8 @@ Unknown: TypeAlias = Literal["error", "popular"]
 _PAIRS = 1 << 14
 
 
-class Question:
-    """The options of one call. It checks them at once, and works only when asked."""
+class Answers:
+    """Takes the options of `LinkPredictor.predict`, checks them at once, and works when asked."""
 
     def __init__(
         self,
@@ -55,6 +55,8 @@ class Question:
             raise ValueError(f"evidence must be 'why', 'shared' or None, got {evidence!r}")
         if unknown not in get_args(Unknown):
             raise ValueError(f"unknown must be 'error' or 'popular', got {unknown!r}")
+        if isinstance(nodes, Iterator):  # they are read more than once
+            nodes = list(nodes)
         if given is not None:
             state = replace(state.portable(), graph=state.graph.extended(given))
         graph, self._reverse, self._unknown = state.graph, bool(reverse), NO_PAIRS[0]
@@ -64,7 +66,7 @@ class Question:
         if evidence == "shared" and isinstance(graph, TypedGraph):
             raise ValueError("evidence must be 'why' or None where links have relations")
         self._state, self._graph, self._evidence = state, graph, evidence
-        self._sources = graph.sources(nodes, relation, self._reverse)
+        self._sources = _sources(graph, nodes, relation, self._reverse)
         excluded = NO_PAIRS if exclude is None else graph.links_of(exclude, "exclude")
         self._lister = state.lister(excluded[:, graph.has_nodes(excluded)], repeats)
         if reverse and isinstance(graph, NamedGraph) and graph.kind != "undirected":
@@ -77,10 +79,8 @@ class Question:
             popular = OrPopular(self._lister.model, self._unknown, as_targets)
             self._lister = replace(self._lister, model=popular)
         if among is not None:
-            model = Among(
-                self._lister.model, distinct(graph.targets(among, self._reverse)), repeats
-            )
-            self._lister = replace(self._lister, model=model)
+            allowed = distinct(graph.targets(among, self._reverse))
+            self._lister = replace(self._lister, model=Among(self._lister.model, allowed, repeats))
 
     def lists(self, k: int, ranks: Ranks, progress: Progress) -> Iterator[pd.DataFrame]:
         self._warn_of_cost()
@@ -100,7 +100,7 @@ class Question:
         found = best_overall(self._lister, n, sources, ranks, progress)
         return pd.concat(self._frames(found), ignore_index=True)
 
-    def given(self, table: Any, ranks: Ranks, progress: Progress) -> Iterator[pd.DataFrame]:
+    def scores(self, table: Any, ranks: Ranks, progress: Progress) -> Iterator[pd.DataFrame]:
         pairs = self._graph.pairs(table, "pairs")
         blocks = [pairs[:, start : start + _PAIRS] for start in range(0, pairs.shape[1], _PAIRS)]
         return self._in_turns(blocks, lambda x: Scored(x, self._lister.scores(x)), ranks, progress)
@@ -140,17 +140,14 @@ class Question:
             found = Scored(found.pairs[::-1].copy(), found.scores)
         if self._evidence != "shared":
             columns = graph.named(found.pairs) | {"score": found.scores}
-            if (
-                self._reverse
-                and isinstance(graph, TypedGraph)
-                and graph.snapshot.columns.undirected
-            ):
+            is_symmetric = isinstance(graph, TypedGraph) and graph.snapshot.columns.undirected
+            if self._reverse and is_symmetric:
                 columns["source"], columns["target"] = columns["target"], columns["source"]
             if self._evidence == "why":
                 why = pd.Series(self._reasons(found.pairs), dtype=str)
-                columns["why"] = (
-                    why.mask(is_popular, "popular") if is_popular.any() else why
-                ).array
+                if is_popular.any():
+                    why = why.mask(is_popular, "popular")
+                columns["why"] = why.array
             yield pd.DataFrame(columns, copy=False)
             return
         assert isinstance(graph, NamedGraph)
@@ -163,3 +160,16 @@ class Question:
     @cached_property
     def _reasons(self) -> Callable[[Array], Any]:
         return self._graph.reasons()
+
+
+def _sources(graph: NamedGraph | TypedGraph, nodes: Any, relation: Any, reverse: bool) -> Array:
+    """If the names would do for lists in the other direction, the error says so."""
+    try:
+        return graph.sources(nodes, relation, reverse)
+    except ValueError as error:
+        try:
+            graph.sources(nodes, relation, not reverse)
+        except ValueError:
+            raise error from None
+        advice = "targets, leave out" if reverse else "sources, pass"
+        raise ValueError(f"{error}; to list its {advice} reverse=True") from None

@@ -9,7 +9,7 @@ from .._evaluation.order import Array
 from .._graph.arguments import as_count
 from .._graph.progress import Progress, Report
 from ..distributed._ranks import ALONE, Ranks
-from .answers import Evidence, Question, Unknown
+from .answers import Answers, Evidence, Unknown
 from .explanations import explained
 from .fitted import Fitted
 from .on_cpu import on_cpu
@@ -82,8 +82,8 @@ class Asking:
         Returns:
             The pieces, of which the first may be empty.
         """
-        question = Question(self._fitted, nodes, repeats, **options)
-        return question.lists(as_count(top_k, "top_k"), ranks, Progress(progress))
+        answers = Answers(self._fitted, nodes, repeats, **options)
+        return answers.lists(as_count(top_k, "top_k"), ranks, Progress(progress))
 
     @on_cpu
     def top(
@@ -105,8 +105,8 @@ class Asking:
         Returns:
             The columns of `predict`, best first.
         """
-        question = Question(self._fitted, nodes, **options)
-        return question.top(as_count(n, "n"), ranks, Progress(progress))
+        answers = Answers(self._fitted, nodes, **options)
+        return answers.top(as_count(n, "n"), ranks, Progress(progress))
 
     @on_cpu
     def score_pairs(self, pairs: Any) -> Array:
@@ -141,7 +141,7 @@ class Asking:
         Returns:
             The pieces, with the pairs in their order.
         """
-        return Question(self._fitted, (), evidence=evidence).given(pairs, ranks, Progress(progress))
+        return Answers(self._fitted, (), evidence=evidence).scores(pairs, ranks, Progress(progress))
 
     @on_cpu
     def explain(self, pairs: Any) -> pd.DataFrame:
@@ -168,7 +168,7 @@ class Asking:
         Returns:
             The columns of `predict`, with the pairs in their order.
         """
-        return Question(self._fitted, ()).relations(pairs, as_count(top_k, "top_k"))
+        return Answers(self._fitted, ()).relations(pairs, as_count(top_k, "top_k"))
 
     @property
     def _fitted(self) -> Fitted:

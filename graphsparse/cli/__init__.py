@@ -25,4 +25,4 @@ def main() -> None:
 def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    return str(error).replace("reverse=True", "--reverse")

@@ -127,6 +127,7 @@ def fit_auto(
 
 def _grounds(report: pd.DataFrame) -> Iterator[str]:
     """One line for new links and, with times, one for repeats."""
+    report = report.drop("new nodes by ranker", errors="ignore")  # which is no rival of the others
     metric, is_repeats = report.columns[0], report.index.str.startswith("repeats by ")
     for links, rows in ("links", report[~is_repeats]), ("repeats", report[is_repeats]):
         rows = rows.rename(lambda name: name.removeprefix("repeats by "))
@@ -134,4 +135,11 @@ def _grounds(report: pd.DataFrame) -> Iterator[str]:
         listed = ", ".join(f"{name} {figure:.1%}" for name, figure in figures.items())
         for used in rows.index[rows["used"]]:
             grounds = f"{metric} on hidden {links}: {listed}" if listed else "none could be hidden"
+            if listed and figures[used] < figures.iloc[0]:
+                grounds += (
+                    f"; for repeats, {report.columns[1]} decides"
+                    if links == "repeats"
+                    else f"; the lead of {figures.index[0]} is within two standard errors, so it "
+                    "may be luck, and the ranker is kept"
+                )
             yield f"auto uses {used} for {links}; {grounds}"

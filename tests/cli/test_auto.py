@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import graphsparse as gs
+from graphsparse.cli._models import _grounds
 from tests.cli.test_kinds import allocation, check_lists, write_rows
 from tests.cli.test_predict import NAMES, OLD_RUN, by_source
 
@@ -55,6 +56,31 @@ def test_it_gives_what_python_gives_and_saves_it(cli, edges, fitted):
         assert "254 undirected edges among 77 nodes" in again.err
         assert "warning" not in again.err
     pd.testing.assert_frame_equal(gs.LinkPredictor.load("p").predict(), fitted.predict())
+
+
+def test_it_says_why_a_leading_method_is_not_used():
+    rows = {
+        "ranker": (0.30, 0.2, True),
+        "katz": (0.31, 0.2, False),
+        "new nodes by ranker": (0.9, 0.8, True),
+        "repeats by ranker": (0.6, 0.5, True),
+        "repeats by recency": (0.7, 0.4, False),
+    }
+    report = pd.DataFrame.from_dict(rows, "index", columns=["recall@10", "ndcg@10", "used"])
+    assert list(_grounds(report)) == [
+        "auto uses ranker for links; recall@10 on hidden links: katz 31.0%, ranker 30.0%; the lead "
+        "of katz is within two standard errors, so it may be luck, and the ranker is kept",
+        "auto uses ranker for repeats; recall@10 on hidden repeats: recency 70.0%, ranker 60.0%; "
+        "for repeats, ndcg@10 decides",
+    ]
+    (line,) = _grounds(report[:2].assign(used=[False, True]))
+    assert line.endswith("katz 31.0%, ranker 30.0%")
+
+
+def test_advice_to_reverse_names_the_flag(cli, write_edges):
+    gs.LinkPredictor("l3", kind="bipartite").fit(write_edges([("a", "x"), ("b", "y")])).save("p")
+    outcome = cli("predict", "--model", "p", "--node", "a", "--reverse", fails=True)
+    assert outcome.error.endswith("to list its targets, leave out --reverse")
 
 
 def test_the_best_links_chosen_nodes_and_given_pairs(cli, fitted, write_edges):

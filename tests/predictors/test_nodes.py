@@ -48,6 +48,25 @@ def test_an_unknown_name_is_an_error_with_near_matches():
         plain("bipartite").fit(FRIENDS).predict(nodes="Bran")
 
 
+@pytest.mark.parametrize(
+    ("nodes", "reverse", "ending"),
+    [
+        (["Bran"], False, "other side; to list its sources, pass reverse=True"),
+        (["Arya"], True, "other side; to list its targets, leave out reverse=True"),
+        (["Bran", "Arya"], False, "other side"),
+        (["Tyrell"], False, "no known source"),
+    ],
+)
+def test_an_error_suggests_reverse_only_where_that_helps(nodes, reverse, ending):
+    with pytest.raises(ValueError, match=f"{ending}$"):
+        plain("bipartite").fit(FRIENDS).predict(nodes=iter(nodes), reverse=reverse)
+
+
+def test_unknown_names_may_come_from_an_iterator():
+    found = plain().fit(karate()).predict(1, iter([3, 99]), unknown="popular")
+    assert found.source.tolist() == [3, 99]
+
+
 @pytest.mark.parametrize(("nodes", "message"), [(["Jon", None], "missing"), (FRIENDS, "shape")])
 def test_bad_nodes(nodes, message):
     with pytest.raises(ValueError, match=message):
@@ -140,3 +159,17 @@ def test_features_place_a_node_that_has_no_link():
     found = gs.LinkPredictor().fit(edges, features=features).predict(5, nodes=200)
     assert team[found.target].tolist() == [team[200]] * 5
     assert set(found.why) == {"similar features"}
+
+
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_a_new_node_of_a_bipartite_graph_is_explained_by_a_linked_one_like_it(side):
+    ends = slice(None, None, 1 if side == "target" else -1)
+    edges = [("ann", "black tea"), ("ann", "green tea"), ("bo", "jam"), ("bo", "honey")]
+    sweetness = {"black tea": 1, "green tea": 2, "white tea": 3, "jam": 20, "honey": 21}
+    predictor = plain("bipartite").fit(
+        [pair[ends] for pair in edges], features={side: pd.Series(sweetness)}, nodes={side: "salt"}
+    )
+    pairs = [("ann", "white tea"), ("bo", "white tea"), ("ann", "salt"), ("ann", "jam")]
+    (found,) = predictor.stream_pairs(pd.DataFrame([pair[ends] for pair in pairs]))
+    assert found.why[0] == "white tea has features like those of green tea"
+    assert found.why[1:].str.startswith("no short path").all()
