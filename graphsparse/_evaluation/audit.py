@@ -1,12 +1,11 @@
 """Checking a split, whoever made it, for pairs that leak from one part into another."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._graph.arguments import MAX_RELATIONS, UNLIMITED, as_pairs_or_links, check_per_edge
+from .._graph.arguments import MAX_RELATIONS, UNLIMITED, as_edge_times, as_pairs_or_links
 from .._graph.eager import eager
 from .._kernels import backend_for
 
@@ -159,7 +158,7 @@ def _future(parts: tuple[Tensor, ...], given: dict[str, Tensor | None]) -> dict[
     if all(time is None for time in given.values()):
         return {}
     train, valid, test = (
-        _as_times(time, f"{name}_time", part)
+        as_edge_times(time, f"{name}_time", part)
         for (name, time), part in zip(given.items(), parts, strict=True)
     )
     later = {"train": (train, torch.cat([valid, test])), "valid": (valid, test)}
@@ -167,10 +166,3 @@ def _future(parts: tuple[Tensor, ...], given: dict[str, Tensor | None]) -> dict[
         f"{name}_future": int((own > rest.min()).sum()) if len(rest) else 0
         for name, (own, rest) in later.items()
     }
-
-
-def _as_times(time: Any, name: str, edges: Tensor) -> Tensor:
-    check_per_edge(time, name, edges)
-    if time.dim() != 1 or time.is_complex() or time.isnan().any():
-        raise ValueError(f"{name} must hold one real number for each edge, and no NaN")
-    return time

@@ -57,7 +57,8 @@ def split_graph(
     """Holds out pairs of a mapped Graph, and writes the rest to a file. Memory follows the pairs.
 
     A pair goes with all its relations and events, and a self-loop stays. With times, the newest
-    pairs are held out, by their first events, and the training graph ends where they begin.
+    pairs are held out, by their first events. The training graph then has just the events strictly
+    before theirs, or, if there are none, the other events of the earliest time.
 
     Args:
         graph: on the CPU.
@@ -71,16 +72,17 @@ def split_graph(
     if not isinstance(graph, Graph) or graph.device.type != "cpu":
         raise TypeError("graph must be a Graph on the CPU; split_links takes a list of edges")
     whole, counts = view(graph, "graph"), [as_count(valid, "valid"), as_count(test, "test")]
-    keys, cut = _last_pairs(whole, sum(counts), draw_seed(generator))
+    keys, times = _last_pairs(whole, sum(counts), draw_seed(generator))
     negatives = uniform_pairs(Rules.of(whole, True, False), sum(counts), generator)
-    pairs, links = np.stack([keys >> 32, keys & (2**32 - 1)]), whole.links
+    pairs, links, until = np.stack(_ends(keys)), whole.links, _last_training_time(whole, times)
     if graph.kind == "undirected":
         keys, negatives = np.append(keys, pairs[1] << 32 | pairs[0]), negatives.sort(dim=0).values
     with scratch_beside(path) as folder:
         writer, hidden = GraphWriter(_outline(whole), folder), np.append(np.sort(keys), -1)
         for piece, _ in _pieces(whole):
             kept = hidden[hidden[:-1].searchsorted(piece.key)] != piece.key
-            kept &= piece.time is None or cut is None or piece.time <= cut
+            if until is not None:
+                kept &= piece.time <= until
             writer.add(Piece._make(x if x is None else x[kept] for x in piece))
         types = {x: links and getattr(links, x) for x in ("node_ptr", "end_types")}
         origin = graph._origin and graph._origin.stored()
@@ -91,26 +93,40 @@ def split_graph(
     return GraphSplit(train, *parts)
 
 
-def _last_pairs(graph: View, count: int, seed: int) -> tuple[Array, Any]:
-    """The keys of the last pairs by time and then by luck, in that order, and their first time."""
-    keys, luck, times = np.zeros(0, np.int64), np.zeros(0), None
+def _ends(keys: Array) -> tuple[Array, Array]:
+    return keys >> 32, keys & (2**32 - 1)
+
+
+def _last_pairs(graph: View, count: int, seed: int) -> tuple[Array, Array]:
+    """The keys and first times of the newest pairs, oldest first, with ties in random order.
+
+    In a graph without times, every pair has the time 0.
+    """
+    keys, times, draws = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0)
     for piece, starts in _pieces(graph):
         key = piece.key[starts]
-        u, v = key >> 32, key & (2**32 - 1)
-        is_pair = u < v if graph.kind == "undirected" else (u != v) | (graph.kind == "bipartite")
-        own, time = hash_uniform(key, seed), None
-        if piece.time is not None:
-            time = np.minimum.reduceat(piece.time, starts)
-            times = time[:0] if times is None else times
+        time = np.zeros_like(key) if piece.time is None else np.minimum.reduceat(piece.time, starts)
+        (u, v), draw = _ends(key), hash_uniform(key, seed)
+        competes = u < v if graph.kind == "undirected" else (u != v) | (graph.kind == "bipartite")
         if len(keys) == count > 0:
-            is_pair &= own > luck[0] if time is None or times is None else time >= times[0]
-        keys, luck = np.append(keys, key[is_pair]), np.append(luck, own[is_pair])
-        times = None if time is None or times is None else np.append(times, time[is_pair])
-        order = np.lexsort([luck] if times is None else [luck, times])[max(len(keys) - count, 0) :]
-        keys, luck, times = keys[order], luck[order], None if times is None else times[order]
+            competes &= np.where(time == times[0], draw > draws[0], time > times[0])
+        keys = np.append(keys, key[competes])
+        times, draws = np.append(times, time[competes]), np.append(draws, draw[competes])
+        last = np.lexsort([draws, times])[max(len(keys) - count, 0) :]
+        keys, times, draws = keys[last], times[last], draws[last]
     if len(keys) < count:
         raise ValueError(f"valid and test exceed the {len(keys)} pairs to split")
-    return keys, times[0] if times is not None and count else None
+    return keys, times
+
+
+def _last_training_time(graph: View, held_out: Array) -> Any:
+    """Just before the first held-out time, unless no event is older. None sets no limit."""
+    if graph.links is None or graph.links.time is None or len(held_out) == 0:
+        return None
+    first = held_out[0]
+    if first == graph.links.time.numpy().min():
+        return first
+    return np.nextafter(first, -np.inf) if graph.links.time.is_floating_point() else first - 1
 
 
 def _outline(graph: View) -> Outline:
@@ -123,7 +139,7 @@ def _outline(graph: View) -> Outline:
 
 
 def _pieces(graph: View) -> Iterator[tuple[Piece, Array]]:
-    """Each with the first row of each of its entries."""
+    """The graph piece by piece, and where the rows of each entry start in its piece."""
     pattern, links = graph.pattern, graph.links
     for start in range(0, pattern.num_entries, _READ):
         at = torch.arange(start, min(start + _READ, pattern.num_entries))
@@ -147,7 +163,7 @@ def _pieces(graph: View) -> Iterator[tuple[Piece, Array]]:
 
 
 def _on_disk(value: Any, folder: Path) -> Any:
-    """With a spool for each tensor within it."""
+    """`value`, with each tensor within it copied to a spool."""
     if isinstance(value, dict):
         return {name: _on_disk(x, folder) for name, x in value.items()}
     if isinstance(value, list):

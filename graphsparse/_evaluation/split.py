@@ -12,17 +12,17 @@ from .._graph import patterns
 from .._graph.arguments import (
     UNLIMITED,
     Size,
+    as_edge_times,
     as_pairs_or_links,
     as_shape,
-    as_times,
     check_mirrorable,
-    check_per_edge,
     generator_on,
 )
 from .._graph.eager import eager
 from .._kernels import backend_for
 from .._sampling.negatives import Rules, uniform_pairs
 from .._storage.versioned import Format
+from .time_cuts import sizes_between_times
 from .typed_split import links_of, negatives_by_relation, with_reverses
 
 __all__ = ["LinkSplit", "split_links"]
@@ -118,8 +118,10 @@ def split_links(
         valid, test: a float is a fraction of the pairs, rounded down; an int is their number.
         undirected: (u, v) and (v, u) are one pair. By default they are, unless there are relations
             or `size` is `(m, n)`.
-        time: `[E]`. The oldest pairs train and the newest test. A pair's time is its earliest, and
-            ties fall at random.
+        time: `[E]`. The oldest pairs train and the newest test. A pair's time is its earliest. Cuts
+            move to the nearest change of time, so the sizes can differ from those asked for.
+            Training shares a time with a held-out part only if a part would otherwise be empty;
+            validation and test do, if one of them would otherwise lose over half its pairs.
         split_reverses: with directed relations, let (u, r, v) and (v, r, u) fall into different
             parts. A symmetric relation then gives its held-out links away.
         generator: draws the parts and the negatives.
@@ -150,7 +152,9 @@ def split_links(
     if time is None:
         keys = distinct[torch.randperm(len(distinct), generator=generator, device=row.device)]
     else:
-        order = _oldest_first(time, row, generator)
+        time = as_edge_times(time, "time", row)
+        order = torch.randperm(len(time), generator=generator, device=row.device)
+        order = order[time[order].argsort(stable=True)]
         order = order[backend.relabel(keys[:0], keys[order], bound)[1]]
         keys, time = keys[order], time[order]
     is_loop = (keys % max(m * n, 1) % (n + 1) == 0) & (not bipartite)
@@ -159,6 +163,8 @@ def split_links(
     held_out = _how_many(valid, "valid", len(keys)), _how_many(test, "test", len(keys))
     if sum(held_out) > len(keys) or sum(x for x in (valid, test) if isinstance(x, float)) > 1:
         raise ValueError(f"valid={valid} and test={test} exceed the {len(keys)} pairs to split")
+    if time is not None:
+        held_out = sizes_between_times(time, *held_out)
     if relation is None or undirected or bipartite or split_reverses:
         train, *rest = keys.split([len(keys) - sum(held_out), *held_out])
     else:
@@ -192,14 +198,6 @@ def _negatives(
     negatives = uniform_pairs(rules, count, generator)
     # Smaller id first, or a model could tell the negatives by their orientation.
     return torch.stack(negatives.aminmax(dim=0)) if undirected else negatives
-
-
-def _oldest_first(time: Tensor, edges: Tensor, generator: torch.Generator | None) -> Tensor:
-    check_per_edge(time, "time", edges)
-    if time.dim() != 1:
-        raise ValueError(f"time must hold one number for each edge, got {list(time.shape)}")
-    shuffle = torch.randperm(len(time), generator=generator, device=time.device)
-    return shuffle[as_times(time, "time")[shuffle].argsort(stable=True)]
 
 
 def _how_many(share: float, name: str, total: int) -> int:

@@ -12,7 +12,7 @@ from .._sampling.negatives import draw_distinct
 
 
 def links_of(keys: Tensor, shape: tuple[int, int]) -> Tensor:
-    """`[3, n]`."""
+    """The `[3, n]` sources, relations and targets of these keys."""
     m, n = max(shape[0], 1), max(shape[1], 1)
     return torch.stack([keys // n % m, keys // n // m, keys % n])
 
@@ -36,16 +36,23 @@ def with_reverses(
     if times is not None:
         order = order[times[order].argsort(stable=True)]
 
-    parts = []
+    # Whether each place holds the reverse of the link before it. No cut may fall there.
+    is_second = unit[order].diff(prepend=unit.new_tensor([-1])) == 0
+    if times is not None:
+        is_second[1:] &= times[order[1:]] == times[order[:-1]]
+
+    parts, cut = [], len(order)
     for count in reversed(held_out):
-        cut, is_second = len(order) - count, unit[order].diff(prepend=unit.new_tensor([-1])) == 0
+        # By time, a cut that has moved must not move the next one off its change of time.
+        cut = end = (len(order) if times is None else cut) - count
         if 0 < cut < len(order) and is_second[cut]:  # the two stay, and a lone link goes instead
             lone = (~is_second[: cut - 1] & ~is_second[1:cut]).nonzero().flatten()
             if times is None and len(lone):
-                order[lone[-1] : cut + 1] = order[lone[-1] : cut + 1].roll(-1)
+                for column in order, is_second:
+                    column[lone[-1] : cut + 1] = column[lone[-1] : cut + 1].roll(-1)
             else:
-                cut += 1
-        order, held = order[:cut], order[cut:]
+                end += 1
+        order, held = order[:end], order[end:]
         parts.append(keys[held])
     return keys[order], parts[1], parts[0]
 

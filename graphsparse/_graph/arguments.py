@@ -138,6 +138,13 @@ def as_times(time: Any, name: str) -> Tensor:
     return time.detach().double()
 
 
+def as_edge_times(time: Any, name: str, edges: Tensor) -> Tensor:
+    check_per_edge(time, name, edges)
+    if time.dim() != 1:
+        raise ValueError(f"{name} must hold one number for each edge, got {list(time.shape)}")
+    return as_times(time, name)
+
+
 def as_edges(edge_index: Any, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
     return as_pairs(edge_index, "edge_index", shape, None, ("size is {}", "size is {}"))
 

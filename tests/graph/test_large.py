@@ -46,11 +46,21 @@ def test_a_split_writes_the_graph_without_its_pairs(kind, columns, tmp_path, mon
     if "time" in columns:
         firsts = [min(row[2] for row in rows if row[:2] == pair) for pair in pairs]
         assert firsts == sorted(firsts)
-        expected = [row for row in expected if row[2] <= firsts[0]]
+        expected = [row for row in expected if row[2] < firsts[0]]
         is_loop = [u == v and kind != "bipartite" for u, v, *_ in rows]
-        older = {row[:2] for row, loop in zip(rows, is_loop, strict=True) if not loop} - set(pairs)
-        assert older <= {row[:2] for row in expected}
+        others = {row[:2] for row, loop in zip(rows, is_loop, strict=True) if not loop} - set(pairs)
+        assert others <= {row[:2] for row in rows if row[2] <= firsts[0]}
     assert rows_of(split.train) == rows_of(gs.Graph.load(tmp_path / "train.pt")) == expected
+
+
+@pytest.mark.parametrize("dtype", [torch.int64, torch.float64])
+@pytest.mark.parametrize(("old", "trained"), [(4, [0] * 4), (0, [1] * 7)])
+def test_training_ends_before_the_held_out_time_if_it_can(old, trained, dtype, tmp_path):
+    path, time = torch.stack([torch.arange(10), torch.arange(1, 11)]), torch.arange(10) >= old
+    graph = gs.Graph.from_edges(path, 11, time=time.to(dtype))
+    split = gs.split_graph(graph, tmp_path / "g", valid=1, test=2)
+    assert [row[2] for row in rows_of(split.train)] == trained
+    assert torch.cat([split.valid, split.test], 1).min() >= old
 
 
 def test_a_split_keeps_names_is_uniform_and_refuses_too_many(tmp_path):

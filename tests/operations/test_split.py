@@ -87,6 +87,57 @@ def test_a_pair_is_as_old_as_its_first_mention():
     ]
 
 
+@pytest.mark.parametrize("relations", [False, True])
+@pytest.mark.parametrize(
+    ("per_time", "options", "sizes"),
+    [
+        ([10] * 10, {}, [70, 10, 20]),
+        ([36, 36, 8, 20], {}, [72, 8, 20]),
+        ([66, 12, 22], {}, [66, 12, 22]),
+        ([25] * 4, {}, [75, 8, 17]),  # validation and test share the last time
+        ([70, 29, 1], {}, [70, 10, 20]),  # likewise, or one pair would be the whole test
+        ([94, 2, 2, 2], {}, [94, 2, 4]),
+        ([40, 60], {}, [40, 20, 40]),
+        ([40, 59, 1], {}, [40, 20, 40]),  # the nearer cut would leave a part empty
+        ([25] * 4, {"valid": 0}, [75, 0, 25]),
+        ([25] * 4, {"valid": 40, "test": 0}, [50, 50, 0]),
+        ([25] * 4, {"valid": 0, "test": 0}, [100, 0, 0]),
+        ([25] * 4, {"valid": 0.45, "test": 0.55}, [0, 50, 50]),
+        ([100], {}, [70, 10, 20]),
+    ],
+)
+def test_cuts_move_to_a_change_of_time(per_time, options, sizes, relations):
+    ids, time = torch.arange(100), torch.repeat_interleave(torch.tensor(per_time))
+    edges = torch.stack([ids, ids * 0, ids + 1] if relations else [ids, ids + 1])
+    split = gs.split_links(edges, 101, time=time, **options)
+    parts = [time[part[0]] for part in (split.train, split.valid, split.test)]
+    assert list(map(len, parts)) == sizes
+    assert torch.equal(torch.cat(parts), time)
+
+
+def test_simultaneous_links_do_not_give_each_other_away():
+    # Triangles that share no node, each made in one of three years.
+    u = torch.arange(90)
+    split = gs.split_links(torch.stack([u, u // 3 * 3 + (u + 1) % 3]), 90, time=u // 3 % 3)
+    train = gs.from_edge_index(split.train, 90, undirected=True)
+    held_out = torch.cat([split.valid, split.test], dim=1)
+    assert gs.link_scores(train, held_out, "common_neighbors").tolist() == [0] * 30
+
+
+def test_a_later_reverse_is_held_out_alone():
+    links = torch.tensor([[2, 0, 1], [0, 0, 0], [3, 1, 0]])
+    split = gs.split_links(links, 9, valid=0, test=1, time=torch.arange(3))
+    assert split.test.tolist() == [[1], [0], [0]]
+
+
+def test_keeping_a_reverse_in_validation_does_not_move_the_end_of_training():
+    u = torch.arange(10)
+    links = torch.stack([u, u * 0, u + 1])
+    links, time = torch.cat([links, links.flip(0)], dim=1), (u >= 6).repeat(2).long()
+    split = gs.split_links(links, 11, valid=5, test=3, time=time)
+    assert [part.size(1) for part in (split.train, split.valid, split.test)] == [12, 6, 2]
+
+
 def test_fractions_are_rounded_as_written():
     edges = torch.stack([torch.arange(100), torch.arange(1, 101)])
     split = gs.split_links(edges, 101, valid=0, test=0.29)
@@ -158,12 +209,14 @@ def test_links_are_split_by_relation_and_none_is_lost(size, undirected, timed):
     assert train | valid | test == link_set(links)
     assert len(set.union(*sets)) == sum(getattr(split, part).size(1) for part in PARTS)
     count = sum(size != 40 or u != v for u, _, v in link_set(links))
-    assert 0 <= count // 10 - len(valid) <= timed
-    assert 0 <= count // 5 - len(test) <= timed
+    assert timed or (len(valid), len(test)) == (count // 10, count // 5)
     assert torch.equal(split.test_neg[1], split.test[1])
     assert undirected or all(u < 5 for u, r, _ in link_set(split.test_neg) if r == 1)
     if timed:
-        assert max((u + v) % 7 for u, _, v in valid) <= min((u + v) % 7 for u, _, v in test)
+        old, newer, newest = (
+            {(u + v) % 7 for u, _, v in part if size != 40 or u != v} for part in sets[:3]
+        )
+        assert (old, newer, newest) == ({0, 1, 2, 3, 4}, {5}, {6})
     parts = {part: getattr(split, part) for part in PARTS}
     assert gs.audit_split(**parts, bipartite=size != 40).ok
 
