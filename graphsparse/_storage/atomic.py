@@ -9,6 +9,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 
+def real_target(path: str | os.PathLike[str]) -> Path:
+    """The file that writing to `path` replaces, past any symbolic link. Its folder must exist."""
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    return target
+
+
 @contextmanager
 def atomic_write(path: str | os.PathLike[str], folder: Path | None = None) -> Iterator[BinaryIO]:
     """A draft that replaces `path`, and keeps its permissions. A failure to write names `path`.
@@ -20,9 +28,7 @@ def atomic_write(path: str | os.PathLike[str], folder: Path | None = None) -> It
         with open(path, "wb") as stream:
             yield stream
         return
-    target = Path(os.path.realpath(path))
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    target = real_target(path)
     # Not named after the target, whose name may be as long as the system allows.
     draft = (folder or target.parent) / f".graphsparse-{uuid.uuid4().hex[:12]}.tmp"
     try:

@@ -9,19 +9,20 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from .atomic import real_target
+
 _PREFIX = ".graphsparse-scratch-"
 
 
 @contextmanager
 def scratch_beside(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """On the disk of the file `path`, which a failure to write then names."""
-    parent = Path(os.path.realpath(path)).parent
-    if not parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {parent}")
+    """A temporary folder beside the file `path`. A failure to write in it names `path`."""
+    parent = real_target(path).parent
     if os.path.isdir(path):
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     for lock in parent.glob(f"{_PREFIX}*.lock"):
-        with suppress(Timeout, OSError), _owned(lock):  # a living job, or another user's
+        # Taking a dead job's lock removes its folder. A living job's, or another user's, stays.
+        with suppress(Timeout, OSError), _owned(lock):
             pass
     with _owned(parent / f"{_PREFIX}{uuid.uuid4().hex[:12]}.lock") as folder:
         try:
@@ -35,7 +36,7 @@ def scratch_beside(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 @contextmanager
 def _owned(lock: Path) -> Iterator[Path]:
-    """The lock's folder. Both go at the end. The system frees the locks of a dead process."""
+    """Holds the lock, yields its folder and removes both. A dead process holds no lock."""
     held = FileLock(lock, timeout=0)
     held.acquire()
     try:

@@ -49,8 +49,7 @@ def spooled(array: Any, folder: Path) -> Spool:
 
 
 def write_archive(file: BinaryIO, content: dict[str, Any]) -> tuple[int, ...]:
-    """Plain values and spools, in the layout that `torch.load` reads. It uses the spools up, and
-    returns the records' checksums."""
+    """Writes what `torch.load` reads, deletes the spools, and returns the records' checksums."""
     pickler = _Pickler(skeleton := io.BytesIO())
     pickler.dump(content)
     with zipfile.ZipFile(file, "w") as archive:

@@ -33,22 +33,25 @@ class Choice(NamedTuple):
 
 
 def is_none(role: str, column: Any) -> bool:
-    return (
-        role not in ENDS
-        and (column is False or str(column).lower() == "none")
-        and column is not None
-    )
+    """Whether the caller asked to read no column for this role."""
+    is_off = column is False or (isinstance(column, str) and column.lower() == "none")
+    return is_off and role not in ENDS
+
+
+def given_columns(asked: Asked) -> dict[str, Any]:
+    """The roles for which the caller gave a column, each with that column."""
+    return {role: x for role, x in asked.items() if x is not None and not is_none(role, x)}
 
 
 def header_rules(asked: Asked) -> EdgeHeader:
-    names = [x for role, x in asked.items() if isinstance(x, str) and not is_none(role, x)]
-    return EdgeHeader([name for name in names if not name.isdecimal()])
+    columns = given_columns(asked).values()
+    return EdgeHeader([x for x in columns if isinstance(x, str) and not x.isdecimal()])
 
 
 def choose_columns(table: Table, asked: Asked, like: Asked | None, users_first: bool) -> Choice:
     """A role goes to the column asked for, else as in `like`, else by heading, else by position.
 
-    With `users_first`, of an item's column and a user's the second is the source.
+    With `users_first`, a column of users is the source even if a column of items precedes it.
     """
     chosen = _asked_for(table, asked)
     wanted = [role for role in USUAL_NAMES if asked[role] is None]
@@ -137,12 +140,12 @@ def position(table: Table, option: str, column: Any) -> int:
 
 
 def _named(names: tuple[str, ...], name: str) -> list[int]:
-    """By the exact name or, failing that, in any letter case."""
+    """The columns with exactly this name or, failing that, with it in any letter case."""
     return [place for place, own in enumerate(names) if own == name] or called(names, name)
 
 
 def _asked_for(table: Table, asked: Asked) -> dict[str, int]:
-    given = {role: x for role, x in asked.items() if x is not None and not is_none(role, x)}
+    given = given_columns(asked)
     others = [x for x in given.values() if not isinstance(x, str)]
     # Integers are a DataFrame's labels if it has them all, and otherwise positions.
     are_labels = all(x is not True and x in table.labels for x in others)

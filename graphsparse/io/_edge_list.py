@@ -16,7 +16,7 @@ from .._graph.convert import from_edge_index
 from .._graph.graph import Graph, check_kind
 from .._graph.sides import has_two_sides
 from .._sampling.negatives import sample_negatives
-from ._errors import Part, ReadWarning
+from ._errors import Phrase, ReadWarning
 from ._links import Array, Links
 from ._node_names import NodeNames
 
@@ -167,7 +167,7 @@ class EdgeList:
         Returns:
             What to tell the user, if the two disagree.
         """
-        parts: tuple[Part, ...]
+        parts: tuple[Phrase, ...]
         if self.kind == "bipartite":
             sources, targets = self.nodes.sides
             ids = NodeNames((sources,)).extended(targets).find(targets)

@@ -1,4 +1,4 @@
-"""The one door for edges: from whatever holds them to an `EdgeList`."""
+"""`read_edges`, which turns any input that holds edges into an `EdgeList`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,13 +8,14 @@ import numpy as np
 
 from .._graph.containers import Kind
 from .._graph.graph import Graph
-from ._columns import Asked, is_none
+from ._columns import Asked, given_columns, is_none
 from ._edge_list import EdgeList
 from ._errors import Complaint, reading
 from ._graphs import from_graph, open_graph
-from ._keep import find_non_links, keep_mask, no_row_has, only_denials, tested_column
+from ._keep import keep_mask, no_row_has, tested_column
 from ._layout import Layout, options_for, read_values
 from ._links import Links
+from ._non_links import find_non_links, only_non_links
 from ._numbering import number_nodes
 from ._objects import edge_table
 from ._odd_names import check_names
@@ -114,8 +115,7 @@ def _read(
     options: Options,
     notes: list[Complaint],
 ) -> EdgeList:
-    named = [column for role, column in asked.items() if not is_none(role, column)]
-    table = edge_table(data, options, named, list((like or {}).values()))
+    table = edge_table(data, options, [*given_columns(asked).values()], [*(like or {}).values()])
     if not len(table) and like is None:
         raise Complaint("the graph has no edges" if table.is_graph else "there are no data rows")
     layout, num_rows, tested = Layout.of(table, asked, like, options), len(table), None
@@ -129,10 +129,10 @@ def _read(
     rows, relations = read_values(table, layout, rows, options.decimal, dayfirst)
 
     links, non_links = rows, rows[:0]
-    if keep != "all" and (is_denied := find_non_links(table, layout.roles, tested, rows)).any():
-        links, non_links = rows[~is_denied], rows[is_denied]
+    if keep != "all" and (is_non_link := find_non_links(table, layout.roles, tested, rows)).any():
+        links, non_links = rows[~is_non_link], rows[is_non_link]
         if not len(links) and like is None:
-            raise only_denials()
+            raise only_non_links()
     columns, num_omitted = layout.columns(table), num_rows - len(table)
     return EdgeList(nodes, links, non_links, relations, columns, table.features, num_omitted)
 
@@ -151,9 +151,10 @@ def _checked(
     for role, column in {**asked, "keep": None if keep == "all" else keep}.items():
         if role not in unwanted and column not in (None, edges.columns.get(role)):
             raise Complaint([(role,), " is for a table whose columns have not been chosen yet"])
-    for role in ("weight", "time", "relation") if like is not None else ():
-        if like.get(role) is None:  # type: ignore[union-attr]
-            unwanted.append(role)
-        elif getattr(edges.links, role) is None:
-            raise Complaint(f"the first edges had a {role} for each row, but these have none")
+    if like is not None:
+        for role in "weight", "time", "relation":
+            if like.get(role) is None:
+                unwanted.append(role)
+            elif getattr(edges.links, role) is None:
+                raise Complaint(f"the first edges had a {role} for each row, but these have none")
     return edges.without(*unwanted) if unwanted else edges

@@ -9,7 +9,7 @@ from itertools import takewhile
 from string import Formatter
 from traceback import walk_stack
 
-Part = str | tuple[str, ...]  # Words, or the names of options.
+Phrase = str | tuple[str, ...]  # Words, or the names of options.
 
 
 def _in_words(names: Sequence[str]) -> str:
@@ -17,7 +17,7 @@ def _in_words(names: Sequence[str]) -> str:
 
 
 class _Message(Exception):
-    def __init__(self, *parts: Part) -> None:
+    def __init__(self, *parts: Phrase) -> None:
         self.parts = parts
         super().__init__(self.spelled(_in_words))
 
@@ -52,8 +52,8 @@ class Complaint(Exception):
     from the input belongs in `cause`.
     """
 
-    def __init__(self, cause: str | list[Part], advice: str = "", place: str = "") -> None:
-        self.parts: list[Part] = [f", {place}: " if place else ": "]
+    def __init__(self, cause: str | list[Phrase], advice: str = "", place: str = "") -> None:
+        self.parts: list[Phrase] = [f", {place}: " if place else ": "]
         self.parts += [cause] if isinstance(cause, str) else cause
         for words, names, _, _ in Formatter().parse(advice and f"; {advice}"):
             self.parts += [words, tuple(names.split())] if names else [words]
@@ -73,7 +73,7 @@ def reading(data: object) -> Iterator[list[Complaint]]:
 
 
 def warn(message: str | Warning) -> None:
-    """Points at the user's line, past the frames that torch and `with` put among ours."""
+    """Warns at the user's line, past the frames of this package, torch and contextlib."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
     packages = (module.partition(".")[0] for module in modules)
     inside = takewhile(lambda name: name in ("graphsparse", "torch", "contextlib"), packages)

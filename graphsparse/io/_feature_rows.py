@@ -33,7 +33,11 @@ class FeatureHeader(HeaderRules):
             return False
         if self.node is not None and not str(self.node).isdecimal():
             return True
-        key = position(table, "node", self.node) if self.node else _fullest(table, self.names)[0]
+        key = (
+            position(table, "node", self.node)
+            if self.node
+            else _best_covering(table, self.names)[0]
+        )
         cells = list(table.row(0))
         name = cells.pop(key)
         if count(pc.equal(self.names, name)):  # A node called "id" has a row of its own as well.
@@ -81,7 +85,7 @@ def rows_of(table: Table, key: int, side: NodeNames) -> tuple[Array, Array]:
     ids = side.find(table.text(key))
     rows = np.argsort(ids, kind="stable")[np.count_nonzero(ids < 0) :]
     if not len(rows):
-        raise Complaint(lack(table, key, side, rows))
+        raise Complaint(describe_missing(table, key, side, rows))
     if len(repeats := np.flatnonzero(np.diff(ids[rows]) == 0)):
         earlier, later = rows[repeats[0] : repeats[0] + 2]
         cause = f"node {side.texts[ids[later]]!r} already has features, on {table.unit} "
@@ -90,7 +94,7 @@ def rows_of(table: Table, key: int, side: NodeNames) -> tuple[Array, Array]:
     return rows, ids[rows]
 
 
-def lack(table: Table, key: int, side: NodeNames, owners: Array) -> str:
+def describe_missing(table: Table, key: int, side: NodeNames, owners: Array) -> str:
     """Says which nodes are not among the `owners` of rows, and how the table spells them."""
     lacking, others = spellings(side.sides[0].delete(owners)), table.distinct(key)
     others = others.filter(side.find(others) < 0)
@@ -104,7 +108,7 @@ def lack(table: Table, key: int, side: NodeNames, owners: Array) -> str:
 
 
 def _among_rest(table: Table, rest: list[int], names: pa.Array) -> int:
-    """The column of names, where they may all be new."""
+    """The column of names among `rest`. All of its names may be new to the graph."""
     like = [column for column in rest if _is_like(table, column, names)]
     titled = [column for column in like if column in matching(table.header, NODE_WORD)]
     if len(rest) == 1 or len(like) == 1:
@@ -113,7 +117,7 @@ def _among_rest(table: Table, rest: list[int], names: pa.Array) -> int:
 
 
 def _is_like(table: Table, column: int, names: pa.Array) -> bool:
-    """Whether it holds whole numbers just if the names are such."""
+    """Whether the column and the names agree in being, or not being, all whole numbers."""
     own = table.text(column) if table.has_text(column) else None
     return own is not None and are_whole_numbers(own).all() == are_whole_numbers(names).all()
 
@@ -135,7 +139,7 @@ def _coverage(table: Table, column: int, names: pa.Array) -> int:
     return 0 if column and len(found) > distinct and is_number(found[0].as_py()) else distinct
 
 
-def _fullest(table: Table, names: pa.Array) -> list[int]:
+def _best_covering(table: Table, names: pa.Array) -> list[int]:
     """The columns that hold the most names."""
     if _coverage(table, 0, names) == len(names):
         return [0]
@@ -144,7 +148,7 @@ def _fullest(table: Table, names: pa.Array) -> list[int]:
 
 
 def _find_names(table: Table, names: pa.Array) -> int:
-    best = _fullest(table, names)
+    best = _best_covering(table, names)
     titled = matching(table.header, NODE_WORD)
     if 0 in matching(table.header, _UNNAMED) and table.width > 1:
         # pandas and R put row numbers first, and they can pass for nodes.

@@ -76,14 +76,14 @@ def feature_values(
     return sp.hstack(parts, format="csr")[:, order], names
 
 
-def names_of_columns(table: Table, columns: list[int], wanted: Sequence[str]) -> list[str]:
-    """Those of the features that come from these columns."""
+def features_from_columns(table: Table, columns: list[int], wanted: Sequence[str]) -> list[str]:
+    """The `wanted` features that come from these columns."""
     titles = _by_title(_titles(table, columns))
     return [name for name in wanted if _feature(name, titles) is not None]
 
 
-def columns_of_names(table: Table, wanted: Sequence[str]) -> list[int]:
-    """The columns whose headings those features go by."""
+def columns_of_features(table: Table, wanted: Sequence[str]) -> list[int]:
+    """The columns that the `wanted` features come from, by their headings."""
     titles = _by_title(dict(enumerate(table.header or ())))
     return sorted({own.column for name in wanted if (own := _feature(name, titles)) is not None})
 

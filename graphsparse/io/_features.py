@@ -13,8 +13,8 @@ from torch import Tensor
 
 from .._graph.convert import to_scipy
 from ._errors import Complaint, reading
-from ._feature_rows import FeatureHeader, choose_features, lack, rows_of
-from ._feature_values import columns_of_names, feature_values, names_of_columns
+from ._feature_rows import FeatureHeader, choose_features, describe_missing, rows_of
+from ._feature_values import columns_of_features, feature_values, features_from_columns
 from ._links import Array
 from ._node_names import ENDS, NodeNames, by_side
 from ._numbering import names_in, typed_names
@@ -155,14 +155,14 @@ def encode_features(
         with reading(given) as notes:
             dialect = Options(FeatureHeader(spellings(side.sides[0]), node), **options)
             table = table_of(given, dialect, row_numbers=True)
-            taken = columns_of_names(table, wanted) if wanted and adds else ()
+            taken = columns_of_features(table, wanted) if wanted and adds else ()
             key, columns = choose_features(table, side, node, notes, taken)
             if adds:
                 side = side.extended(typed_names(table, pc.unique(names_in(table, key))))
             rows, owners = rows_of(table, key, side)
             own = wanted
             if wanted and isinstance(features, Mapping):  # each side may have columns of its own
-                own = names_of_columns(table, columns, wanted) or wanted
+                own = features_from_columns(table, columns, wanted) or wanted
             found, names = feature_values(
                 table.take(rows), columns, own, dialect.decimal, notes, sparse
             )
@@ -171,7 +171,8 @@ def encode_features(
                     np.zeros((0, 0)) if sp.issparse(found) else found, [] if wanted else names
                 )
                 if len(rows) < side.shape[0]:
-                    notes.append(Complaint(f"{lack(table, key, side, owners)}; they get the means"))
+                    missing = describe_missing(table, key, side, owners)
+                    notes.append(Complaint(f"{missing}; they get the means"))
         if sp.issparse(found):
             return NodeFeatures(
                 side, sp.eye_array(side.shape[0], format="csr")[:, owners] @ found, names
@@ -214,7 +215,7 @@ def _reordered(found: NodeFeatures, nodes: NodeNames, wanted: Sequence[str] | No
 def _stacked(
     sources: NodeFeatures, targets: NodeFeatures, wanted: Sequence[str] | None = None
 ) -> NodeFeatures:
-    """Columns of one name are one feature. A side knows nothing of the other's."""
+    """Joins the two sides. Equal names share a column, and a side is blank in those it lacks."""
     ours, theirs = sources.nodes, targets.nodes
     nodes = NodeNames(ours.sides + theirs.sides, ours.positions + theirs.positions)
     names = pd.Index(sources.names + targets.names).unique()
@@ -278,7 +279,7 @@ def _from_matrix(x: Any, side: NodeNames, extend: bool) -> NodeFeatures:
 
 
 def _remarks(values: Array, names: list[str]) -> Iterator[Complaint]:
-    """What was done to a table that did not hold a number in every cell."""
+    """Warnings that text became indicator features, and that blank cells were filled."""
     if flags := [name for name in names if "=" in name]:
         cause = f"each value of the text in column {flags[0].partition('=')[0]!r}"
         yield Complaint(f"{cause} becomes a feature of 0 and 1")

@@ -31,7 +31,7 @@ def from_frame(frame: pd.DataFrame, decimal: str | None, row_numbers: bool = Fal
 def from_arrow(cells: pa.Table) -> Table:
     """Blank rows are left out, as in a text file."""
     cells = pa.table(list(map(_plain, cells.columns)), cells.column_names)
-    table = Table(cells, np.arange(1, cells.num_rows + 1), "row", tuple(cells.column_names))
+    table = Table.numbered(cells, "row")
     if not cells.num_columns or not all(column.null_count for column in cells.columns):
         return table
     return table.take(np.flatnonzero(reduce(pc.or_, map(pc.is_valid, cells.columns))))
@@ -69,7 +69,7 @@ def as_written(cell: Any, decimal: str | None) -> str:
 
 
 def _plain(cells: Cells) -> Cells:
-    """In a type that Arrow can compute with: no categories, views or half floats."""
+    """Casts to a type that Arrow can compute with: no categories, views or half floats."""
     if pa.types.is_dictionary(cells.type):
         chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
         values = [_plain(chunk.dictionary).take(chunk.indices) for chunk in chunks]

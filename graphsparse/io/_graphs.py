@@ -64,7 +64,7 @@ def from_graph(graph: Graph, directed: bool | None) -> EdgeList:
 
 
 class SortedNames(NodeNames):
-    """Those of a large Graph. They are searched in its file, and never hashed or spelled out."""
+    """A large Graph's names. They are searched in its file, and never hashed or spelled out."""
 
     _stored: list[Side]
 

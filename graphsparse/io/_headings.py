@@ -89,7 +89,7 @@ def called(cells: Sequence[str], name: str) -> list[int]:
 
 
 def matching(cells: Sequence[str], pattern: str) -> list[int]:
-    """In any case and punctuation, and without a type as in RecBole's ``user_id:token``."""
+    """The columns that match, ignoring case, punctuation and RecBole's ``:token`` suffix."""
     words = (re.sub(r":(token|float)$|[\W_]", "", cell.lower()) for cell in cells)
     return [column for column, word in enumerate(words) if re.fullmatch(pattern, word)]
 

@@ -49,7 +49,7 @@ class Layout(NamedTuple):
         return [self.roles[end] for end in ENDS]
 
     def columns(self, table: Table) -> dict[str, str | int]:
-        """As in `EdgeList`."""
+        """The value of `EdgeList.columns`: each role's heading, or its position from 1."""
         in_order = sorted(self.roles.items(), key=lambda item: item[1])
         return {role: table.header[c] if table.header else c + 1 for role, c in in_order}
 

@@ -85,7 +85,7 @@ class Links:
         return replace(later, pairs=np.hstack([first.pairs, later.pairs]), **columns)
 
     def without(self, other: "Links") -> Self:
-        """Less the rows of other's pairs or, with relations, of its links."""
+        """Drops the rows whose pair `other` has. If both have relations, those must match too."""
         keys, theirs = self.key(self.pairs), self.key(other.pairs)
         if self.relation is not None and other.relation is not None:
             known = distinct(theirs)
@@ -94,12 +94,12 @@ class Links:
         return self[~among(keys, np.sort(theirs))]
 
     def renumbered(self, ids: Sequence[Array], shape: tuple[int, int]) -> Self:
-        """By each side's new ids. The rows of a node whose id is -1 go."""
+        """Maps each side through its new `ids`, and drops the rows of a node whose id is -1."""
         pairs = np.stack([ids[0][self.pairs[0]], ids[-1][self.pairs[1]]])
         return replace(self, pairs=pairs, shape=shape)[(pairs >= 0).all(0)]
 
     def without_loops(self) -> Self:
-        """A directed relation keeps its own."""
+        """Drops self-loops, except in a directed graph with relations, where they are links."""
         return self[self.can_link(self.pairs)] if self.relation is None or self.undirected else self
 
     @property
@@ -121,7 +121,7 @@ class Links:
 
     @cached_property
     def keys(self) -> Array:
-        """Of the distinct pairs, ascending."""
+        """The keys of the distinct pairs, ascending."""
         return distinct(self.key(self.pairs))
 
     @cached_property
@@ -130,7 +130,7 @@ class Links:
         return np.unique(self.key(self.pairs), return_inverse=True)[1]
 
     def leaving(self, sources: Array, keys: Array) -> Array:
-        """Those of the pairs that start at one of the ascending sources; undirected, either way."""
+        """The pairs of `keys` that start in the sorted `sources`, either way if undirected."""
         pairs = self.pair(keys)
         pairs = np.hstack([pairs, pairs[::-1]]) if self.undirected else pairs
         return pairs[:, among(pairs[0], sources)]
@@ -139,7 +139,7 @@ class Links:
         return among(self.key(pairs), self.keys)
 
     def graph(self, weight: Array | None = None, kind: Kind | None = None) -> Graph:
-        """With a weight for each row, summed over repeats; as another kind if asked."""
+        """The Graph of the distinct pairs. `weight` is given by row, and summed over repeats."""
         kind, pairs = kind or self.kind, self.pair(self.keys)
         values = None if weight is None else torch.from_numpy(np.bincount(self.which, weight))
         both_ways = kind == "undirected"
@@ -223,12 +223,13 @@ class Links:
 
 
 def distinct(keys: Array) -> Array:
-    """`np.unique`, which hashes and is then several times slower than a sort."""
+    """`np.unique` for keys that are not negative. It sorts, which is several times faster."""
     keys = np.sort(keys)
     return keys[np.diff(keys, prepend=-1) != 0]
 
 
 def among(keys: Array, ascending: Array) -> Array:
+    """`np.isin`, by binary search."""
     if len(ascending) == 0:
         return np.zeros(len(keys), bool)
     return ascending[ascending.searchsorted(keys).clip(max=len(ascending) - 1)] == keys

@@ -15,6 +15,7 @@ from ._links import Array
 from ._spelling import are_whole_numbers, as_index, joined, spell, spelled_like, spellings
 
 ENDS = "source", "target"
+#: Added names get a lookup table of their own while they are under one name in this many.
 _FEW = 50
 
 
@@ -66,7 +67,7 @@ class NodeNames:
             Their int64 ids, with -1 for an unknown name.
         """
         side, names = self.sides[-end], as_index(names)
-        if (parts := vars(self).get("_parts")) is not None:
+        if (parts := vars(self).get("_first_and_added")) is not None:
             ids = parts[0].find(names, end)
             if (is_later := ids < 0).any() and parts[1].shape[end]:
                 later = parts[1].find(names[is_later], end)
@@ -170,11 +171,11 @@ class NodeNames:
         if all(map(lambda new, old: new is old, sides, self.sides)):
             return self
         longer = NodeNames(tuple(sides), tuple(positions) if all(self.shape) else ())
-        # While the new names are few, the first ones are still found by their own hash table.
-        first = vars(self).get("_parts", [self])[0]
+        # Reusing the first index's hash table spares each small update from hashing all names.
+        first = vars(self).get("_first_and_added", [self])[0]
         later = tuple(new[len(old) :] for new, old in zip(sides, first.sides, strict=True))
         if _FEW * sum(map(len, later)) < sum(map(len, sides)):
-            vars(longer)["_parts"] = first, NodeNames(later, (None,) * len(later))
+            vars(longer)["_first_and_added"] = first, NodeNames(later, (None,) * len(later))
         return longer
 
     def with_nodes(self, nodes: Any) -> "NodeNames":

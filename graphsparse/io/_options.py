@@ -30,7 +30,7 @@ class HeaderRules:
 
 @dataclass(frozen=True)
 class Options:
-    """`read_edges` describes those from `format` on."""
+    """The fields from `format` on are the options of `read_edges`, which describes them."""
 
     rules: HeaderRules
     #: Whether options name the ends, so that the file is a table whatever its extension.

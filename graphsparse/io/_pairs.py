@@ -41,10 +41,8 @@ def read_pairs(
     [[2], [0]]
     """
     if isinstance(pairs, torch.Tensor):
-        pairs = torch.stack(as_pairs(pairs, argument, (2**63 - 1,) * 2, pairs.device)).numpy(
-            force=True
-        )
-        return _numbered(pairs, nodes, argument)
+        numbers = torch.stack(as_pairs(pairs, argument, (2**63 - 1,) * 2, pairs.device))
+        return _numbered(numbers.numpy(force=True), nodes, argument)
     if isinstance(pairs, np.ndarray) and pairs.dtype.kind in "iu" and 2 in pairs.shape:
         # Where integers are positions, they cannot be the values of a table of names.
         if len(pairs) == 2 == pairs.ndim and all(ids is not None for ids in nodes.positions):
@@ -60,7 +58,7 @@ def read_pairs(
     sides, ids = edges.nodes.sides, edges.links.pairs
     found = np.stack([nodes.find(sides[-end], end)[ids[end]] for end in (0, 1)])
     for end in (0, 1):
-        nodes.ids(sides[-end][ids[end, found[end] < 0][:1]], end, argument)  # names the first
+        nodes.ids(sides[-end][ids[end, found[end] < 0][:1]], end, argument)  # raises, if any
     return found
 
 

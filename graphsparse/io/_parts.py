@@ -54,7 +54,8 @@ def read_parts(edges: Any, like: Mapping[str, Any] | None = None, **options: Any
             table = pd.DataFrame(table.numpy(force=True).T, columns=list(ENDS))
         own = {role: _if_present(table, column) for role, column in columns.items()}
         sides = {"bipartite": key[0] != key[2], "directed": key[0] == key[2], "relation": False}
-        found = read_edges(table, **options | own | sides)
+        own |= sides
+        found = read_edges(table, **options | own)
         parts.append(Part(with_relation(found, key[1]), (key[0], key[2])))
     if not parts:
         raise ValueError("edges holds no edge type")

@@ -193,7 +193,7 @@ def _like_record_numbers(table: Table, column: int, opposite: int, others: list[
 
 
 def _like_nodes(table: Table, columns: list[int], or_integers: bool = False) -> list[int]:
-    """Those that hold text, or whose names say that their numbers stand for something."""
+    """The columns that could hold nodes: those of text, and those headed like an id."""
     titled = matching(table.titles, f"{NODE_WORD}|{IDENTIFIER}")
 
     def holds_names(cells: list[str]) -> bool:

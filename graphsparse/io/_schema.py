@@ -24,7 +24,7 @@ class Schema:
 
     @staticmethod
     def of(parts: Sequence[Part]) -> "Schema":
-        """In an order that depends on nothing but the names."""
+        """The parts' schema, in an order that depends on nothing but the names."""
         found = Schema({}, ()).extended(parts)
         types = {name: found.types[name].sorted() for name in sorted(found.types)}
         order = sorted(found.edge_types, key=lambda key: (spell(key[1]), key[0], key[2]))
@@ -108,7 +108,7 @@ class Schema:
         return np.where(found < 0, -1, found + self.starts[:-1, None])
 
     def relation_ids(self, names: Any, argument: str = "relation") -> Array:
-        """Of one name or edge type, or of a list of those."""
+        """The ids of relations, given as one name or edge type, or as a list of those."""
         is_one = isinstance(names, str | tuple) or not np.iterable(names)
         by_key = dict(zip(self.edge_types, self.relations.sides[0], strict=True))
         wanted = [by_key.get(name, name) for name in ([names] if is_one else names)]
@@ -119,7 +119,7 @@ class Schema:
         return ids
 
     def extended(self, parts: Sequence[Part]) -> Self:
-        """With the parts' new nodes and relations after the known ones."""
+        """Adds the parts' new nodes and relations after the known ones."""
         types, keys = dict(self.types), {_spelled(key): key for key in self.edge_types}
         for table, ends in self._by_types(parts):
             for end, own in enumerate(ends):
@@ -189,7 +189,7 @@ class Schema:
 
 
 def _of_relation(table: EdgeList, relation: int, name: Any) -> EdgeList:
-    """Its rows, with just their names on each side."""
+    """The rows of one relation, with only the names that they use on each side."""
     both = [rows[rows.relation == relation] for rows in (table.links, table.non_links)]
     used = [distinct(np.hstack([rows.pairs[end] for rows in both])) for end in (0, 1)]
     links, non_links = (

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from torch import Tensor
 
-_WHOLE_NUMBER = r"^(0|-?[1-9][0-9]*)$"
+from .._graph.names import WHOLE_NUMBER
 
 
 def spell(name: Any) -> str:
@@ -61,7 +61,7 @@ def as_index(names: Any) -> pd.Index:
 
 
 def joined(*parts: pd.Index) -> pd.Index:
-    """End to end, without turning integers into floats or numbers into text."""
+    """Concatenates names, without turning integers into floats or numbers into text."""
     first, *rest = [part for part in parts if len(part)] or parts[:1]
     if all(part.dtype == first.dtype for part in rest):
         return first.append(rest)
@@ -78,11 +78,11 @@ def spellings(names: pd.Index) -> pa.Array:
 
 
 def are_whole_numbers(text: pa.Array) -> np.ndarray:
-    return np.asarray(pc.match_substring_regex(text, _WHOLE_NUMBER))
+    return np.asarray(pc.match_substring_regex(text, f"^({WHOLE_NUMBER})$"))
 
 
 def spelled_like(names: pd.Index, known: pd.Index) -> pd.Index:
-    """Whole numbers as text among names of text, and as integers among integers."""
+    """Gives whole numbers the type of the `known` names, if those are all text or all integers."""
     if known.inferred_type == "string" and len(known) and names.inferred_type != "string":
         text = spellings(names)
         both = zip(text.to_pylist(), names, are_whole_numbers(text), strict=True)

@@ -26,7 +26,7 @@ def read(content: bytes, options: Options) -> Table:
 
 
 def read_in_pieces(stream: IO[bytes], options: Options, size: int) -> Iterator[Table]:
-    """Of about `size` characters each. The first one settles the separator and the header."""
+    """Tables of about `size` characters each. The first settles the separator and the header."""
     blocks = options.decode_in_blocks(stream, size)
     rows = split_rows(_unpack_attributes(text := next(blocks)), options)
     # KONECT numbers both sides from 1, and only its first line tells them apart.
@@ -176,7 +176,7 @@ def _refuse_doubtful_comments(rows: Rows, top: int, table: Table) -> None:
 
 
 def _unpack_attributes(text: str) -> str:
-    """Put its weight, or nothing, for the dictionary that NetworkX writes after each edge."""
+    """Replaces the dictionary that NetworkX writes after each edge by its weight, or nothing."""
     dictionary = r"(?m)(?<=[^ \t,;|\n])([ \t,;|])\{(?:'.*)?\}[ ]*$"
     lines = [line for line in text[: 2**16].split("\n")[:100] if line[:1] not in "#%"]
     if not lines or not all(re.search(dictionary, line) for line in lines[:-1] or lines):

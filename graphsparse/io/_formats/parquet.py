@@ -34,7 +34,7 @@ def read_folder(path: Path) -> Table:
 
 
 def read_in_pieces(path: Path, rows: int) -> Iterator[tuple[Table, float]]:
-    """Of a file or a folder, with the share that is then done. A wide table has fewer rows."""
+    """Tables of about `rows` rows, or fewer if wide, each with the share that is then read."""
     with parsing("Parquet"):
         dataset, start = _dataset(path), 0
         total = sum(fragment.metadata.num_rows for fragment in dataset.fragments)

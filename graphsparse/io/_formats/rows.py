@@ -27,7 +27,7 @@ class Rows(NamedTuple):
 
 
 def split_rows(text: str, options: Options, above: int = 0) -> Rows:
-    """With some lines `above` it, the text may hold no row."""
+    """`above` counts the file's lines before this text. If there are any, it may hold no row."""
     separator, comment, skip = options.separator, options.comment, options.skip
     lines = pc.ascii_trim(pc.split_pattern(pa.array([text], pa.large_string()), "\n").values, " ")
     filled = np.array(pc.not_equal(pc.ascii_ltrim(lines, ' \t,;|"\x1a'), ""))

@@ -8,18 +8,18 @@ from ..._graph.graph import Graph, check_kind
 from ..._graph.graph_writer import GraphWriter
 from ..._graph.progress import Progress, Report
 from ..._storage.scratch import scratch_beside
-from .._columns import is_none
+from .._columns import given_columns
 from .._errors import Complaint, reading
+from .._headings import USUAL_NAMES
 from .._layout import options_for
 from .parsed import Parsed
 from .pieces import Pieces
 
 _LEAST_MEMORY = 200_000_000
-#: The sort is told this share of the memory, since it takes more than it is told.
+#: DuckDB's memory limit is this share of the budget, because it overshoots its limit.
 _FOR_SORTING = 0.7
 #: A piece has a row for this many bytes of memory, and at most so many rows.
 _PER_ROW, _MOST_ROWS = 2000, 1 << 20
-_ROLES = "source", "target", "weight", "time", "relation"
 
 
 def build_graph(
@@ -58,14 +58,15 @@ def build_graph(
     from .sorting import sorter  # DuckDB is slow to import
 
     budget, steps = _as_bytes(memory), Progress(progress)
-    rows, asked = min(budget // _PER_ROW, _MOST_ROWS), {x: options.pop(x, None) for x in _ROLES}
+    rows = min(budget // _PER_ROW, _MOST_ROWS)
+    asked = {role: options.pop(role, None) for role in USUAL_NAMES}
     if kind is not None:
         check_kind(kind, (0, 0), "edges")
         sides = {"directed": kind == "directed", "bipartite": kind == "bipartite"}
         if wrong := [x for x in sides if options.get(x) not in (None, sides[x])]:
             raise ValueError(f"{wrong[0]}={options[wrong[0]]} contradicts kind={kind!r}")
         options |= sides
-    named = [column for role, column in asked.items() if not is_none(role, column)]
+    named = list(given_columns(asked).values())
     pieces = Pieces(edges, options_for(asked, None, **options), named, rows)
     with scratch_beside(path) as folder, reading(edges) as notes:
         if os.path.exists(path) and any(x.samefile(path) for x in pieces.paths() if x.exists()):

@@ -1,6 +1,6 @@
-"""Reads a table's pieces by the rules of `read_edges`, and lays their rows down for sorting."""
+"""Reads a table's pieces by the rules of `read_edges`, and stores their rows for sorting."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 
 from .._columns import Asked
 from .._errors import Complaint
-from .._keep import find_non_links, keep_mask, no_row_has, only_denials, tested_column
+from .._keep import keep_mask, no_row_has, tested_column
 from .._layout import Layout, read_values
 from .._links import Links
+from .._non_links import find_non_links, only_non_links
 from .._numbering import names_in, number_nodes
 from .._odd_names import check_names
 from .._plausible import names_two_sides
@@ -27,12 +28,15 @@ _CHECKED = 100_000
 
 
 class Parsed:
-    """Parquet files in a folder, with the columns source, target and is_denied, and with
-    relation (numbered as in `relations`), time and weight where the table has them.
+    """A table's rows as temporary Parquet files.
+
+    Their columns are source, target and is_non_link, and any of relation, time and weight.
 
     Attributes:
         is_text: for each end, whether its names were text. Whole numbers are stored as integers.
         nodes: those that the input lists beside its edges.
+        relations: by spelling, each relation's number in the files and its name.
+        fits_float32: whether float32 holds every weight exactly.
     """
 
     def __init__(
@@ -49,8 +53,8 @@ class Parsed:
         self.columns, self._first = self.layout.columns(first), first.slice(0, _CHECKED)
         self._tested = None if keep in (None, "all") else tested_column(first, str(keep))
         self.files: list[Path] = []
-        self.relations: dict[str, Any] = {}
-        self.is_text, self.dated, self.is_single = [True, True], False, True
+        self.relations: dict[str, tuple[int, Any]] = {}
+        self.is_text, self.dated, self.fits_float32 = [True, True], False, True
         self.nodes = self._names(first)[0] if first.nodes else None
 
     def write(self, notes: list[Complaint], progress: Callable[[float], None]) -> None:
@@ -59,76 +63,74 @@ class Parsed:
         if layout.roles.get("time") is not None and not is_text(first.cells[layout.roles["time"]]):
             settled.add(layout.roles["time"])
         others = [column for column in range(first.width) if column not in settled]
-        kept = self._kept_rows()
-        start = 0.3 * bool(others)
-        shown = witnesses(kept(lambda done: progress(start * done)), others)
-        for number, table in enumerate(kept(lambda done: progress(start + (1 - start) * done))):
+        tested = [] if self._tested is None else [self._tested]
+        for_keep = witnesses((table for table, _ in self._pieces), tested)
+        start = 0.3 * bool(others)  # the share of the progress that finding witnesses takes
+        for_values = witnesses(self._kept(for_keep, lambda done: progress(start * done)), others)
+        tables = self._kept(for_keep, lambda done: progress(start + (1 - start) * done))
+        for number, table in enumerate(tables):
             if not count:
                 is_guessed = layout.is_guessed and not self._pieces.options.separator
                 notes += check_names(*self._names(table.slice(0, _CHECKED)), find_lists=is_guessed)
-            rows = self._rows(table, shown)
-            count, links = count + len(rows), links + len(rows) - pc.sum(rows["is_denied"]).as_py()
+            rows = self._rows(table, for_values)
+            count += len(rows)
+            links += len(rows) - pc.sum(rows["is_non_link"]).as_py()
             self.files.append(self.folder / f"rows-{number}.parquet")
             pq.write_table(rows, self.files[-1], use_dictionary=False, write_statistics=False)
         if not count:
             raise no_row_has(first, str(self._keep))
         if not links:
-            raise only_denials()
+            raise only_non_links()
 
     def clear(self) -> None:
-        """Gives the files' room back."""
+        """Deletes the files, to free their disk space."""
         while self.files:
             self.files.pop().unlink()
 
     def _names(self, table: Table) -> Any:
         return number_nodes(table, self.layout.ends, self.layout.kind == "bipartite")
 
-    def _kept_rows(self) -> Callable[..., Iterable[Table]]:
-        tested = [] if self._tested is None else [self._tested]
-        shown = witnesses((table for table, _ in self._pieces), tested)
+    def _kept(self, witness: Table | None, progress: Callable[[float], None]) -> Iterator[Table]:
+        """One pass over the pieces, with only the rows that `keep` selects."""
+        for table, done in self._pieces:
+            if self._tested is not None and len(table):
+                options = str(self._keep), self._pieces.options.decimal, self._dayfirst
+                mask = keep_mask(followed_by(table, witness), *options)
+                table = table.take(np.flatnonzero(mask[: len(table)]))
+            if len(table):
+                yield table
+            progress(done)
 
-        def one_pass(progress: Callable[[float], None]) -> Iterator[Table]:
-            for table, done in self._pieces:
-                if tested and len(table):
-                    options = str(self._keep), self._pieces.options.decimal, self._dayfirst
-                    mask = keep_mask(followed_by(table, shown), *options)
-                    table = table.take(np.flatnonzero(mask[: len(table)]))
-                if len(table):
-                    yield table
-                progress(done)
-
-        return one_pass
-
-    def _rows(self, own: Table, shown: Table | None) -> pa.Table:
-        layout, options, table = self.layout, self._pieces.options, followed_by(own, shown)
+    def _rows(self, own: Table, witness: Table | None) -> pa.Table:
+        layout, options, table = self.layout, self._pieces.options, followed_by(own, witness)
         if options.bipartite is None and layout.kind != "bipartite":
             names_two_sides(own, layout.ends)  # which may refuse
         source, target = (self._stored(table, end) for end in (0, 1))
         alike = [
             x if source.type == target.type else x.cast("large_utf8") for x in (source, target)
         ]
-        pairs = np.zeros((2, len(table)), np.int8)  # all that is asked of them is whether they loop
+        pairs = np.zeros((2, len(table)), np.int8)  # stand-in ids, which only tell self-loops
         pairs[1] = pc.not_equal(*alike)
         rows = Links(pairs, (1, 2), layout.kind, dated=False)
         rows, relations = read_values(table, layout, rows, options.decimal, self._dayfirst)
-        is_denied = np.zeros(len(table), bool)
+        is_non_link = np.zeros(len(table), bool)
         if self._keep != "all":
-            is_denied = find_non_links(table, layout.roles, self._tested, rows)
-        columns = {"source": source, "target": target, "is_denied": is_denied}
+            is_non_link = find_non_links(table, layout.roles, self._tested, rows)
+        columns = {"source": source, "target": target, "is_non_link": is_non_link}
         if rows.relation is not None:
             known = [self._relation(name) for name in relations]
             columns["relation"] = np.array(known, np.int32)[rows.relation]
         if rows.time is not None:
             columns["time"], self.dated = rows.time, bool(rows.dated)
         if (weight := rows.weight) is not None:
-            is_bad = (weight <= 0) & ~is_denied & rows.can_link(pairs)
+            is_bad = (weight <= 0) & ~is_non_link & rows.can_link(pairs)
             if is_bad.any():
                 cause = f"weights must be positive, but this one is {weight[is_bad][0]:g}"
                 raise table.error(
                     int(is_bad.argmax()), cause, "set {keep}, or set {weight} to 'none'"
                 )
             columns["weight"] = weight
-            self.is_single &= bool((weight.clip(-1e20, 1e20).astype(np.float32) == weight).all())
+            self.fits_float32 &= np.array_equal(weight.clip(-1e20, 1e20).astype(np.float32), weight)
         return pa.table(columns)[: len(own)]
 
     def _relation(self, name: Any) -> int:
@@ -136,7 +138,7 @@ class Parsed:
         return self.relations.setdefault(spell(name), (len(self.relations), name))[0]
 
     def _stored(self, table: Table, end: int) -> Cells:
-        """Integers where all are, and otherwise spellings."""
+        """One end's names: as integers if all are whole numbers, and otherwise as text."""
         column = self.layout.ends[end]
         cells = names_in(table, column)
         is_number = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)

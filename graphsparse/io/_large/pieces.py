@@ -61,7 +61,7 @@ class Pieces:
         return found
 
     def _format(self, path: Path) -> str:
-        """Empty for what comes whole, whatever its format."""
+        """The format, or "" for a zip archive or compressed Parquet, which cannot be streamed."""
         if path.is_dir():
             return "parquet"
         with path.open("rb") as file, opened(file, path.name) as (stream, extension):

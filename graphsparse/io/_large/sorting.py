@@ -78,12 +78,12 @@ class Sorter:
         groups = [["source"], ["target"]] if self._kind == "bipartite" else [["source", "target"]]
         sizes = [self._number(side, ends) for side, ends in enumerate(groups)]
         time = {"BIGINT": np.int64, "DOUBLE": np.float64}.get(self._types.get("time", ""))
-        weight = np.float32 if self._parsed.is_single else np.float64
+        weight = np.float32 if self._parsed.fits_float32 else np.float64
         own = len(self.relations), time, weight if "weight" in self._types else None
         return Outline(as_shape((sizes[0], sizes[-1]), "the graph"), self._kind, *own)
 
     def join(self) -> None:
-        """Puts ids for names. Each step gets a query of its own, and so all of the memory."""
+        """Replaces names by ids. Each end gets a query of its own, and so all of the memory."""
         last, given = len(self.sides) - 1, "given"
         for end, side, column, table in (
             ("source", 0, "u", "half"),
@@ -100,15 +100,15 @@ class Sorter:
     def non_links(self) -> Spool:
         spool, relation = Spool(self._parsed.folder, np.int64, 3), self._relation or 0
         ends = "unnest([u, v]), {}, unnest([v, u])" if self._kind == "undirected" else "u, {}, v"
-        rows = f"SELECT {ends.format(relation)} FROM numbered WHERE is_denied"
+        rows = f"SELECT {ends.format(relation)} FROM numbered WHERE is_non_link"
         for columns in self._batches(f"SELECT DISTINCT * FROM ({rows}) ORDER BY ALL"):
             spool.append(np.stack(columns, axis=1))
         return spool
 
     def links(self, progress: Callable[[float], None]) -> Iterator[Piece]:
-        """As `Links.tidied` leaves them, and both ways if they are undirected."""
+        """The rows that `Links.tidied` would keep, sorted, and both ways if undirected."""
         keeps_loops = self._kind == "bipartite" or (self._kind == "directed" and self.relations)
-        rows = "numbered WHERE NOT is_denied" + " AND u != v" * (not keeps_loops)
+        rows = "numbered WHERE NOT is_non_link" + " AND u != v" * (not keeps_loops)
         ways = [("u", "v"), ("v", "u")][: 1 + (self._kind == "undirected")]
         if len(ways) == 2 and {"time", "weight"} & set(self._values) and self._is_mirrored(rows):
             rows += " AND u < v"
@@ -140,10 +140,9 @@ class Sorter:
         return [0, *(starts * width).tolist(), 2**31]
 
     def _number(self, side: int, ends: list[str]) -> int:
-        selects, types = (
-            [f"SELECT {end} FROM given" for end in ends],
-            [self._types[x] for x in ends],
-        )
+        """Makes the table of one side's names and ids, spools the names, and counts them."""
+        selects = [f"SELECT {end} FROM given" for end in ends]
+        types = [self._types[end] for end in ends]
         if self._parsed.nodes is not None:
             listed = self._parsed.nodes.sides[side]
             names = pa.array(listed) if listed.dtype.kind == "i" else spellings(listed)

@@ -48,7 +48,7 @@ def followed_by(table: Table, others: Table | None) -> Table:
 
 
 def _shapes(table: Table, column: int) -> dict[object, int]:
-    """Each with its first row."""
+    """The shapes of a column's cells, each with the first row that has it."""
     cells = table.cells.column(column).combine_chunks()
     if is_numeric(cells):
         numbers = cells.cast(pa.float64(), safe=False).fill_null(3).to_numpy(zero_copy_only=False)
