@@ -20,7 +20,7 @@ MAX_STORED = 2**31 - 1
 
 
 def describe(thing: object) -> str:
-    """What came, for an error message."""
+    """The type or layout of an argument, for an error message."""
     if not isinstance(thing, Tensor):
         return type(thing).__name__
     if thing.layout == torch.strided:

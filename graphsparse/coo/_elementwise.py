@@ -153,9 +153,7 @@ def _broadcast(operator: Callable[..., Tensor], x: Any, dense: Operand) -> Any:
             )
     entries, as_stored = formats.read(x)
     result = combine(operator, entries, dense)
-    if as_stored and result.indices is entries.indices:
-        return formats.replace_values(x, result.values)
-    return formats.write(x, result)
+    return formats.write_values(x, result, as_stored and result.indices is entries.indices)
 
 
 def _common_shape(sparse_shape: Shape, dense: Tensor) -> Shape:

@@ -93,7 +93,7 @@ def no_entries(entries: Entries, shape: Shape, dense_dim: int = 0) -> Entries:
 
 
 def take(entries: Entries, positions: Tensor, *, skip: int | None = None) -> Entries:
-    """The entries at `positions`. The caller fills row `skip` and answers for the flag."""
+    """The entries at `positions`. The caller fills row `skip` and corrects `coalesced`."""
     indices = entries.indices.new_empty(entries.sparse_dim, len(positions))
     # Row by row, because torch's 1-d index_select is much faster than its 2-d one.
     for dim, row in enumerate(entries.indices):

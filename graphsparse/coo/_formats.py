@@ -9,6 +9,7 @@ from .._graph.autograd import csr_tensor, row_ids
 from .._graph.containers import Stored, is_sparse_tensor, stored_values, unwrap, wrap
 from ._arguments import Shape, describe
 from ._autograd import coo_tensor, plain
+from ._coordinates import spans
 from ._entries import Entries, pack, unpack, with_true_flag
 
 Sparse = TypeVar("Sparse")
@@ -47,7 +48,7 @@ def full_shape(x: Any) -> Shape:
 
 
 def entries_of(x: Any) -> Entries:
-    """The entries under a true flag. Those of a COO tensor are not sorted for it."""
+    """The entries, with a `coalesced` flag that can be trusted. A COO tensor is not sorted."""
     return unpack(with_true_flag(x)) if is_coo(x) else read(x)[0]
 
 
@@ -77,9 +78,7 @@ def read_rows(x: Any, rows: Tensor) -> Entries:
     starts, stops = stored.rows[rows].long(), stored.rows[rows + 1].long()
     if ((starts < 0) | (stops < starts) | (stops > len(stored.col))).any():
         raise _bad_pointers(stored)
-    owners = torch.repeat_interleave(stops - starts)
-    shifts = stops - (stops - starts).cumsum(0)
-    places = torch.arange(len(owners), device=rows.device) + shifts[owners]
+    owners, places = spans(starts, stops - starts)
     values = stored_values(x)
     values = None if values is None else values.index_select(0, places)
     return _in_order(rows[owners], stored.col[places], values, stored.shape)[0]
@@ -114,8 +113,13 @@ def write(x: Any, entries: Entries) -> Any:
     return wrap(layout, rowptr, col.contiguous(), plain(entries.values), (height, width))
 
 
+def write_values(x: Any, entries: Entries, as_stored: bool) -> Any:
+    """As `write`, but shares the pattern of `x` if the entries are still laid out `as_stored`."""
+    return replace_values(x, entries.values) if as_stored else write(x, entries)
+
+
 def like(x: Any, result: Tensor) -> Any:
-    """A COO result in the container of `x`, if it has the two sparse dimensions that this holds."""
+    """A COO result in the container of `x`, or as it is unless it has two sparse dimensions."""
     if is_coo(x) or result.sparse_dim() != 2:
         return result
     return write(x, unpack(result, coalesce=True))

@@ -86,6 +86,7 @@ def gather(x: Tensor, dim: int, index: Tensor) -> Tensor:
     entries = unpack(with_true_flag(x), coalesce=True)
     values = entries.values.flatten()
     if values.numel() == 0 or index.numel() == 0:
+        # The mask is all false. The scatter only lets a backward pass reach `x`.
         return values.new_zeros(index.shape).masked_scatter(index < 0, values)
     wanted = index.new_zeros(())
     for d, size in enumerate(shape):
@@ -159,10 +160,8 @@ def _wanted_ids(x: Tensor, dim: int, index: Any) -> tuple[int, Tensor]:
     name = f"indices[{dim!r}]"
     if x.ndim == 0:
         raise IndexError(f"{name} names a dimension, but x has none")
-    dim, index = (
-        as_dim("a key of indices", dim, x.ndim),
-        as_index(name, index, x.device, masks=True),
-    )
+    dim = as_dim("a key of indices", dim, x.ndim)
+    index = as_index(name, index, x.device, masks=True)
     if index.dtype != torch.bool:
         return dim, in_range(name, index.flatten(), x.shape[dim], wrap=True)
     if index.layout != torch.strided or index.shape != (x.shape[dim],):

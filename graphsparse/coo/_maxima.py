@@ -45,9 +45,7 @@ def softmax(x: formats.Sparse, dim: int) -> formats.Sparse:
         powers = (wide - _max_into(wide.detach(), slots, len(keys)).index_select(0, slots)).exp()
         sums = sum_into(entries._replace(values=powers), (), slots, len(keys)).to(wide.dtype)
         result = (powers / sums.index_select(0, slots)).to(values.dtype)
-    if as_stored:
-        return formats.replace_values(x, result)
-    return formats.write(x, entries._replace(values=result))
+    return formats.write_values(x, entries._replace(values=result), as_stored)
 
 
 @eager
