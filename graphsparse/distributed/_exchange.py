@@ -14,7 +14,7 @@ from torch import Tensor, distributed
 
 Message = Sequence[Tensor]
 #: The errors of a caller's own arguments, after which it still answers the others.
-_REFUSALS = ValueError, TypeError, IndexError
+_ARGUMENT_ERRORS = ValueError, TypeError, IndexError
 
 
 class Exchange:
@@ -36,7 +36,7 @@ class Exchange:
         self._is_in_turn = True
         try:
             yield
-        except _REFUSALS:
+        except _ARGUMENT_ERRORS:
             if not self._is_in_round:
                 self._serve()
             raise
@@ -46,7 +46,7 @@ class Exchange:
             self._is_in_turn = False
 
     def ask(self, question: int, messages: Sequence[Message | None]) -> list[list[Tensor] | None]:
-        """There is a message for each rank, or None. So it is with the answers."""
+        """Sends each rank its message, if not None, and gives each one's answer, or None."""
         with self.turn():
             answers = self._round(question, messages) or []
             if (own := messages[self.rank]) is not None:
@@ -54,7 +54,7 @@ class Exchange:
             return answers
 
     def greatest(self, number: int) -> int:
-        """Of one from each rank, outside a turn."""
+        """The greatest of the numbers that all ranks pass. Call it outside a turn."""
         if self.size == 1:
             return number
         own = torch.tensor(number, device=self._device)
@@ -62,13 +62,14 @@ class Exchange:
         return int(own)
 
     def _serve(self) -> None:
+        """Answers the other ranks until none has a question."""
         while self._round(-1, [None] * self.size) is not None:
             pass
 
     def _round(
         self, question: int, messages: Sequence[Message | None]
     ) -> list[list[Tensor] | None] | None:
-        """With the other ranks. None if no rank has a question."""
+        """Swaps questions, then answers. A question of -1 is none; gives None if all are."""
         if self.size == 1:
             return None if question < 0 else [None]
         self._is_in_round = True

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, distributed
 
 _T = TypeVar("_T")
-_PATIENCE = timedelta(days=7)
+_DOWNLOAD_TIMEOUT = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -125,13 +125,13 @@ class Ranks:
             yield
             return
         # A group of its own, because a download can outlast the time-out of the job's group.
-        patient = distributed.new_group(backend="gloo", timeout=_PATIENCE)
+        group = distributed.new_group(backend="gloo", timeout=_DOWNLOAD_TIMEOUT)
         if self.local_rank > 0:
-            distributed.barrier(patient)
+            distributed.barrier(group)
         yield
         if self.local_rank == 0:
-            distributed.barrier(patient)
-        distributed.barrier(patient)
+            distributed.barrier(group)
+        distributed.barrier(group)
 
 
 #: One process, on the CPU.

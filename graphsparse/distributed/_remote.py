@@ -13,7 +13,7 @@ from .._kernels import Pattern, RemotePattern, backend_for, column_dtype
 from .._kernels.interface.sampling import Plan, Reached, Relations, Seeds
 from .._kernels.portable.sampling import PortableSampling
 from ._exchange import Exchange, Message
-from ._hops import expand
+from ._hops import Hop, expand
 from ._shard import Shard
 
 _QUESTIONS = "find", "pairs_at", "values_at", "degrees", "take_rows", "draw", "features"
@@ -36,8 +36,11 @@ class Shards:
         return getattr(shard, _QUESTIONS[number])(*arguments)
 
 
-class Remote:
-    """Whatever is not about a `RemotePattern` goes to the CPU's back end."""
+class RemoteBackend:
+    """Serves `shards.parts[which]`: 0 is the graph, and 1 its transpose.
+
+    Whatever is not about a `RemotePattern` goes to the CPU's back end.
+    """
 
     def __init__(self, shards: Shards, which: int) -> None:
         self._shards, self._which, self.shard = shards, which, shards.parts[which]
@@ -51,7 +54,7 @@ class Remote:
         return self._shards.exchange.turn()
 
     def greatest(self, number: int) -> int:
-        """Among the numbers of all ranks."""
+        """The greatest of the numbers that all ranks pass."""
         return self._shards.exchange.greatest(number)
 
     def find(self, pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
@@ -71,7 +74,8 @@ class Remote:
         return Pattern(pointers(sizes), col, (len(rows), width))
 
     def locate(self, pattern: Pattern, pairs: Tensor, forwards: bool, backwards: bool) -> Tensor:
-        col, row = torch.cat([pairs] * forwards + [pairs.flip(0)] * backwards, dim=1)
+        ways = (pairs, forwards), (pairs.flip(0), backwards)
+        col, row = torch.cat([way for way, is_wanted in ways if is_wanted], dim=1)
         positions = self.find(pattern, row, col)
         return self.distinct(positions[positions >= 0])
 
@@ -79,17 +83,17 @@ class Remote:
         """Any `weights` stand for the graph's own values."""
         hidden, shape = self.by_owner(seeds.hidden), graph.pattern.shape
 
-        def draw(rows: Tensor, how: Tensor) -> list[Tensor]:
-            places = self._places(rows, self.shard.row_starts)
+        def draw(rows: Tensor, hop: Hop) -> list[Tensor]:
+            places, options = self._places(rows, self.shard.row_starts), torch.tensor(hop)
             asked = zip(places, hidden, strict=True)
             answers = self.ask(
-                "draw", [(rows[x], x, gaps, how) if len(x) else None for x, gaps in asked]
+                "draw", [(rows[x], x, gaps, options) if len(x) else None for x, gaps in asked]
             )
             return _joined(answers, torch.int32, column_dtype(shape[1]), torch.int64, torch.float64)
 
         return expand(draw, shape[0], plan, seeds, graph.weights is not None)
 
-    expand_pairs = PortableSampling.expand_pairs  # which takes the three steps above
+    expand_pairs = PortableSampling.expand_pairs  # by `number`, `locate` and `expand`
 
     def pairs_at(self, positions: Tensor) -> Tensor:
         """`[2, B]`: their rows and columns."""
@@ -119,19 +123,19 @@ class Remote:
         return self._shards.exchange.ask(number, messages)
 
     def by_owner(self, positions: Tensor) -> Sequence[Tensor]:
-        """They ascend."""
+        """Cuts ascending positions into those of each rank."""
         return positions.tensor_split(torch.searchsorted(positions, self.shard.entry_starts[1:-1]))
 
     def _places(self, ids: Tensor, starts: Tensor) -> Sequence[Tensor]:
         """For each rank, where among the ids its own are."""
         owners = starts[1:-1].numpy().searchsorted(ids.numpy(), "right")
-        owners = owners.astype(np.min_scalar_type(len(starts)))  # which NumPy sorts by counting
+        owners = owners.astype(np.min_scalar_type(len(starts)))  # which NumPy sorts by rule
         counts = np.bincount(owners, minlength=len(starts) - 1)
         return torch.from_numpy(np.argsort(owners, kind="stable")).split(counts.tolist())
 
 
 def _joined(answers: list[list[Tensor] | None], *dtypes: torch.dtype) -> list[Tensor]:
-    """Part by part. One that the answers lack is empty."""
+    """Joins the ranks' answers part by part. A part that they lack is empty."""
     return [
         torch.cat(
             [torch.empty(0, dtype=dtype, device=_CPU)]

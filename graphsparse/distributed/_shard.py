@@ -14,14 +14,15 @@ from .._graph.autograd import row_ids
 from .._graph.links import segment_sums
 from .._kernels import Pattern, backend_for
 from .._kernels.interface.sampling import Plan, Relations, Seeds
+from ._hops import Hop
 
 #: The whole graph is read this many entries at a time.
-_READ = 1 << 22
+_CHUNK = 1 << 22
 #: A node counts as this many entries, for its pointers and its features.
 _PER_NODE = 4
 
 
-class Counting(NamedTuple):
+class DegreeRule(NamedTuple):
     """How a degree is counted."""
 
     weighted: bool
@@ -47,9 +48,9 @@ class Shard:
 
     @staticmethod
     def of(
-        whole: Pattern, values: Tensor | None, rank: int, size: int, counting: Counting
+        whole: Pattern, values: Tensor | None, rank: int, size: int, rule: DegreeRule
     ) -> "Shard":
-        """Copies its share, so that the whole can be unmapped."""
+        """Copies the share of `rank` among `size` ranks, so that the whole can be unmapped."""
         rowptr, count = whole.rowptr.numpy(), whole.shape[0]
         total = int(rowptr[-1]) + _PER_NODE * count
 
@@ -62,13 +63,13 @@ class Shard:
         own = slice(int(pointers[0]), int(pointers[-1]))
         rows = pointers - own.start, _copy(whole.col[own]), whole.shape[1]
         values = None if values is None else values[own].clone()
-        return Shard._of(*rows, values, starts, whole.rowptr[starts], rank, counting)
+        return Shard._of(*rows, values, starts, whole.rowptr[starts], rank, rule)
 
-    def turned(self, whole: Pattern, values: Tensor | None, counting: Counting) -> "Shard":
+    def transposed(self, whole: Pattern, values: Tensor | None, rule: DegreeRule) -> "Shard":
         """The same rows of the transpose, with values just for the degrees."""
         first, last = self.row_starts[self.rank : self.rank + 2].tolist()
         keys, kept, before = [], [], torch.zeros_like(self.row_starts)
-        for start, stop in pairwise([*range(0, whole.num_entries, _READ), whole.num_entries]):
+        for start, stop in pairwise([*range(0, whole.num_entries, _CHUNK), whole.num_entries]):
             col = whole.col[start:stop].long()
             owners = torch.searchsorted(self.row_starts, col, right=True)
             before += torch.bincount(owners, minlength=len(before)).cumsum(0)
@@ -80,7 +81,7 @@ class Shard:
         own = patterns.from_keys(ordered, (last - first, whole.shape[0]))
         weights = None if values is None else values[torch.cat([before[:0], *kept])[order]]
         rows = own.rowptr, own.col, whole.shape[0]
-        return Shard._of(*rows, weights, self.row_starts, before, self.rank, counting)
+        return Shard._of(*rows, weights, self.row_starts, before, self.rank, rule)
 
     @staticmethod
     def _of(
@@ -91,16 +92,16 @@ class Shard:
         row_starts: Tensor,
         entry_starts: Tensor,
         rank: int,
-        counting: Counting,
+        rule: DegreeRule,
     ) -> "Shard":
         pattern = Pattern(_copy(torch.cat([rowptr, rowptr[-1:]])), col, (len(rowptr), width))
-        weights = values.double() if counting.weighted and values is not None else None
+        weights = values.double() if rule.weighted and values is not None else None
         sums = None if weights is None else segment_sums(weights, rowptr)
-        if weights is not None and sums is not None and counting.has_loops:
+        if weights is not None and sums is not None and rule.has_loops:
             rows = torch.arange(len(sums))
             at = backend_for(col.device).find(pattern, rows, rows + row_starts[rank])
             sums[at >= 0] -= weights[at[at >= 0]]
-        return Shard(pattern, values, sums, counting.has_loops, row_starts, entry_starts, rank)
+        return Shard(pattern, values, sums, rule.has_loops, row_starts, entry_starts, rank)
 
     def own_rows(self, rows: Tensor) -> Tensor:
         return rows - self.row_starts[self.rank]
@@ -132,23 +133,24 @@ class Shard:
         taken = backend_for(rows.device).take_rows(self.pattern, *own)
         return [taken.rowptr.diff(), taken.col]
 
-    def draw(self, rows: Tensor, places: Tensor, hidden: Tensor, how: Tensor) -> list[Tensor]:
+    def draw(self, rows: Tensor, places: Tensor, hidden: Tensor, options: Tensor) -> list[Tensor]:
         """One hop from rows that have these ascending places in a frontier, which key their draws.
 
-        Each drawn entry comes with its row's place, its column, its position and its factor.
+        `options` holds a `Hop`. Each drawn entry comes with its row's place, its column, its
+        position and its factor.
         """
-        count, share, stream, replace, labor, weighted = how.tolist()
+        hop = Hop(*options.tolist())
         frontier = torch.full((int(places[-1]) + 1,), self.pattern.shape[0] - 1)
         frontier[places] = self.own_rows(rows)
-        weights = self.values if weighted else None
+        weights = self.values if hop.weighted else None
         if weights is not None and weights.dtype not in (torch.float32, torch.float64):
             weights = weights.double()
         # The columns are the first type of node, and these rows are a second.
         types = np.array([[0, 1, 0, 0]]), np.cumsum([0, *self.pattern.shape[::-1]])
-        quota = np.array([[count]]), np.array([[share]]).view(np.float64)
-        seeds = Seeds([rows[:0], frontier], torch.tensor([stream]), self.own_positions(hidden))
+        quota = np.array([[hop.count]]), np.array([[hop.share_bits]]).view(np.float64)
+        seeds = Seeds([rows[:0], frontier], torch.tensor([hop.stream]), self.own_positions(hidden))
         graph = Relations(self.pattern, *types, None, weights)
-        plan = Plan(*quota, bool(replace), bool(labor))
+        plan = Plan(*quota, bool(hop.replace), bool(hop.labor))
         (nodes, _), _, _, (edges,) = backend_for(rows.device).expand(graph, plan, seeds)
         col = nodes.to(self.pattern.col.dtype).index_select(0, edges.ends[0])
         found = [edges.ends[1].int(), col, edges.positions + self.entry_starts[self.rank]]

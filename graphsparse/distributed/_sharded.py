@@ -16,8 +16,8 @@ from .._graph.names import Names
 from .._graph.view import view
 from .._kernels import Pattern, RemotePattern
 from .._kernels.interface.arrays import RemoteRows
-from ._remote import Remote, Shards
-from ._shard import Counting, Shard
+from ._remote import RemoteBackend, Shards
+from ._shard import DegreeRule, Shard
 
 __all__ = ["ShardedGraph"]
 
@@ -57,16 +57,18 @@ class ShardedGraph(Declared, Collective):
             distributed.all_gather_object(found, (mapping and mapping.checksums, x is None), group)
             if len(set(found)) > 1:
                 raise ValueError(f"the ranks do not all have the same {path}, or not all have x")
-        counting = Counting(declared.weighted, declared.kind != "bipartite")
-        shards.parts.append(own := Shard.of(whole.pattern, whole.values(), rank, size, counting))
-        pattern = RemotePattern(whole.shape, whole.pattern.num_entries, remote := Remote(shards, 0))
+        rule = DegreeRule(declared.weighted, declared.kind != "bipartite")
+        shards.parts.append(own := Shard.of(whole.pattern, whole.values(), rank, size, rule))
+        remote = RemoteBackend(shards, 0)
+        pattern = RemotePattern(whole.shape, whole.pattern.num_entries, remote)
         if declared.kind != "bipartite":
             pattern.assume(patterns.loops, patterns.loops(whole.pattern).clone())
         if declared.kind == "directed":
             weights = whole.values() if declared.weighted else None
-            shards.parts.append(own.turned(whole.pattern, weights, counting))
-            turned: Pattern = RemotePattern(whole.shape, pattern.num_entries, Remote(shards, 1))
-            pattern.assume(patterns.transposed, turned)
+            shards.parts.append(own.transposed(whole.pattern, weights, rule))
+            backend = RemoteBackend(shards, 1)
+            transposed: Pattern = RemotePattern(whole.shape, pattern.num_entries, backend)
+            pattern.assume(patterns.transposed, transposed)
 
         values: Any = None
         if own.values is not None:
@@ -139,7 +141,7 @@ def _own_features(x: Any, count: int, rows: range) -> Tensor:
     return own.detach().to("cpu", copy=True) if isinstance(own, Tensor) else torch.tensor(own)
 
 
-def _features(remote: Remote, own: Tensor, count: int, rows: Tensor) -> Tensor:
+def _features(remote: RemoteBackend, own: Tensor, count: int, rows: Tensor) -> Tensor:
     with remote.turn():
         rows = as_rows(rows, "rows", count, own.device)
         return remote.fetch("features", own.dtype, own.shape[1:], rows)
