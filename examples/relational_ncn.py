@@ -39,9 +39,8 @@ def read(folder):
         for t in tables
     )
     ids = tables[0]["relation"].map({"listens": LISTENS, "friend": FRIEND, "tag": TAG})
-    return Data(
-        edge_index=train, edge_type=torch.tensor(ids.values), num_nodes=len(names)
-    ), held_out
+    data = Data(edge_index=train, edge_type=torch.tensor(ids.values), num_nodes=len(names))
+    return data, held_out
 
 
 class RelationalNCN(nn.Module):

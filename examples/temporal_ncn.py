@@ -71,8 +71,9 @@ class TemporalNCN(nn.Module):
         messages = self.message(torch.stack([ages / 5 - 2, batch.x[sender, 0]], dim=1))
         h = scatter(messages, receiver, dim_size=batch.num_nodes) / RECENT
         common = gs.spmm(batch.common_neighbors, h).log1p()
-        told = torch.cat([batch.edge_label_score.log1p(), last[:, None] / 5 - 2], dim=1)
-        return self.head(torch.cat([*h[pairs], common, told], dim=1)).view(-1, len(batch.src_index))
+        evidence = torch.cat([batch.edge_label_score.log1p(), last[:, None] / 5 - 2], dim=1)
+        logits = self.head(torch.cat([*h[pairs], common, evidence], dim=1))
+        return logits.view(-1, len(batch.src_index))
 
 
 def main(file, steps, num_ranked):

@@ -9,7 +9,7 @@ import torch
 
 from ._attributes import Store, put
 from ._index import Index
-from ._links import Links
+from ._links import EdgeStore
 from ._samples import Sample, SampledEdges
 
 
@@ -59,7 +59,7 @@ def _shallow_copy(data: Any) -> Any:
 
 
 def _write_edges(
-    links: Links, store: dict[str, Any], edges: SampledEdges, shape: tuple[int, int]
+    links: EdgeStore, store: dict[str, Any], edges: SampledEdges, shape: tuple[int, int]
 ) -> None:
     edge_index, ids, counts, scale, is_sorted = edges
     _, keys, pair_keys = links.attributes()

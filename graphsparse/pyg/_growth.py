@@ -15,6 +15,8 @@ from ._stores import Stores
 
 
 class Growth:
+    """Holds the plan of the hops, and the graph's `Index` that the kernel follows it on."""
+
     def __init__(
         self,
         stores: Stores,
@@ -57,9 +59,8 @@ class Growth:
         nodes, counts, ends, ids, sizes, numbers = index.backend.expand_pairs(
             index.relations(), self.plan, pairs, hide, streams
         )
-        return Sample(
-            [nodes], None, [counts], [SampledEdges(ends, ids, sizes, None, True)]
-        ), numbers
+        edges = SampledEdges(ends, ids, sizes, is_sorted=True)
+        return Sample([nodes], None, [counts], [edges]), numbers
 
     def grow(
         self,

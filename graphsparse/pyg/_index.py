@@ -15,7 +15,7 @@ from torch import Tensor
 from .._graph import patterns
 from .._kernels import Pattern, RemotePattern, backend_of, borrowed, column_dtype
 from .._kernels.interface.sampling import Relations
-from ._links import Links
+from ._links import EdgeStore
 from ._listing import without_caches
 from ._stores import Stores, ends
 from ._times import Clock
@@ -76,7 +76,7 @@ class Index:
         return Relations(pattern, self._table, self._node_ptr, *rest)
 
     def turn(self) -> AbstractContextManager[None]:
-        """Around whatever may ask other ranks."""
+        """The context for any work that may ask the other ranks of a `ShardedGraph`."""
         return cast(Any, self.backend).turn() if self.is_remote else nullcontext()
 
     def has_edge_times(self, key: Any) -> bool:
@@ -103,7 +103,7 @@ class Index:
             return ends, relations, torch.zeros_like(ids), ids
         return ends, relations, self._times[ids].long(), ids
 
-    def _rows(self, links: Links) -> tuple[Pattern, Tensor | None, Tensor | None]:
+    def _rows(self, links: EdgeStore) -> tuple[Pattern, Tensor | None, Tensor | None]:
         """A type's rows; if the graph has times, theirs; if the type has, their stored edges."""
         pattern, clock = links.edges.pattern, self.clock
         key = ends(links.key)[0] if clock is not None and clock.is_of_nodes else links.key

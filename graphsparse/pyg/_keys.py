@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from .._graph.arguments import UNLIMITED
-from ._links import Links
+from ._links import EdgeStore
 
 
 class LinkKeys:
@@ -18,7 +18,7 @@ class LinkKeys:
         is_inverse: whether it runs against that one.
     """
 
-    def __init__(self, links: Links, undirected: bool, num_relations: int = 0) -> None:
+    def __init__(self, links: EdgeStore, undirected: bool, num_relations: int = 0) -> None:
         self.shape, self.undirected = links.shape, undirected and not links.is_bipartite
         if max(num_relations, 1) * links.shape[0] * links.shape[1] >= UNLIMITED:
             raise ValueError(
@@ -47,9 +47,8 @@ class LinkKeys:
         ways = []
         for source, target in edge_index, edge_index.flip(0):
             keys = (relations * cells + source * n + target).unique()
-            rows = (
-                (keys % max(cells, 1)).cpu().split(torch.searchsorted(keys, starts).diff().tolist())
-            )
+            sizes = torch.searchsorted(keys, starts).diff().tolist()
+            rows = (keys % max(cells, 1)).cpu().split(sizes)
             ways.append([row.numpy().tobytes() for row in rows])
         first_with = {links: r for r, links in reversed(list(enumerate(ways[0])))}
         for r, (forwards, backwards) in enumerate(zip(*ways, strict=True)):

@@ -2,7 +2,7 @@
 
 import copy
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,19 +10,30 @@ from torch_geometric.data import TemporalData
 from torch_geometric.sampler import NegativeSampling
 
 from ._attributes import gather, put
+from ._links import as_relations
 from ._loader import Batches
 from ._negatives import Inputs, NegativeSampler
-from ._pair_task import PairTask, Targets, as_relations, sample_around
+from ._pair_task import PairTask, Targets, sample_around
 from ._structure import PairStructure
+
+
+class PairArguments(NamedTuple):
+    """A loader's unchecked arguments for one edge type. Without `pairs`, it takes the edges."""
+
+    pairs: Any
+    labels: Any
+    relations: Any
+    times: Any
+    sampler: NegativeSampler | None
 
 
 class LinkBatches(Batches):
     """Positions count through the edge types, one after another."""
 
-    def go_through(self, data: Any, wanted: dict[Any, tuple[Any, ...]], is_several: bool) -> None:
-        """`wanted` has each edge type's pairs, labels, relations, times and negative sampler."""
+    def set_inputs(self, data: Any, arguments: dict[Any, PairArguments], is_several: bool) -> None:
+        """With `is_several`, the types came as a list or a dict, even if there is just one."""
         self.is_several, self.structures = is_several, dict[Any, PairStructure]()
-        read = [self._read(data, key, *given) for key, given in wanted.items()]
+        read = [self._read(data, key, given) for key, given in arguments.items()]
         self.tasks, self.inputs, sizes = zip(*read, strict=True)
         *self.firsts, self.size = accumulate(sizes, initial=0)
 
@@ -36,10 +47,8 @@ class LinkBatches(Batches):
             pairs = inputs.pairs
             pairs = task.links.edges.edge_index(at) if pairs is None else gather(pairs, at, 1)
             inputs = Inputs(pairs, *(x if x is None else x.index_select(0, at) for x in inputs[1:]))
-            targets, structure = (
-                task.targets(inputs, generator),
-                self.structures.get(task.links.key),
-            )
+            targets = task.targets(inputs, generator)
+            structure = self.structures.get(task.links.key)
             commons.append(structure.common(targets, generator) if structure else None)
             chosen.append(targets._replace(extra=commons[-1].seeds) if commons[-1] else targets)
         sample, described, extras = sample_around(chosen, generator)
@@ -63,7 +72,7 @@ class LinkBatches(Batches):
         store["input_id"] = input_id
         if not task.is_triplet:
             put(store, edge_label_index=described[0], edge_label=described[1])
-            for key, values in ("time", described[2]), ("type", targets.each(relations)):
+            for key, values in ("time", described[2]), ("type", targets.per_pair(relations)):
                 if values is not None:
                     store[f"edge_label_{key}"] = values
             return store
@@ -74,16 +83,8 @@ class LinkBatches(Batches):
         put(store, edge_label=None, edge_label_type=relations)
         return store
 
-    def _read(
-        self,
-        data: Any,
-        key: Any,
-        pairs: Any,
-        labels: Any,
-        relations: Any,
-        times: Any,
-        sampler: NegativeSampler | None,
-    ) -> tuple[PairTask, Inputs, int]:
+    def _read(self, data: Any, key: Any, given: PairArguments) -> tuple[PairTask, Inputs, int]:
+        pairs, labels, relations, times, sampler = given
         links, clock, stored_at = self.growth.stores.links(key), self.index.clock, None
         if is_own := pairs is None:
             size = data.num_events if isinstance(data, TemporalData) else links.num_edges
@@ -94,8 +95,8 @@ class LinkBatches(Batches):
                 times = links.values[clock.name][:size].clone() if times is None else times
         elif relations is None and pairs is links.values.get("edge_label_index"):
             relations = None if links.relations is None else links.values.get("edge_label_type")
-        elif relations is None and isinstance(pairs, Tensor) and pairs.shape[:-1] == (3,):
-            pairs, relations = (pairs, None) if links.relations is None else (pairs[::2], pairs[1])
+        elif relations is None and links.relations is not None and _are_triples(pairs):
+            pairs, relations = pairs[::2], pairs[1]
         if not is_own:
             pairs = links.pairs(pairs, "edge_label_index")
         elif clock is not None or relations is not None:
@@ -108,7 +109,7 @@ class LinkBatches(Batches):
                     "edge_label_type needs a Data with edge_type, its edges' relations"
                 )
             links.check_copies_match("hiding a link of one relation")
-            relations = as_relations(relations, "edge_label_type", pairs)
+            relations = as_relations(relations, "edge_label_type", pairs.size(1), links.device)
             num_relations = max(links.num_relations, len(relations.bincount()))
         if isinstance(data, TemporalData) and isinstance(sampler, NegativeSampling):
             sampler = _within_sides(sampler, data, links.shape[0])
@@ -120,6 +121,10 @@ class LinkBatches(Batches):
         if sampler is not None and labels is not None and _has_class_zero(labels):
             inputs = inputs._replace(labels=labels + 1)
         return task, inputs, size
+
+
+def _are_triples(pairs: Any) -> bool:
+    return isinstance(pairs, Tensor) and pairs.shape[:-1] == (3,)
 
 
 def _has_class_zero(labels: Tensor) -> bool:

@@ -12,7 +12,7 @@ from torch_geometric.sampler import NegativeSampling
 from .._graph.eager import eager
 from ..scorers._named import Method
 from ._counts import as_ratio
-from ._link_batches import LinkBatches
+from ._link_batches import LinkBatches, PairArguments
 from ._loader import Loader
 from ._negatives import NegativeSampler
 from ._structure import PairStructure
@@ -33,8 +33,9 @@ class LinkLoader(Loader):
             mixes several edge types in each batch; labels, times, `neg_sampling`, `via` and
             `scores` can then be dicts too.
         edge_label: `[P, ...]`. With binary negatives, classes that start at 0 are raised by 1.
-        edge_label_time: `[P]`, for `time_attr`: the latest time that each pair sees. The edges of
-            `data` have their own times by default.
+        edge_label_time: `[P]`, for `time_attr`: the latest time that each pair sees. As in PyG,
+            that includes other events of this very time; to leave those out, pass earlier times.
+            The edges of `data` have their own times by default.
         edge_label_type: `[P]` relations, for a `Data` with `edge_type`. Only that link of a pair is
             hidden, and its negatives are of the same relation.
         neg_sampling: a `NegativeSampling`, or its mode or arguments. "binary" appends pairs with
@@ -86,12 +87,14 @@ class LinkLoader(Loader):
         **kwargs: Any,
     ) -> None:
         # Only what differs from the default is passed on, since a ready sampler takes no options.
-        kwargs |= {"replace": replace} if replace else {}
-        kwargs |= {} if is_undirected else {"is_undirected": is_undirected}
+        if replace:
+            kwargs["replace"] = replace
+        if not is_undirected:
+            kwargs["is_undirected"] = is_undirected
         listed, is_several = _by_type(data, edge_label_index)
         graph = data if "neighbor_sampler" in kwargs else _with_types(data, listed)
         batches = LinkBatches(graph, num_neighbors, transform, generator, kwargs)
-        stores, wanted = batches.growth.stores, {}
+        stores, arguments = batches.growth.stores, {}
 
         def of_type(key: Any, given: Any, name: str) -> Any:
             if not isinstance(given, dict) or (name == "neg_sampling" and "mode" in given):
@@ -100,9 +103,9 @@ class LinkLoader(Loader):
 
         for key, pairs in listed:
             key = stores.edge_type(key, "edge_label_index") if stores.is_typed else None
-            if key in wanted:
+            if key in arguments:
                 raise ValueError(f"edge_label_index names {key} twice")
-            wanted[key] = (
+            arguments[key] = PairArguments(
                 pairs,
                 of_type(key, edge_label, "edge_label"),
                 edge_label_type,
@@ -110,14 +113,13 @@ class LinkLoader(Loader):
                 _as_sampler(of_type(key, neg_sampling, "neg_sampling"), neg_sampling_ratio),
             )
         with batches.index.turn():
-            batches.go_through(data, wanted, is_several)
+            batches.set_inputs(data, arguments, is_several)
         for task in batches.tasks:
             key = task.links.key
-            wishes = max_common, of_type(key, via, "via"), of_type(key, scores, "scores")
-            if any(wish is not None for wish in wishes):
-                batches.structures[key] = PairStructure(task, *wishes)
-        # An empty batch checks the arguments now, and compiles before any worker is forked.
-        batches.try_out()
+            options = max_common, of_type(key, via, "via"), of_type(key, scores, "scores")
+            if any(option is not None for option in options):
+                batches.structures[key] = PairStructure(task, *options)
+        batches.warm_up()
         super().__init__(data, batches, kwargs)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._graph.arguments import as_pairs, check_range
+from .._graph.arguments import as_integers, as_pairs, check_range
 from .._graph.containers import Adjacency, held_by, stored_values, wrap
 from .._graph.links import pointers
 from ._attributes import Store, storage, store_name
@@ -17,7 +17,7 @@ from ._collated import reslice
 from ._listing import Listing
 
 
-class Links(Store):
+class EdgeStore(Store):
     """The checked edges of one type. Edge attributes follow `edge_index`, or else `adj_t`.
 
     `shape` counts the sources and the targets.
@@ -61,9 +61,7 @@ class Links(Store):
             return None
         if ids.dim() != 1 or "edge_type" not in self.attributes().edge:
             return None
-        ids = ids.to(self.device, torch.long, copy=True)
-        check_range(ids, 2**31, "data.edge_type[{}]", "relations are numbered from 0 without gaps")
-        return ids
+        return as_relations(ids.to(self.device).long(), "data.edge_type", len(ids), self.device)
 
     @property
     def num_relations(self) -> int:
@@ -147,7 +145,7 @@ class Links(Store):
         return adj_t
 
     def check_copies_match(self, purpose: str) -> None:
-        """For whatever parts the copies of a link."""
+        """Needed by any `purpose` that treats the copies of a link differently."""
         if self.in_adj_t not in (None, self.edges) and not self._matching[1]:
             raise ValueError(
                 f"{self.name}.adj_t merges edges that {self.name}.edge_index repeats, and "
@@ -201,6 +199,15 @@ class Links(Store):
     def _limits(self) -> tuple[str, str]:
         source, target = (None, None) if self.key is None else self.key[::2]
         return f"{store_name(source)} has {{}} nodes", f"{store_name(target)} has {{}} nodes"
+
+
+def as_relations(relations: Any, name: str, count: int, device: torch.device) -> Tensor:
+    """A checked copy of the relations of `count` links."""
+    relations = as_integers(relations, name, device)
+    if relations.shape != (count,):
+        raise ValueError(f"{name} must have shape [{count}], got {list(relations.shape)}")
+    check_range(relations, 2**31, name + "[{}]", "relations are numbered from 0 without gaps")
+    return relations.clone()
 
 
 def _scaled(weights: Tensor | None, scale: Tensor) -> Tensor:

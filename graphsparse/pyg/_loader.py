@@ -58,8 +58,9 @@ class Batches(HoldsGenerator):
         self.index = self.growth.index
         for store in self.index.nodes:
             check_features(store)
-        self.transform, self.rework = transform, options.pop("transform_sampler_output", None)
-        if self.rework is not None and self.growth.plan.labor:
+        self.transform = transform
+        self.transform_output = options.pop("transform_sampler_output", None)
+        if self.transform_output is not None and self.growth.plan.labor:
             raise ValueError(
                 "transform_sampler_output cannot carry the weights of method='labor'; use transform"
             )
@@ -82,7 +83,8 @@ class Batches(HoldsGenerator):
         check_range(positions, self.size, "index[{}]", f"the loader has {self.size} inputs")
         return positions
 
-    def try_out(self) -> None:
+    def warm_up(self) -> None:
+        """Makes an empty batch, to check the arguments and compile before any worker is forked."""
         _make(self, self.growth.nothing, torch.Generator())
 
     def make(self, positions: Tensor, generator: torch.Generator | None) -> Any:
@@ -90,8 +92,8 @@ class Batches(HoldsGenerator):
 
     def assemble(self, sample: Sample, metadata: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
         """The batch of a sample; and its metadata, which `transform_sampler_output` may change."""
-        if self.rework is not None:
-            out = self.rework(to_output(sample, self.index, metadata))
+        if self.transform_output is not None:
+            out = self.transform_output(to_output(sample, self.index, metadata))
             sample, metadata = from_output(out, self.index), out.metadata
         return assemble(self.index, sample), metadata
 

@@ -12,67 +12,73 @@ from .._sampling.batch_negatives import KnownLinks, TransposedRules, Urn, redraw
 from .._sampling.negatives import uniform_pairs, uniform_targets
 from ._counts import round_up
 from ._hiding import Copies
-from ._links import Links
+from ._links import EdgeStore
 from ._stores import ends
 
 NegativeSampler: TypeAlias = NegativeSampling | Callable[..., Tensor]
 
 
 class Inputs(NamedTuple):
-    """P pairs to predict, in the whole graph's ids."""
+    """P pairs to predict, in the whole graph's ids.
+
+    Attributes:
+        deadlines: for each pair, the rank of the first of the graph's times that its sample lacks.
+        before: the same for its scores and common neighbours. These cannot leave out one event,
+            so where its own event is in the graph, they stop short of that event's time.
+        own: `[P, 2]`, each pair's own edges, as `Copies.spans` gives them.
+    """
 
     pairs: Tensor
     labels: Tensor | None = None
     relations: Tensor | None = None
     times: Tensor | None = None
-    deadlines: Tensor | None = None  # the rank of the first of the graph's times that each misses
-    before: Tensor | None = None  # that, or the rank of its own event if it would see that
-    own: Tensor | None = None  # `[P, 2]`: each one's own edges, as `Copies.spans`
+    deadlines: Tensor | None = None
+    before: Tensor | None = None
+    own: Tensor | None = None
 
 
-class Negatives:
+class BatchNegatives:
     """Negative i belongs to pair i % P, whose time and relation it takes."""
 
     def __init__(
-        self, links: Links, copies: Copies, undirected: bool, sampler: NegativeSampler
+        self, links: EdgeStore, copies: Copies, undirected: bool, sampler: NegativeSampler
     ) -> None:
         self.links, self.copies, self.undirected, self.sampler = links, copies, undirected, sampler
         self.is_triplet = isinstance(sampler, NegativeSampling) and sampler.is_triplet()
-        self._is_ours = getattr(type(sampler), "sample", None) is NegativeSampling.sample
+        # Unless the user has overridden `sample`, the draws are ours.
+        self._is_stock = getattr(type(sampler), "sample", None) is NegativeSampling.sample
         self._others: Any = None
-        if self._is_ours:
+        if self._is_stock:
             self._urns = [self._urn(side, None) for side in (0, 1)]
 
     def avoid(self, inputs: Inputs) -> None:
         """From its own time on, none of these pairs is drawn, although the graph may lack it."""
         links, (pairs, _, relations, times, *_) = self.links, inputs
-        if self._is_ours and relations is None and times is None:
+        if self._is_stock and relations is None and times is None:
             self._others = TransposedRules.unstored(links.edges.pattern, pairs)
-        elif self._is_ours:
+        elif self._is_stock:
             self._others = KnownLinks.of(self.copies.keys.of(pairs[0], pairs[1], relations), times)
-        if self._is_ours and relations is not None and links.relations is not None:
+        if self._is_stock and relations is not None and links.relations is not None:
             ranks, index = None, self.copies.index
             if index.clock is not None and self.copies.has_times:
                 ranks = index.clock.ranks[None]
             seen = [(links.relations, nodes, ranks) for nodes in links.edges.edge_index()]
             self._urns = [self._urn(side, seen[side]) for side in (0, 1)]
 
-    def after(self, inputs: Inputs, generator: torch.Generator | None) -> Tensor:
+    def with_negatives(self, inputs: Inputs, generator: torch.Generator | None) -> Tensor:
         """`[2, B]`: the pairs, and then their negatives."""
         links, pairs, sampler = self.links, inputs.pairs, self.sampler
         if pairs.size(1) == 0:
             return pairs
         if not isinstance(sampler, NegativeSampling):
-            given = (
-                pairs
-                if inputs.relations is None
-                else torch.stack([pairs[0], inputs.relations, pairs[1]])
-            )
+            given = pairs
+            if inputs.relations is not None:
+                given = torch.stack([pairs[0], inputs.relations, pairs[1]])
             drawn = sampler(given) if inputs.times is None else sampler(given, inputs.times)
             return torch.cat([pairs, links.pairs(drawn, "neg_sampling(...)")], dim=1)
         count = round_up(sampler.amount * pairs.size(1))
         sources = pairs[0].repeat(sampler.amount) if self.is_triplet else None
-        if not self._is_ours:
+        if not self._is_stock:
             sources = sampler.sample(count, "src", links.shape[0]) if sources is None else sources
             targets = sampler.sample(count, "dst", links.shape[1])
             drawn = torch.stack([sources.to(links.device), targets.to(links.device)])
@@ -136,6 +142,7 @@ class Negatives:
 
 
 def cycled(values: Tensor, count: int) -> Tensor:
+    """The values, repeated or cut to `count`."""
     if count == len(values):
         return values
     return torch.cat([values] * -(-count // len(values)) or [values])[:count]

@@ -49,12 +49,12 @@ class NodeLoader(Loader):
         **kwargs: Any,
     ) -> None:
         batches = _NodeBatches(data, num_neighbors, transform, generator, kwargs)
-        batches.go_through(input_nodes, input_time)
+        batches.set_inputs(input_nodes, input_time)
         super().__init__(data, batches, kwargs)
 
 
 class _NodeBatches(Batches):
-    def go_through(self, nodes: Any, times: Tensor | None) -> None:
+    def set_inputs(self, nodes: Any, times: Tensor | None) -> None:
         node_type, device = None, self.index.device
         if isinstance(nodes, str):
             node_type, nodes = nodes, None
@@ -75,7 +75,7 @@ class _NodeBatches(Batches):
         self.nodes = task.nodes(nodes, "input_nodes").clone()  # so that it stays as checked
         self.size = len(self.nodes)
         self.times = task.times(times, self.size)
-        self.try_out()  # compiles before any worker is forked
+        self.warm_up()
 
     def make(self, positions: Tensor, generator: torch.Generator | None) -> Any:
         nodes = gather(self.nodes, positions)

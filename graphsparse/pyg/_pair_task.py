@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, cast
 import torch
 from torch import Tensor
 
-from .._graph.arguments import as_integers, check_per_edge, check_range
+from .._graph.arguments import check_per_edge
 from ._attributes import gather
 from ._growth import Growth
 from ._hiding import Copies, Hiding
 from ._listing import spans
-from ._negatives import Inputs, Negatives, NegativeSampler, cycled
+from ._negatives import BatchNegatives, Inputs, NegativeSampler, cycled
 from ._samples import Sample
 from ._times import as_times
 
@@ -27,7 +27,7 @@ class Targets(NamedTuple):
     labels: Tensor | None  # [B]
     extra: Sequence[tuple[int, Tensor, Tensor]] = ()  # more seeds: node type, ids, their pairs
 
-    def each(self, values: Tensor | None) -> Tensor | None:
+    def per_pair(self, values: Tensor | None) -> Tensor | None:
         """The inputs' values, for all the pairs."""
         return None if values is None else cycled(values, self.pairs.size(1))
 
@@ -45,13 +45,11 @@ class PairTask:
     ) -> None:
         self.growth, self.links, self.sampler = growth, growth.stores.links(edge_type), sampler
         self.source, self.target = growth.index.ends[growth.stores.edge_types.index(edge_type)]
-        self.hides, self.undirected = (
-            hiding.is_on,
-            hiding.undirected and not self.links.is_bipartite,
-        )
+        self.hides = hiding.is_on
+        self.undirected = hiding.undirected and not self.links.is_bipartite
         self.copies, self.negatives = Copies(growth, hiding, edge_type, num_relations), None
         if sampler is not None:
-            self.negatives = Negatives(self.links, self.copies, self.undirected, sampler)
+            self.negatives = BatchNegatives(self.links, self.copies, self.undirected, sampler)
         self.is_triplet = self.negatives is not None and self.negatives.is_triplet
 
     def read(
@@ -102,7 +100,7 @@ class PairTask:
         pairs, labels = inputs[:2]
         if self.negatives is None:
             return Targets(self, inputs, pairs, labels)
-        both = self.negatives.after(inputs, generator)
+        both = self.negatives.with_negatives(inputs, generator)
         size, count = pairs.size(1), both.size(1) - pairs.size(1)
         if labels is not None:
             labels = torch.cat([labels, labels.new_zeros(count, *labels.shape[1:])])
@@ -149,17 +147,9 @@ def sample_around(
             others = targets[size:].view(cast(Any, one.task.sampler).amount, size).t().contiguous()
             described.append((sources, targets[:size], others.squeeze(1), one.inputs.times))
         else:
-            times = one.each(one.inputs.times)
+            times = one.per_pair(one.inputs.times)
             described.append((torch.stack([sources, targets]), one.labels, times))
     return sample, described, extras
-
-
-def as_relations(relations: Any, name: str, pairs: Tensor) -> Tensor:
-    relations = as_integers(relations, name, pairs.device)
-    if relations.shape != pairs.shape[1:]:
-        raise ValueError(f"{name} must have shape [{pairs.size(1)}], got {list(relations.shape)}")
-    check_range(relations, 2**31, name + "[{}]", "relations are numbered from 0 without gaps")
-    return relations.clone()
 
 
 def _seeds(

@@ -9,13 +9,13 @@ from .._graph.convert import from_edge_index
 from .._sampling.batch_negatives import KnownLinks, Urn, redraw
 from .._sampling.negatives import sample_negatives
 from ._keys import LinkKeys
-from ._links import Links
+from ._links import EdgeStore
 
 #: Each part's messages are the edges of all lower parts.
 MESSAGE, TRAIN, VALID, TEST = range(4)
 
 
-class Pairs:
+class SplitPairs:
     """With `edge_type`, each relation between two nodes is a pair of its own.
 
     A pair gives one *target*; or, if edges have relations or `labels`, one for each distinct edge.
@@ -30,13 +30,11 @@ class Pairs:
     """
 
     def __init__(
-        self, links: Links, undirected: bool, times: Tensor | None, labels: Tensor | None
+        self, links: EdgeStore, undirected: bool, times: Tensor | None, labels: Tensor | None
     ) -> None:
         self.links, self.times, relations = links, times, links.relations
-        self.keys, (source, target) = (
-            LinkKeys(links, undirected, links.num_relations),
-            links.edges.edge_index(),
-        )
+        self.keys = LinkKeys(links, undirected, links.num_relations)
+        source, target = links.edges.edge_index()
         self.known = KnownLinks.of(keys := self.keys.of(source, target, relations))
         self.of_edge = target_of = self.known.find(keys)[0]
 
@@ -126,5 +124,6 @@ def _refined(groups: Tensor, values: Tensor) -> Tensor:
 
 
 def _least(groups: Tensor, values: Tensor) -> Tensor:
+    """The least value of each group."""
     least = values.new_empty(int(groups.max()) + 1 if len(groups) else 0)
     return least.scatter_reduce_(0, groups, values, "amin", include_self=False)

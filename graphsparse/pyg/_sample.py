@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._sampling.neighbors import as_draws, sample_neighbors
-from ._links import Links
+from ._links import EdgeStore
 from ._random import for_this_worker
 from ._stores import Stores
 from ._transform import Transform
@@ -76,12 +76,11 @@ class SampleNeighbors(Transform):
                 _keep(stores.links(key), out, mirrored[found], factors)
         return out
 
-    def _draw(self, links: Links) -> tuple[Tensor, Tensor | None]:
+    def _draw(self, links: EdgeStore) -> tuple[Tensor, Tensor | None]:
         """The drawn entries of `adj_t`, and the factors of their weights."""
         stored, weights = links.values.get("edge_weight"), None
-        if (self.replace or self.weighted or self.reweight) and not isinstance(
-            stored, Tensor | None
-        ):
+        uses_weights = self.replace or self.weighted or self.reweight
+        if uses_weights and not isinstance(stored, Tensor | None):
             raise TypeError(
                 f"{links.name}.edge_weight must be a tensor for replace, weighted or reweight, "
                 f"got {type(stored).__name__}"
@@ -104,6 +103,6 @@ class SampleNeighbors(Transform):
         return entries, sample.values() / weights[links.edges.find(source, target)]
 
 
-def _keep(links: Links, out: Any, chosen: Tensor, scale: Tensor | None) -> None:
+def _keep(links: EdgeStore, out: Any, chosen: Tensor, scale: Tensor | None) -> None:
     positions, owner = links.edges.copies(chosen)
     links.keep(out, positions, scale if scale is None or owner is None else scale[owner], False)

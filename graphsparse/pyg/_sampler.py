@@ -51,7 +51,7 @@ class Sampler(HoldsGenerator, BaseSampler):
         method: "neighbor", or "labor" as in `graphsparse.sample_subgraph`. In a directional batch
             of graphsparse's loaders, LABOR divides each edge's weight by its chance.
         hide_targets: keep a batch's pairs out of its subgraph. With `time_attr`, each pair
-            lacks only its own event: it sees its history and the other pairs' earlier events.
+            lacks only its own event: it sees its history and all other events up to its time.
         is_undirected: (u, v) and (v, u) are one pair, in hiding and among negatives. It has no
             effect between two types of node.
         rev_edge_types: the types that hold the pairs backwards, and so must hide them too. By

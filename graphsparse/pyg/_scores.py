@@ -5,7 +5,7 @@ from typing import Any
 
 from ..scorers._named import Method
 from ._collated import slice_like
-from ._pair_task import as_relations
+from ._links import as_relations
 from ._stores import Stores
 from ._transform import Transform
 from ._whole_graph import WholeGraph
@@ -75,7 +75,8 @@ class AddLinkScores(Transform):
                 relations = None if links.relations is None else links.values.get(f"{key}_type")
                 count, scored = 0, True
                 if relations is not None:
-                    relations = as_relations(relations, f"{links.name}.{key}_type", pairs)
+                    name = f"{links.name}.{key}_type"
+                    relations = as_relations(relations, name, pairs.size(1), links.device)
                     count = len(relations.bincount())
                 reverses = stores.reverses(edge_type, None)
                 graph = WholeGraph(stores, edge_type, bool(self.is_undirected), reverses, count)

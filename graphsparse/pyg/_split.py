@@ -10,9 +10,9 @@ from .._graph.arguments import generator_on
 from ._attributes import storage
 from ._collated import num_graphs
 from ._counts import as_ratio, as_share, count_of, round_down
-from ._links import Links
+from ._links import EdgeStore
 from ._negatives import cycled
-from ._pairs import MESSAGE, TEST, TRAIN, VALID, Pairs
+from ._pairs import MESSAGE, TEST, TRAIN, VALID, SplitPairs
 from ._random import for_this_worker
 from ._stores import Stores
 from ._times import stored_times
@@ -113,7 +113,7 @@ class SplitLinks(Transform):
         split = [self._read(stores.links(key)) for key in chosen]
         generator = generator_on(for_this_worker(self.generator), split[0].links.device)
         for together in [split] if self.time_attr else [[pairs] for pairs in split]:
-            self._deal(together, generator)
+            self._assign_parts(together, generator)
 
         # The part of each stored edge. The types that are left out only pass messages.
         parts = {pairs.links.key: pairs.part[pairs.of_edge] for pairs in split}
@@ -138,7 +138,7 @@ class SplitLinks(Transform):
                 self._label(pairs, out, *labelled)
         return outs
 
-    def _read(self, links: Links) -> Pairs:
+    def _read(self, links: EdgeStore) -> SplitPairs:
         for taken in (f"{prefix}{self.key}_index" for prefix in ("", "pos_", "neg_")):
             if taken in links.values:
                 raise ValueError(
@@ -152,10 +152,10 @@ class SplitLinks(Transform):
         if self.time_attr is not None:
             self._check_attribute(links, "time_attr", self.time_attr)
             times = stored_times(links, self.time_attr)
-        return Pairs(links, bool(self.is_undirected), times, links.values.get(self.key))
+        return SplitPairs(links, bool(self.is_undirected), times, links.values.get(self.key))
 
     @staticmethod
-    def _check_attribute(links: Links, name: str, key: str) -> None:
+    def _check_attribute(links: EdgeStore, name: str, key: str) -> None:
         known = links.attributes().edge
         if key not in known:
             raise ValueError(
@@ -168,7 +168,7 @@ class SplitLinks(Transform):
                 f"which is of type {type(found).__name__}"
             )
 
-    def _deal(self, together: list[Pairs], generator: torch.Generator | None) -> None:
+    def _assign_parts(self, together: list[SplitPairs], generator: torch.Generator | None) -> None:
         """Sets the `part` of some types' pairs, which it takes as one list."""
         part = torch.cat([pairs.part for pairs in together])
         order = (part == TRAIN).nonzero()[:, 0]
@@ -214,7 +214,9 @@ class SplitLinks(Transform):
                 positions = positions[in_time]
             links.keep(out, positions, None, sort=True)
 
-    def _label(self, pairs: Pairs, out: Any, ids: Tensor, like: Tensor, negative: Tensor) -> None:
+    def _label(
+        self, pairs: SplitPairs, out: Any, ids: Tensor, like: Tensor, negative: Tensor
+    ) -> None:
         """Each negative takes the time and the relation of its target in `like`."""
         links, key, positive = pairs.links, self.key, pairs.ends[:, ids]
         label = torch.ones(len(ids), device=ids.device)
@@ -240,7 +242,7 @@ class SplitLinks(Transform):
                 store[f"neg_{key}{suffix}"] = others
 
 
-def _first_time(split: list[Pairs], part: int) -> Tensor | None:
+def _first_time(split: list[SplitPairs], part: int) -> Tensor | None:
     """Of the pairs in this part or a later one, if there are any and they have times."""
     times = [p.times[p.first[p.part >= part]] for p in split if p.times is not None]
     return torch.cat(times).min() if any(map(len, times)) else None

@@ -10,7 +10,7 @@ from .._graph.containers import Declared
 from .._graph.view import view
 from .._kernels.interface.arrays import RemoteRows
 from ._attributes import Store, storage, store_name
-from ._links import Links
+from ._links import EdgeStore
 
 
 class Stores:
@@ -28,7 +28,7 @@ class Stores:
         self.node_types: list[Any] = data.node_types if self.is_typed else [None]
         self.edge_types: list[Any] = data.edge_types if self.is_typed else [None]
         self._edge_keys = edge_keys
-        self._links: dict[Any, Links] = {}
+        self._links: dict[Any, EdgeStore] = {}
         self._nodes: dict[Any, Store] = {}
         stores = [storage(data, key) for key in self.edge_types]
         for key, store in zip(self.edge_types, stores, strict=True):
@@ -40,12 +40,12 @@ class Stores:
         if not any(may_be_empty or "edge_index" in store or "adj_t" in store for store in stores):
             raise ValueError(f"data must have edge_index or adj_t, got {sorted(data.keys())}")
 
-    def links(self, edge_type: Any) -> Links:
+    def links(self, edge_type: Any) -> EdgeStore:
         if edge_type not in self._links:
             source, target = ends(edge_type)
             size = self._size(source)
             shape = size, size if source == target else self._size(target)
-            self._links[edge_type] = Links(self.data, edge_type, shape, self._edge_keys)
+            self._links[edge_type] = EdgeStore(self.data, edge_type, shape, self._edge_keys)
         return self._links[edge_type]
 
     def nodes(self, node_type: Any) -> Store:

@@ -15,12 +15,17 @@ from ._whole_graph import WholeGraph
 
 
 class Common(NamedTuple):
+    """The common neighbours of a batch's pairs."""
+
     matrix: Tensor  # CSR, over the whole graph's nodes
     seeds: list[tuple[int, Tensor, Tensor]]  # as `Targets.extra`
-    places: list[Any]  # of each of those among the matrix's entries
+    places: list[Any]  # where each group of seeds lies among the matrix's entries
 
     def among(self, numbers: list[Tensor], nodes: list[Tensor]) -> Tensor:
-        """Seeds are numbered in order of id, or of their listing, so the rows stay sorted."""
+        """The matrix over a sample's `nodes`, in which the seeds have these `numbers`.
+
+        Seeds are numbered in order of id, or of their listing, so the rows stay sorted.
+        """
         col, width = torch.empty_like(self.matrix.col_indices(), dtype=torch.long), 0
         for (t, *_), at, local in zip(self.seeds, self.places, numbers, strict=True):
             col[at], width = local + width, width + len(nodes[t])
@@ -51,7 +56,7 @@ class PairStructure:
     def scores(self, targets: Targets) -> Tensor | None:
         if self.method is None:
             return None
-        relations, before = map(targets.each, (targets.inputs.relations, targets.inputs.before))
+        relations, before = map(targets.per_pair, (targets.inputs.relations, targets.inputs.before))
         leave_out = not targets.task.copies.has_times  # or else `before` does that
         return self.graph.scores(targets.pairs, self.method, relations, before, leave_out)
 
@@ -59,7 +64,7 @@ class PairStructure:
         if self.cap is None:
             return None
         options = {"max_common": None if self.cap == -1 else self.cap, "generator": generator}
-        before = targets.each(targets.inputs.before)
+        before = targets.per_pair(targets.inputs.before)
         matrix = to_csr(self.graph.common(targets.pairs, self.via, before=before, **options))
         col = matrix.col_indices().long()
         owners, ptr = row_ids(matrix.crow_indices().long(), len(col)), self.graph.node_ptr

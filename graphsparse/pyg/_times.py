@@ -13,7 +13,12 @@ _LATEST = 2.0**63 - 1024
 
 
 class Clock:
-    """The ranks of `time_attr`, which either nodes or edges have, by their type."""
+    """The times of `time_attr`, which either the nodes or the edges have.
+
+    Attributes:
+        distinct: all the times, sorted. A time's *rank* is its index there.
+        ranks: for each type that has times, the rank of each of its nodes or edges.
+    """
 
     def __init__(self, stores: Stores, time_attr: str) -> None:
         nodes = [stores.nodes(key) for key in stores.node_types]

@@ -23,7 +23,7 @@ from ..scorers import Local, Path
 from ..scorers._named import Method, as_scorers, is_list
 from ..scorers._operations import link_scores
 from ._keys import LinkKeys
-from ._links import Links
+from ._links import EdgeStore
 from ._stores import Stores, ends
 from ._times import Clock
 
@@ -45,10 +45,8 @@ class WholeGraph:
         clock: Clock | None = None,
     ) -> None:
         self.stores, self.links, self._reverses = stores, stores.links(edge_type), reverses
-        self.undirected, self._num_relations = (
-            undirected and not self.links.is_bipartite,
-            num_relations,
-        )
+        self.undirected = undirected and not self.links.is_bipartite
+        self._num_relations = num_relations
         self.weight_attr, self.clock = weight_attr or stores.declared_weights(), clock
         sizes = (stores.nodes(key).num_nodes for key in stores.node_types)
         self.node_ptr = list(accumulate(sizes, initial=0))
@@ -67,18 +65,23 @@ class WholeGraph:
     ) -> Tensor:
         scorers = as_scorers(method)
         paths = {i: scorer for i, scorer in enumerate(scorers) if isinstance(scorer, Path)}
-        local = {i: scorer for i, scorer in enumerate(scorers) if isinstance(scorer, Local)}
+        local: dict[int, Local] = {}
+        if self._compares_senders():
+            local = {i: scorer for i, scorer in enumerate(scorers) if isinstance(scorer, Local)}
         columns = torch.empty(pairs.size(1), len(scorers), dtype=torch.float32, device=pairs.device)
         if paths:
             steps = [Path(*self._steps(x.relations), exponents=x.exponents) for x in paths.values()]
             columns[:, list(paths)] = self._path_scores(pairs, relations, steps, before, leave_out)
-        if local := local if self._compares_senders() else {}:
+        if local:
             # In `adj_t` a pair's own edge runs from v to u.
-            job: Any = self._senders, pairs.flip(0), [*map(_with_ends_swapped, local.values())]
-            columns[:, list(local)] = link_scores(*job, undirected=False, leave_one_out=True)
+            swapped = [_with_ends_swapped(scorer) for scorer in local.values()]
+            columns[:, list(local)] = link_scores(
+                self._senders, pairs.flip(0), swapped, undirected=False, leave_one_out=True
+            )
         if rest := [i for i in range(len(scorers)) if i not in paths | local]:
-            job = self._own, pairs, [scorers[i] for i in rest]
-            columns[:, rest] = link_scores(*job, before=before, leave_one_out=leave_out)
+            columns[:, rest] = link_scores(
+                self._own, pairs, [scorers[i] for i in rest], before=before, leave_one_out=leave_out
+            )
         return columns if is_list(method) else columns[:, 0]
 
     def common(self, pairs: Tensor, via: Any, **options: Any) -> Tensor:
@@ -94,6 +97,7 @@ class WholeGraph:
         )
 
     def _compares_senders(self) -> bool:
+        """Whether a node's neighbours are those that send to it."""
         is_directed = not (self.undirected or self.links.is_bipartite)
         return is_directed and self.clock is None and self.weight_attr is None
 
@@ -137,7 +141,7 @@ class WholeGraph:
     def _shifted(self, pairs: Tensor) -> Tensor:
         return pairs + pairs.new_tensor(self._firsts(self.links))[:, None]
 
-    def _firsts(self, links: Links) -> list[int]:
+    def _firsts(self, links: EdgeStore) -> list[int]:
         return [self.node_ptr[self.stores.node_types.index(key)] for key in ends(links.key)]
 
     @cached_property
@@ -188,7 +192,7 @@ class WholeGraph:
         return _graph(edges, size, "undirected", len(self._read_as))
 
     def _all_edges(self) -> tuple[EdgeColumns, Tensor]:
-        """Also which of them join nodes of one type."""
+        """The edges of all types, and which of them join nodes of one type."""
         parts, is_within = [], []
         for r, key in enumerate(self.stores.edge_types):
             source, target, relation, *rest = self._edges(links := self.stores.links(key))
@@ -199,7 +203,7 @@ class WholeGraph:
         columns = (x[0] if x[0] is None else torch.cat(x) for x in zip(*parts, strict=True))
         return EdgeColumns._make(columns), torch.cat(is_within)
 
-    def _edges(self, links: Links) -> EdgeColumns:
+    def _edges(self, links: EdgeStore) -> EdgeColumns:
         """Less self-loops, which would make an end a common neighbour if the pair is an edge."""
         (source, target), time, weight = links.edges.edge_index(), None, None
         kept = (source != target) | links.is_bipartite
