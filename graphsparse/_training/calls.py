@@ -48,7 +48,7 @@ def encode_messages(encoder: nn.Module, x: Any, messages: Messages, dtype: torch
         if lacking := [name for name in asked.values() if name not in messages.whole]:
             raise ValueError(f"the encoder asks for {lacking[0]}, which some edge types lack")
         given = {name: cast(own, messages.whole[own]) for name, own in asked.items()}
-        return encoder(as_one(x), messages.whole["edge_index"], **given)
+        return encoder(joined_features(x), messages.whole["edge_index"], **given)
 
     def by_type(own: str) -> dict[Any, Tensor]:
         return {
@@ -58,16 +58,19 @@ def encode_messages(encoder: nn.Module, x: Any, messages: Messages, dtype: torch
     h = encoder(
         dict(x), by_type("edge_index"), **{name: by_type(own) for name, own in asked.items()}
     )
-    if not isinstance(h, dict) or (
-        silent := [x for x in messages.sizes if h.get(x) is None]
-    ) == list(messages.sizes):
+    found = [h[key] for key in messages.sizes if isinstance(h, dict) and h.get(key) is not None]
+    if not found:
         raise TypeError("on a HeteroData, the encoder must give a dict of vectors by node type")
-    like = next(h[key] for key in messages.sizes if key not in silent)
-    sizes = messages.sizes.items()
-    return torch.cat([like.new_zeros(n, like.size(1)) if x in silent else h[x] for x, n in sizes])
+    # A type that receives no messages may get no vectors from the encoder.
+    return torch.cat(
+        [
+            found[0].new_zeros(size, found[0].size(1)) if h.get(key) is None else h[key]
+            for key, size in messages.sizes.items()
+        ]
+    )
 
 
-def as_one(x: Any) -> Any:
+def joined_features(x: Any) -> Any:
     """The features of all types in one tensor. Ids are numbered through, as the nodes are."""
     if not isinstance(x, dict):
         return x

@@ -73,8 +73,8 @@ def check_ranks_agree(task: Task, ranks: Ranks) -> None:
         return
     links = fingerprint(*(getattr(task.split, name) for name in PARTS))
     # Unlike a hash, a sum lets two machines round their features differently.
-    parts = task.x.values() if isinstance(task.x, dict) else [task.x] * (task.x is not None)
-    total = sum(float(x.detach().abs().sum(dtype=torch.float64)) for x in parts)
+    parts = task.x.values() if isinstance(task.x, dict) else [task.x]
+    total = sum(float(x.detach().abs().sum(dtype=torch.float64)) for x in parts if x is not None)
     first_links, first_total = ranks.from_leader(lambda: (links, total))
     differs = links != first_links or not math.isclose(total, first_total, rel_tol=1e-5)
     if ranks.sum(torch.tensor(int(differs), device=ranks.device)):

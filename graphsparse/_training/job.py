@@ -92,18 +92,17 @@ class Job:
         epoch = record.epochs_done + 1
         loss = self.learner.train_epoch(epoch, self._epochs, after_step)
         named = [own for own in (self._metric, self._select) if not callable(own)]
-        found = self._judge.validation(named) | self._by_function(
-            split.valid, split.valid_neg, task
-        )
-        valid, merit = found[_name(self._metric)], found[_name(self._select)]
-        if all(merit > earlier for earlier in record.select_by_epoch):
+        found = self._judge.validation(named)
+        found |= self._by_function(split.valid, split.valid_neg, task)
+        valid, criterion = found[_name(self._metric)], found[_name(self._select)]
+        if all(criterion > earlier for earlier in record.select_by_epoch):
             record.test_metrics = self._judge.test_pairs(self._reported)
             record.test_metrics |= self._by_function(split.test, split.test_neg, task.at_test)
             record.best_epoch, record.valid, self.best_weights = epoch, valid, self._weights()
             record.test = record.test_metrics.get(_name(self._metric), 0.0)
         record.loss_by_epoch.append(loss)
         record.valid_by_epoch.append(valid)
-        record.select_by_epoch.append(merit)
+        record.select_by_epoch.append(criterion)
 
     def _by_function(self, links: Tensor, negatives: Tensor, task: Task) -> dict[str, float]:
         if not callable(self._metric):
@@ -119,5 +118,5 @@ class Job:
 
 
 def _name(metric: Metric) -> str:
-    """A function's is fixed, so that it cannot be taken for one of ours."""
+    """A function is always named "metric", so that it cannot be taken for one of ours."""
     return "metric" if callable(metric) else metric

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._evaluation.split import LinkSplit
 from .._lists.list_evaluation import MOST_SOURCES, K, judge_lists, sample_sources
 from .._lists.lister import Lister
 from .._lists.pair_evaluation import (
@@ -44,13 +43,16 @@ def checked_metric(metric: str) -> str:
     return metric
 
 
-def reported_metrics(metric: str, split: LinkSplit) -> list[str]:
-    """`metric`, then the usual ones for which the split has enough negatives."""
-    if cutoff(checked_metric(metric)) > (
-        fewest := min(split.valid_neg.size(-1), split.test_neg.size(-1))
-    ):
-        raise ValueError(f"{metric} is always 1 with only {fewest} negatives; set another metric")
-    return list(dict.fromkeys([metric, *usual_metrics(split.test_neg.size(-1))]))
+def on_negatives(
+    learner: Learner, metrics: Sequence[str], pos: Tensor, neg: Tensor, task: Task
+) -> dict[str, float]:
+    """Metrics that compare the logits of held-out links with those of their negatives."""
+    scores = learner.score(pos, neg, task=task) if metrics else ()
+    return {name: measure(name, *scores) for name in metrics}
+
+
+def _of_pairs(metrics: Sequence[str]) -> list[str]:
+    return [name for name in metrics if name not in LIST_METRICS]
 
 
 class Judge:
@@ -61,10 +63,17 @@ class Judge:
         self._task, self._split = learner.task, learner.task.split
 
     def reported(self, metric: str) -> list[str]:
-        return reported_metrics(metric, self._split)
+        """`metric`, then the usual ones for which the split has enough negatives."""
+        fewest = min(self._split.valid_neg.size(-1), self._split.test_neg.size(-1))
+        if cutoff(checked_metric(metric)) > fewest:
+            raise ValueError(
+                f"{metric} is always 1 with only {fewest} negatives; set another metric"
+            )
+        return list(dict.fromkeys([metric, *usual_metrics(self._split.test_neg.size(-1))]))
 
     def validation(self, metrics: Sequence[str]) -> dict[str, float]:
-        found = self._on_pairs(metrics, self._split.valid, self._split.valid_neg, self._task)
+        pairs = self._split.valid, self._split.valid_neg
+        found = on_negatives(self._learner, _of_pairs(metrics), *pairs, self._task)
         if on_lists := [name for name in metrics if name in LIST_METRICS]:
             held, candidates = self._validation_lists
             lists = Candidates(candidates, *self._learner.score(candidates))
@@ -72,20 +81,20 @@ class Judge:
         return found
 
     def test_pairs(self, metrics: Sequence[str]) -> dict[str, float]:
-        return self._on_pairs(metrics, self._split.test, self._split.test_neg, self._task.at_test)
+        pairs = self._split.test, self._split.test_neg
+        return on_negatives(self._learner, _of_pairs(metrics), *pairs, self._task.at_test)
 
     def test_lists(self, metrics: Sequence[str]) -> dict[str, float]:
         """The figures of `evaluate --model`, but for the order of ties."""
         return self._on_lists(self.model(self._task.at_test))
 
     def baselines(self, metrics: Sequence[str]) -> dict[str, dict[str, float]]:
-        """On the test links. Where they are no baselines, two walks are judged by lists alone."""
+        """On the test links. `l3` and `rp3beta` are always among them, if only by their lists."""
         pos, neg = (part.numpy(force=True) for part in (self._split.test, self._split.test_neg))
-        on_pairs = [name for name in metrics if name not in LIST_METRICS]
         usual, found = baselines(self._task.graph.kind), {}
         for name in dict.fromkeys([*usual, "l3", "rp3beta"]):
             lister = Lister(self._task.at_test.snapshot, ScorerModel(NAMED[name]))
-            found[name] = judge_pairs(lister, pos, neg, on_pairs) if name in usual else {}
+            found[name] = judge_pairs(lister, pos, neg, _of_pairs(metrics)) if name in usual else {}
             found[name] |= self._on_lists(lister.model)
         return found
 
@@ -95,13 +104,6 @@ class Judge:
         if self._proposed:
             return FunctionModel(score)
         return FunctionModel(score, SCORERS_BEST, NAMED[usual_scorer(task.graph.kind)])
-
-    def _on_pairs(
-        self, metrics: Sequence[str], pos: Tensor, neg: Tensor, task: Task
-    ) -> dict[str, float]:
-        wanted = [name for name in metrics if name not in LIST_METRICS]
-        scores = self._learner.score(pos, neg, task=task) if wanted else ()
-        return {name: measure(name, *scores) for name in wanted}
 
     def _on_lists(self, model: Model) -> dict[str, float]:
         """Validation links are passed over, as neither hit nor miss."""

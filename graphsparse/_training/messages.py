@@ -153,21 +153,22 @@ class Messages:
         return {"sizes": self.sizes, "blocks": self.blocks, "is_mutual": self.is_mutual}
 
 
-def mirrors(messages: Messages, count: int) -> Tensor:
+def mirror_relations(messages: Messages, count: int) -> Tensor:
     """For each of `count` relations, the one that holds just its links backwards, or -1.
 
-    A symmetric relation is its own mirror. Edge types named with `rev_` count without a look.
+    A symmetric relation is its own mirror. Edge types named with `rev_` are taken at their word.
     """
     (u, relation, v), size = messages.links.unique(dim=1).cpu(), len(messages)
-    marks = []
+    # A sum of hashes stands for each relation's set of links, forwards and then backwards.
+    digests = []
     for keys in u * size + v, v * size + u:
         mixed = (keys + 1) * 0x2D358DCCAA6C78A5
         mixed = (mixed ^ mixed >> 29) * 0x4CF5AD432745937F
-        marks.append(keys.new_zeros(count).index_add_(0, relation, mixed ^ mixed >> 32).tolist())
-    by_mark = {mark: r for r, mark in enumerate(marks[0]) if mark}
+        digests.append(keys.new_zeros(count).index_add_(0, relation, mixed ^ mixed >> 32).tolist())
+    by_digest = {digest: r for r, digest in enumerate(digests[0]) if digest}
     found = [
-        r if mark == own != 0 else by_mark.get(mark, -1)
-        for r, (own, mark) in enumerate(zip(*marks, strict=True))
+        r if digest == own != 0 else by_digest.get(digest, -1)
+        for r, (own, digest) in enumerate(zip(*digests, strict=True))
     ]
     types = list(messages.blocks) if messages.is_hetero else []
     for r, (source, name, target) in enumerate(types):

@@ -22,7 +22,7 @@ _MOST_SHARED = 8
 _BUCKETS = 1 << 18
 
 
-class Sample(NamedTuple):
+class SampledGraph(NamedTuple):
     """Nodes are numbered as in `n_id`. The values of `adj` make each row sum to its degree."""
 
     n_id: Tensor
@@ -92,14 +92,16 @@ class MiniBatchModel(nn.Module):
             sample = self._sample(adj_t, near.n_id, hidden.flip(0), hops)
         return self._encode(x, sample, len(near.n_id)), near.adj
 
-    def _sample(self, adj: Tensor, seeds: Tensor, hidden: Tensor, hops: Sequence[int]) -> Sample:
+    def _sample(
+        self, adj: Tensor, seeds: Tensor, hidden: Tensor, hops: Sequence[int]
+    ) -> SampledGraph:
         mutual, rowptr = self._task.mutual, adj.crow_indices()
         found = sample_subgraph(adj, seeds, hops, exclude=hidden, undirected=mutual)
         degrees = rowptr[found.n_id + 1] - rowptr[found.n_id]
         degrees -= _lost_degrees(found.n_id, hidden.flatten() if mutual else hidden[0])
-        return Sample(found.n_id, _with_degrees(found.adj, degrees))
+        return SampledGraph(found.n_id, _with_degrees(found.adj, degrees))
 
-    def _encode(self, x: Tensor | None, sample: Sample, count: int) -> Tensor:
+    def _encode(self, x: Tensor | None, sample: SampledGraph, count: int) -> Tensor:
         """The vectors of the first `count` nodes."""
         n_id = sample.n_id
         if x is not None:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .._graph.convert import from_edge_index, to_edge_index
 from ..nn import DegreeEncoder, NCNEncoder, SpectralEncoder
-from .calls import as_one, encode_messages, parameters_of, takes_matrix
+from .calls import encode_messages, joined_features, parameters_of, takes_matrix
 from .messages import Messages
 from .task import Seen, matrix_of
 
@@ -83,7 +83,7 @@ class LinkModel(nn.Module):
         own = self.encoders["own"] if "own" in self.encoders else None  # noqa: SIM401
         if isinstance(seen, Messages) and own is not None and not takes_matrix(own):
             return encode_messages(own, x, seen, self.feature_scale.dtype)
-        adj_t, x = self.adj_t(matrix_of(seen)), as_one(x)
+        adj_t, x = self.adj_t(matrix_of(seen)), joined_features(x)
         first, *rest = (
             _as_trained(encoder, x, adj_t, n_id, self.own_nodes)
             if name == "own" and self.own_nodes and n_id is not None
@@ -96,9 +96,8 @@ class LinkModel(nn.Module):
         """The relations of `[3, B]` links go to a predictor that has the parameter `edge_type`."""
         relations = {}
         if len(pairs) == 3:
-            relations = (
-                {"edge_type": pairs[1]} if "edge_type" in parameters_of(self.predictor) else {}
-            )
+            if "edge_type" in parameters_of(self.predictor):
+                relations["edge_type"] = pairs[1]
             pairs = pairs[::2].contiguous()
         logits = self.predictor(h, matrix_of(seen), pairs, **relations)
         if logits.shape not in (pairs.shape[1:], (pairs.size(1), 1)):

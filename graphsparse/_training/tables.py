@@ -13,7 +13,7 @@ from ..io._spelling import as_index, spell
 
 
 @dataclass(frozen=True, eq=False)
-class Names:
+class TableNames:
     """The nodes of a table, and the columns by which later tables are read."""
 
     nodes: NodeNames

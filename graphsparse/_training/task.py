@@ -15,8 +15,8 @@ from .._graph.convert import from_edge_index, to_edge_index
 from .._graph.edges import remove_edges
 from .._graph.graph import Graph
 from .._graph.view import view
-from .given import Given, kind_of
-from .messages import Messages, mirrors
+from .given import Given, kind_of, with_valid
+from .messages import Messages, mirror_relations
 
 #: What a model sees: one square matrix in CSR layout, or edges with attributes and types.
 Seen: TypeAlias = Tensor | Messages
@@ -32,17 +32,17 @@ class Task:
         x: Any,
         device: torch.device,
         non_links: Any = None,
-        joins: bool = False,
+        valid_at_test: bool = False,
     ) -> None:
         self.given = given = given if isinstance(given, Given) else Given(given)
-        self.split, self.x, self._joins = (split := given.split), x, joins
+        self.split, self.x, self._valid_at_test = (split := given.split), x, valid_at_test
         self.links = (split.train if given.targets is None else given.targets).to(device)
         self.is_typed, kind, known = len(self.links) == 3, kind_of(split), split.train.to(device)
         self._stages = [messages.to(device) for messages in given.stages]
         if self.is_typed:
             parts = split.train, split.valid, split.test, self._stages[1].links
             self.num_relations = 1 + max(int(links[1].max()) for links in parts if links.numel())
-            self.mirror = mirrors(self._stages[1], self.num_relations).to(device)
+            self.mirror = mirror_relations(self._stages[1], self.num_relations).to(device)
             self.graph = self.typed_graph(known)
         else:
             self.graph = Graph(
@@ -51,7 +51,7 @@ class Task:
         if split.undirected:  # a model must not tell links from negatives by the order of the ends
             is_turned = (self.links[0] + self.links[-1]) % 2 == 1
             self.links = torch.where(is_turned, self.links.flip(0), self.links)
-        #: Given all training links.
+        #: What the model sees when no training link is hidden.
         self.seen: Seen = self._stages[1] if self._stages else square(self.graph)
         pairs = split.train[:2, :0] if non_links is None else non_links
         self.non_links = torch.stack(as_pairs(pairs, "non_links", self.graph.shape)).cpu().numpy()
@@ -65,10 +65,9 @@ class Task:
     @cached_property
     def at_test(self) -> "Task":
         """Itself or, if the validation links then join the graph, the task that knows them."""
-        if not self._joins:
+        if not self._valid_at_test:
             return self
-        split = replace(self.split, train=torch.cat([self.split.train, self.split.valid], dim=1))
-        given = self.given._replace(split=split, stages=self.given.stages[-1:] * 2)
+        given = self.given._replace(split=with_valid(self.split), stages=self.given.stages[-1:] * 2)
         return Task(given, self.x, self.graph.device, torch.from_numpy(self.non_links))
 
     def typed_graph(self, links: Tensor) -> Graph:
@@ -88,7 +87,9 @@ class Task:
 
     def joined(self, links: Tensor, graph: Graph | Messages | None = None) -> Tensor:
         """Pairs or links as a model numbers them, on this graph or another."""
-        own: Any = self.seen if graph is None and self.given.edge_type else graph or self.graph
+        own: Any = graph
+        if graph is None:
+            own = self.seen if self.given.edge_type else self.graph
         if not isinstance(own, Messages):
             return joined(own, links)
         first, second = own.offsets(self.given.edge_type)
@@ -113,13 +114,12 @@ class Task:
         keys, slots = self._slots
         wanted = self._keys(self.joined(batch))
         at = torch.searchsorted(keys, wanted).clamp_(max=len(keys) - 1)
-        is_hidden = torch.zeros_like(keys, dtype=torch.bool).index_fill_(
-            0, at[keys[at] == wanted], True
-        )
+        is_hidden = torch.zeros_like(keys, dtype=torch.bool)
+        is_hidden.index_fill_(0, at[keys[at] == wanted], True)
         return self._stages[0].where(~is_hidden[slots])
 
     def seen_like(self, adj: Any) -> tuple[Seen, Graph | Messages, tuple[int, int]]:
-        """A user's graph for a model, what numbers its pairs, and their shape."""
+        """Of a user's graph: what the model sees, `joined`'s `graph`, and the pairs' bounds."""
         if hasattr(adj, "edge_stores") and isinstance(own := self.seen, Messages):
             seen = Messages.of_pyg(adj, own.is_mutual).to(self.graph.device)
             if (list(seen.sizes), list(seen.blocks)) != (list(own.sizes), list(own.blocks)):
@@ -166,9 +166,9 @@ class Task:
             keys = self._keys(links)
         elif self.given.edge_type is None:
             keys = self._keys(links[::2])
-        else:  # other edge types are evidence, but for the one that mirrors the targets'
+        else:  # other edge types are evidence, except the one that mirrors the targets'
             own = list(messages.blocks).index(self.given.edge_type)
-            mirror = int(mirrors(self._stages[1], len(messages.blocks))[own])
+            mirror = int(mirror_relations(self._stages[1], len(messages.blocks))[own])
             pairs = links[::2].where((links[1] != mirror) | (mirror == own), links[::2].flip(0))
             keys = self._keys(pairs).where((links[1] == own) | (links[1] == mirror), -1)
         keys, slots = torch.cat([keys.new_full((1,), -1), keys]).unique(return_inverse=True)

@@ -33,7 +33,7 @@ from .model import LinkModel
 from .model_file import MODEL_FORMAT, describe_model, is_embedding, restore_model
 from .negatives import NegativeSampler, as_sampler
 from .seeds import RandomStream
-from .tables import Names
+from .tables import TableNames
 from .task import Task
 from .typed_judge import TypedJudge
 
@@ -111,18 +111,20 @@ class Trainer:
     ) -> None:
         ranks = Ranks.current(_first_parameter(encoder, predictor).device)
         seed = ranks.from_leader(lambda: as_count(seed, "seed"))
-        self._names: Names | None = None
-        scales, joins, given = False, bool(valid_at_test), split
+        self._names: TableNames | None = None
+        scales, joins_valid, given = False, bool(valid_at_test), split
         if isinstance(split, LinkSplit):
-            check_split(split, True)
-            given = of_split(split, joins)
+            check_split(split, repeats=True)  # its shapes now, and its leaks below
+            given = of_split(split, joins_valid)
         elif is_pyg_split(split):
-            (given, own), joins = of_pyg(split, valid_at_test), valid_at_test is not False
-            x = own if x is None else x
+            joins_valid = valid_at_test is not False
+            given, features = of_pyg(split, joins_valid)
+            x = features if x is None else x
         elif not isinstance(split, Given):
             edges = read_edges(split, weight=None if isinstance(split, EdgeList | Graph) else False)
-            given, self._names = of_table(edges, seed, joins), Names(edges.nodes, edges.columns)
-            if not given.stages or not attributes_for(_own(encoder), given.stages[0]):
+            given = of_table(edges, seed, joins_valid)
+            self._names = TableNames(edges.nodes, edges.columns)
+            if not given.stages or not attributes_for(_first_encoder(encoder), given.stages[0]):
                 given = Given(given.split)
             non_links = torch.from_numpy(edges.non_links.pairs) if non_links is None else non_links
             x = edges.features if x is None else x
@@ -130,9 +132,9 @@ class Trainer:
         check_split(split := given.split, repeats)
         if neighbors is not None and given.stages:
             given = _for_mini_batches(given, encoder)
-        if joins and len(given.stages) == 2:
+        if joins_valid and len(given.stages) == 2:
             raise ValueError("this split was saved without its graph for valid_at_test")
-        task = Task(given, x, ranks.device, non_links, joins)
+        task = Task(given, x, ranks.device, non_links, joins_valid)
         if task.is_typed and task.non_links.size:
             raise ValueError("non_links are pairs, and do not go with links that have relations")
         check_features(x, task.seen)
@@ -164,7 +166,7 @@ class Trainer:
         self._options: dict[str, Any] = {"loss": loss, "negatives": negatives, "lr_decay": lr_decay}
         self._options |= {"batch_size": batch_size, "neighbors": neighbors, "missing": missing}
         self._options |= {"repeats": repeats, "bfloat16": bfloat16, "seed": seed}
-        self._options["valid_at_test"] = joins
+        self._options["valid_at_test"] = joins_valid
         self._options["non_links"] = torch.from_numpy(task.non_links)
 
     @property
@@ -225,11 +227,8 @@ class Trainer:
         if self._names is not None and adj is None:
             pairs, x = self._names.pairs(pairs), self._names.features(x)
         seen, graph, shape = (task.seen, None, None) if adj is None else task.seen_like(adj)
-        x = (
-            features_of(adj, seen)
-            if x is None and graph is seen and isinstance(seen, Messages)
-            else x
-        )
+        if x is None and isinstance(graph, Messages):  # `adj` is PyG's data
+            x = features_of(adj, graph)
         check_features(task.x if x is None else x, seen)
         x = learner.x if x is None else learner.model.prepare(x)
         pairs = task.joined(task.checked(pairs, "pairs", shape), graph)
@@ -325,7 +324,7 @@ class Trainer:
                 stored[name] = _not_saved
         trainer = cls(model, model.predictor, **stored | options)
         if "split" not in options and saved["table"] is not None:
-            trainer._names = Names.restored(saved["table"])
+            trainer._names = TableNames.restored(saved["table"])
         return trainer
 
 
@@ -359,13 +358,13 @@ def _first_parameter(encoder: nn.Module, predictor: nn.Module) -> Tensor:
     return parameters[0]
 
 
-def _own(encoder: nn.Module) -> nn.Module:
-    """The first encoder, also within a model from a config or a file."""
+def _first_encoder(encoder: nn.Module) -> nn.Module:
+    """The encoder itself, or the first of a model that came from a config or a file."""
     return next(iter(encoder.encoders.values())) if isinstance(encoder, LinkModel) else encoder
 
 
 def _for_mini_batches(given: Given, encoder: nn.Module) -> Given:
-    messages, own = given.stages[0], _own(encoder)
+    messages, own = given.stages[0], _first_encoder(encoder)
     if messages.is_hetero or len(given.split.train) == 3 or attributes_for(own, messages):
         raise ValueError(
             "neighbors samples a graph without types, relations or attributes; for mini-batches "

@@ -12,15 +12,15 @@ from .._graph.graph import Graph
 from .._lists.list_evaluation import MOST_SOURCES, K
 from .._lists.pair_evaluation import cutoff, measure
 from ..scorers._operations import Candidates
-from .judge import LIST_METRICS, checked_metric
+from .judge import LIST_METRICS, checked_metric, on_negatives
 from .learner import Learner
-from .task import Task
 
 #: From `[3, B]` links to their scores.
 _Score = Callable[[Tensor], Tensor]
-_ON_NEGATIVES = "auc", "ap"
 #: After each epoch, so many links are ranked that they make about this many pairs.
-_VALIDATION_PAIRS, _FEWEST_LINKS = 4_000_000, 200
+_VALIDATION_PAIRS = 4_000_000
+#: However large the graph, at least this many links are ranked.
+_FEWEST_LINKS = 200
 #: This many pairs are scored at a time.
 _PAIRS = 1 << 19
 
@@ -38,26 +38,22 @@ class TypedJudge:
 
     def validation(self, metrics: Sequence[str]) -> dict[str, float]:
         task, split = self._task, self._split
-        found = self._on_negatives(metrics, split.valid, split.valid_neg, task)
+        found = on_negatives(self._learner, _of_pairs(metrics), split.valid, split.valid_neg, task)
         most = max(_VALIDATION_PAIRS // task.graph.shape[1], _FEWEST_LINKS)
-        return found | self._ranked(
-            metrics, self._learner.scorer(task), split.valid, most, task.graph
-        )
+        score = self._learner.scorer(task)
+        return found | self._ranked(metrics, score, split.valid, most, task.graph)
 
     def test_pairs(self, metrics: Sequence[str]) -> dict[str, float]:
-        return self._on_negatives(
-            metrics, self._split.test, self._split.test_neg, self._task.at_test
-        )
+        pairs = self._split.test, self._split.test_neg
+        return on_negatives(self._learner, _of_pairs(metrics), *pairs, self._task.at_test)
 
     def test_lists(self, metrics: Sequence[str]) -> dict[str, float]:
         return self._on_test(self._learner.scorer(self._task.at_test), metrics)
 
     def baselines(self, metrics: Sequence[str]) -> dict[str, dict[str, float]]:
         """Popularity: how many links of its relation each end has."""
-        train, count = (
-            self._task.at_test.split.train.to(self._task.graph.device),
-            self._task.num_relations,
-        )
+        train = self._task.at_test.split.train.to(self._task.graph.device)
+        count = self._task.num_relations
         tables = [(train[end] * count + train[1]).sort().values for end in (0, 2)]
 
         def popularity(links: Tensor) -> Tensor:
@@ -72,7 +68,7 @@ class TypedJudge:
         pos, neg = (
             popularity(x.to(train.device)) for x in (self._split.test, self._split.test_neg)
         )
-        found = {name: measure(name, pos, neg) for name in metrics if name in _ON_NEGATIVES}
+        found = {name: measure(name, pos, neg) for name in _of_pairs(metrics)}
         return {"popularity": found | self._on_test(popularity, metrics)}
 
     def lists(self, questions: Tensor, k: int) -> Candidates:
@@ -85,17 +81,10 @@ class TypedJudge:
         metrics = [*metrics, *LIST_METRICS]
         return self._ranked(metrics, score, self._split.test, MOST_SOURCES, earlier)
 
-    def _on_negatives(
-        self, metrics: Sequence[str], pos: Tensor, neg: Tensor, task: Task
-    ) -> dict[str, float]:
-        wanted = [name for name in metrics if name in _ON_NEGATIVES]
-        scores = self._learner.score(pos, neg, task=task) if wanted else ()
-        return {name: measure(name, *scores) for name in wanted}
-
     def _ranked(
         self, metrics: Sequence[str], score: _Score, held: Tensor, most: int, earlier: Graph
     ) -> dict[str, float]:
-        """Of a uniform sample of at most so many links. Lists leave out the `earlier` ones."""
+        """Of a uniform sample of at most `most` links. Lists leave out the `earlier` ones."""
         generator, found = torch.Generator().manual_seed(self._learner.seed), {}
         held = held.to(earlier.device)
         some = held[:, torch.randperm(held.size(1), generator=generator)[:most]]
@@ -109,9 +98,8 @@ class TypedJudge:
                 ]
             )
             for name in on_ranks:
-                found[name] = float(
-                    (1 / ranks if name == "mrr" else ranks <= cutoff(name)).double().mean()
-                )
+                each = 1 / ranks if name == "mrr" else ranks <= cutoff(name)
+                found[name] = float(each.double().mean())
         if on_lists := [name for name in LIST_METRICS if name in metrics]:
             count = self._task.num_relations
             links, scores = self._best(score, some[:2].unique(dim=1), K, earlier)
@@ -128,9 +116,9 @@ class TypedJudge:
         links, values = [questions.new_empty(3, 0)], [torch.empty(0, device=questions.device)]
         for at, scores in self._answers(score, questions):
             every = _with_all_nodes(questions[:, at], scores.size(1))
-            is_old = has_edges(known, every) | (
-                (every[0] == every[2]) & (known.kind != "bipartite")
-            )
+            is_old = has_edges(known, every)
+            if known.kind != "bipartite":
+                is_old |= every[0] == every[2]
             scores = scores.masked_fill(is_old.view_as(scores), -torch.inf)
             best, nodes = (x[:, :k] for x in scores.sort(dim=1, descending=True, stable=True))
             found = torch.cat([questions[:, at, None].expand(-1, -1, nodes.size(1)), nodes[None]])
@@ -149,22 +137,23 @@ class TypedJudge:
             if is_backward:
                 every = torch.stack([every[2], ~every[1], every[0]])
             if links is not None and links.node_ptr is not None and links.end_types is not None:
-                wanted = links.end_types[every[1], int(not is_backward)]
-                is_allowed = (answer >= links.node_ptr[wanted]) & (
-                    answer < links.node_ptr[wanted + 1]
-                )
+                wanted, ptr = links.end_types[every[1], int(not is_backward)], links.node_ptr
+                is_allowed = (answer >= ptr[wanted]) & (answer < ptr[wanted + 1])
             own = score(every[:, is_allowed])
             scores = own.new_full(is_allowed.shape, -torch.inf).masked_scatter_(is_allowed, own)
             yield slice(start, start + step), scores.view(-1, size)
 
     def _links(self, *parts: str) -> Tensor:
-        return torch.cat([getattr(self._split, x) for x in parts], dim=1).to(
-            self._task.graph.device
-        )
+        links = torch.cat([getattr(self._split, x) for x in parts], dim=1)
+        return links.to(self._task.graph.device)
 
     @cached_property
     def _known(self) -> Graph:
         return self._task.typed_graph(self._links("train", "valid", "test"))
+
+
+def _of_pairs(metrics: Sequence[str]) -> list[str]:
+    return [name for name in metrics if name in ("auc", "ap")]
 
 
 def _with_all_nodes(questions: Tensor, size: int) -> Tensor:

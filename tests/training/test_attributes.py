@@ -218,6 +218,22 @@ def test_validation_links_can_join_the_graph_for_the_test(source, joins):
     assert result["test"] == pytest.approx(gs.metrics.roc_auc(*scores))
 
 
+@pytest.mark.parametrize("transform", [SplitLinks, RandomLinkSplit])
+@pytest.mark.parametrize("train_negatives", [False, True])
+@pytest.mark.parametrize("disjoint", [0, 0.3])
+def test_links_of_every_class_are_learned_from(transform, train_negatives, disjoint):
+    """Only a part with negatives has its classes raised, so in another 0 is a class of links."""
+    data = Data(x=torch.eye(N), edge_index=weighted().edge_index)
+    data.edge_label = data.edge_index.sum(0) % 3
+    options = {"add_negative_train_samples": train_negatives, "disjoint_train_ratio": disjoint}
+    parts = transform(is_undirected=True, **options)(data)
+    expected = parts[0].edge_label_index
+    expected = expected[:, : expected.size(1) // 2] if train_negatives else expected
+    trainer = gs.Trainer(GraphSAGE(N, 8, 1), gs.nn.ProductPredictor(8), parts, batch_size=1000)
+    ((_, _, learned),) = steps_of(trainer)
+    assert rows(learned.sort(dim=0).values) == rows(expected.sort(dim=0).values)
+
+
 def test_a_plain_data_trains_in_mini_batches_and_the_rest_is_refused_clearly():
     plain = SplitLinks()(Data(x=torch.eye(N), edge_index=weighted().edge_index))
     head = gs.nn.NCNPredictor(32)
