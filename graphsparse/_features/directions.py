@@ -1,4 +1,4 @@
-"""What directions add."""
+"""The features of a directed graph."""
 
 import copy
 from collections.abc import Iterator

@@ -64,11 +64,8 @@ class FeatureSimilarity:
         if self._like_cold.nnz:
             owner, linked, _ = patches.rows_of(self._knn.net.out, sources)
             shape = len(sources), self._knn.net.size
-            votes = (
-                (sp.csr_array((np.ones(len(owner)), (owner, linked)), shape) @ self._like_cold)
-                .sorted_indices()
-                .tocoo()
-            )
+            links = sp.csr_array((np.ones(len(owner)), (owner, linked)), shape)
+            votes = (links @ self._like_cold).sorted_indices().tocoo()
             best = best_of_each(votes.row.astype(np.int64), votes.data, k // 2)
             yield np.stack([sources[votes.row[best]], self._cold[votes.col[best]]])
         if not self._bipartite:

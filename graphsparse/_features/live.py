@@ -11,15 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from .._graph.network import network
-from .._graph.view import view
 from .._kernels.interface.walks import Network
 from ..io._links import Array, Links
 from .changes import Changes
 from .contacts import Contacts
 from .node_vectors import NodeVectors
 from .scoring import Walkable
-from .snapshot import FeatureGroup, Snapshot, in_units
+from .snapshot import FeatureGroup, InMemory, Snapshot, in_units
 from .structure import Structure
 
 #: Changes are merged once they are this share of the rows, or this many times their square root.
@@ -28,15 +26,12 @@ _SHARE, _ROOTS = 0.01, 8
 
 def changed(snapshot: Snapshot, rows: Links, is_removal: bool = False) -> Snapshot:
     """With further rows, whose shape may be larger, or without their pairs."""
-    base, changes = (
-        (snapshot.base, snapshot.changes) if isinstance(snapshot, Live) else (snapshot, None)
-    )
+    live = snapshot if isinstance(snapshot, Live) else None
+    base, changes = (live.base, live.changes) if live else (snapshot.merged, None)
     if base.can_change:
         last = base.links[-1:] if changes is None or not len(changes.rows) else changes.rows[-1:]
         if (own := as_changes(last, rows, is_removal)) is not None:
-            if changes is None:
-                changes = Changes(own[:0], np.zeros(0, bool), base.sided)
-            changes = changes.followed_by(own, is_removal)
+            changes = (changes or Changes.none(own[:0], base.sided)).followed_by(own, is_removal)
             is_few = are_few(len(changes.rows), len(base.links))
             if is_few and np.less_equal(rows.shape, base.roomy.shape).all():
                 return Live(base, changes)
@@ -48,15 +43,13 @@ def changed(snapshot: Snapshot, rows: Links, is_removal: bool = False) -> Snapsh
 class Live(Snapshot):
     """`links`, and whatever else needs the whole graph, come from `merged`."""
 
-    base: Snapshot
-    changes: Changes
-
-    def __init__(self, base: Snapshot, changes: Changes) -> None:
-        same = "budget", "max_neighbors", "device", "weight_unit"
-        vars(self).update({name: getattr(base, name) for name in same}, base=base, changes=changes)
+    def __init__(self, base: InMemory, changes: Changes) -> None:
+        self.base, self.changes = base, changes
+        self.budget, self.max_neighbors = base.budget, base.max_neighbors
+        self.device, self.weight_unit = base.device, base.weight_unit
 
     @cached_property
-    def merged(self) -> Snapshot:
+    def merged(self) -> InMemory:
         changes = self.changes
         links = replace(self.base.links, shape=changes.rows.shape)
         for run in changes.runs():
@@ -73,9 +66,6 @@ class Live(Snapshot):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.merged.__reduce__()
-
-    def of(self, links: Links) -> Snapshot:
-        return self.merged.of(links)
 
     @cached_property
     def outline(self) -> Links:
@@ -95,10 +85,8 @@ class Live(Snapshot):
 
     @cached_property
     def walkable(self) -> Walkable:
-        graph, rows = self.base.roomy_graph, self.changes.rows
-        way: Any = "forward" if rows.kind == "directed" else "both"
-        net = self.changes.network(network(view(graph)), way, in_units(rows, self.weight_unit))
-        return Walkable(graph, net)
+        weight = in_units(self.changes.rows, self.weight_unit)
+        return self.changes.walkable(self.base.roomy_graph, weight)
 
     @cached_property
     def plain(self) -> Network:

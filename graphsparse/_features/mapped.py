@@ -12,6 +12,7 @@ import numpy as np
 
 from .._evaluation.order import places
 from .._graph import patches, patterns
+from .._graph.containers import Kind
 from .._graph.graph import Graph, around_pattern
 from .._graph.network import network
 from .._graph.view import view
@@ -19,8 +20,9 @@ from .._kernels.interface.walks import Network
 from ..io._links import Array, Links
 from .changes import Changes
 from .directions import Forward
-from .scoring import HUB, NO_PAIRS, Walkable
-from .snapshot import FeatureGroup, Snapshot
+from .pairs import NO_PAIRS
+from .scoring import HUB, Walkable
+from .snapshot import FeatureGroup, InMemory, Snapshot
 from .structure import FeatureBudget, Structure
 from .surroundings import Surroundings
 
@@ -31,14 +33,10 @@ _POPULAR = 1 << 20
 
 
 class Mapped(Snapshot):
-    """`hidden` are links that are taken for absent."""
+    budget = FeatureBudget(False, False, False, False)
 
-    _hidden: Changes | None
-    _whole: "Mapped | None"
-
-    def __init__(self, graph: Graph, cap: int = 0, hidden: Changes | None = None) -> None:
-        own = {"budget": FeatureBudget(False, False, False, False), "max_neighbors": cap}
-        vars(self).update(own, graph=graph, _hidden=hidden, _whole=None)
+    def __init__(self, graph: Graph, cap: int = 0) -> None:
+        self.graph, self.max_neighbors = graph, cap
 
     @property
     def links(self) -> NoReturn:  # type: ignore[override]
@@ -48,7 +46,7 @@ class Mapped(Snapshot):
         )
 
     @property
-    def merged(self) -> Snapshot:
+    def merged(self) -> InMemory:
         return self.links
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,16 +56,12 @@ class Mapped(Snapshot):
         return f"Mapped({self.graph})"
 
     def without(self, pairs: Array) -> "Mapped":
-        whole, rows = self._whole or self, replace(self.outline, pairs=pairs)
-        before = self._hidden or Changes(rows[:0], np.zeros(0, bool), whole.sided)
-        other = Mapped(self.graph, self.max_neighbors, before.followed_by(rows, True))
-        vars(other)["_whole"] = whole
-        return other
+        """With those links taken for absent."""
+        hidden = Changes.none(self.outline, self.sided)
+        return _Hiding(self, hidden, self.max_neighbors).without(pairs)
 
     def capped(self, cap: int) -> "Mapped":
-        other = Mapped(self.graph, cap, self._hidden)
-        vars(other)["_whole"] = self._whole
-        return other
+        return Mapped(self.graph, cap)
 
     def sampled_sources(self, most: int, links: int, rng: np.random.Generator) -> Array:
         """Ascending: `most` of them at random, or fewer if they have about so many `links`."""
@@ -89,22 +83,16 @@ class Mapped(Snapshot):
 
     @property
     def walkable(self) -> Walkable:
-        if self._hidden is None:
-            return Walkable(self.graph)
-        way: Any = "forward" if self.outline.kind == "directed" else "both"
-        return Walkable(self.graph, self._hidden.network(network(view(self.graph)), way))
+        return Walkable(self.graph)
 
     @cached_property
     def _sided_graph(self) -> Graph:
-        return around_pattern(
-            view(self.graph).pattern, "undirected" if self.outline.undirected else "bipartite"
-        )
+        kind: Kind = "undirected" if self.outline.undirected else "bipartite"
+        return around_pattern(view(self.graph).pattern, kind)
 
     @cached_property
     def sided(self) -> Network:
-        if self._whole is None or self._hidden is None:
-            return network(view(self._sided_graph))
-        return self._hidden.network(self._whole.sided)
+        return network(view(self._sided_graph))
 
     @property
     def plain(self) -> Network:
@@ -120,8 +108,6 @@ class Mapped(Snapshot):
 
     @cached_property
     def structure(self) -> Structure:
-        if self._whole is not None and self._hidden is not None:
-            return self._whole.structure.after(self._hidden)
         return Structure(self._sided_graph, self.budget, self.max_neighbors, self._cut_short)
 
     def _cut_short(self, net: Network, cap: int) -> Surroundings:
@@ -137,16 +123,47 @@ class Mapped(Snapshot):
 
     @cached_property
     def _groups(self) -> list[FeatureGroup]:
-        if self._whole is not None and self._hidden is not None:
-            return [self.structure, *(x.after(self._hidden) for x in self._whole._groups[1:])]
         is_directed = self.outline.kind == "directed"
         return [self.structure, *([Forward(self.graph, self.structure.cap)] if is_directed else [])]
 
     @cached_property
     def _popular(self) -> Array:
-        if self._whole is not None:
-            return self._whole._popular
         degree = self.sided.out.degree.numpy()[self.sided.split :]
         least = np.partition(degree, at := max(len(degree) - _POPULAR, 0))[at]
         nodes = np.flatnonzero(degree >= least)
         return nodes[np.argsort(-degree[nodes], kind="stable")][:_POPULAR]
+
+
+class _Hiding(Mapped):
+    """The `whole` graph, with its `hidden` links patched out."""
+
+    def __init__(self, whole: Mapped, hidden: Changes, cap: int) -> None:
+        super().__init__(whole.graph, cap)
+        self._whole, self._hidden = whole, hidden
+
+    def without(self, pairs: Array) -> Mapped:
+        hidden = self._hidden.followed_by(replace(self.outline, pairs=pairs), is_removal=True)
+        return _Hiding(self._whole, hidden, self.max_neighbors)
+
+    def capped(self, cap: int) -> Mapped:
+        return _Hiding(self._whole, self._hidden, cap)
+
+    @property
+    def walkable(self) -> Walkable:
+        return self._hidden.walkable(self.graph)
+
+    @cached_property
+    def sided(self) -> Network:
+        return self._hidden.network(self._whole.sided)
+
+    @cached_property
+    def structure(self) -> Structure:
+        return self._whole.structure.after(self._hidden)
+
+    @cached_property
+    def _groups(self) -> list[FeatureGroup]:
+        return [self.structure, *(x.after(self._hidden) for x in self._whole._groups[1:])]
+
+    @cached_property
+    def _popular(self) -> Array:
+        return self._whole._popular

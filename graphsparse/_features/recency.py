@@ -46,7 +46,8 @@ class Recency:
         self._later: list[tuple[Array, Array]] = []
 
     def after(self, changes: Changes) -> Self:
-        rows, other, _ = changes.rows, copy.copy(self), self._busiest
+        rows, other = changes.rows, copy.copy(self)
+        other._busiest = self._busiest  # sorted once, for all copies
         other._shift = len(rows) / len(self._links)
         is_new = np.zeros(len(rows))
         is_new[firsts(rows.key(rows.pairs))] = 1
@@ -102,7 +103,9 @@ class Recency:
 def _tables(links: Links, age: Array, is_new: Array) -> list[Array]:
     """A row for each of _NAMES, for the sources and for the targets."""
     by_span = {span: fading(age, span) for span in set(_SUMS.values())}
-    weights = [by_span[x] * (is_new if name[0] == "l" else 1) for name, x in _SUMS.items()]
+    weights = [
+        by_span[x] * (is_new if name.startswith("links") else 1) for name, x in _SUMS.items()
+    ]
 
     def table(ends: Array, size: int) -> Array:
         found = np.zeros((len(_NAMES), size))

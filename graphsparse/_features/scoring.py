@@ -1,5 +1,6 @@
 """The scorers on NumPy arrays, with results that do not depend on the batch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -16,9 +17,9 @@ from ..scorers._named import Method, as_scorers
 from ..scorers._operations import best_targets, pair_scores
 from ..scorers._scorer import Query
 from ..scorers._walks import Katz, SumOfWalks, damped_terms
+from .pairs import NO_PAIRS
 
 Features: TypeAlias = dict[str, Array]
-NO_PAIRS = np.zeros((2, 0), np.int64)
 
 #: Sample hubs if any degree exceeds this.
 HUB = 5000
@@ -57,6 +58,11 @@ class Walkable(NamedTuple):
     patched: Network | None = None  # see `Query`
 
 
+def as_table(features: Features, names: Sequence[str]) -> Array:
+    """float32 `[F, B]`, with a row for each name."""
+    return np.array([features[name] for name in names], np.float32)
+
+
 def scores(edges: Walkable, pairs: Array, cap: int = 0, **methods: Method) -> Features:
     u, v = torch.from_numpy(np.ascontiguousarray(pairs)).to(edges.graph.device)
     query = Query(view(edges.graph), cap=cap, precise=True, patched=edges.patched)
@@ -78,10 +84,8 @@ def lists(
         owner, targets, _ = patches.rows_of(patched.out, sources)
         blocked.append(np.stack([sources[owner], targets - patched.split]))
     query = Query(view(graph), cap=cap, patched=patched)
-    rows, patterns = (
-        torch.from_numpy(sources).to(graph.device),
-        (_pattern(x, graph) for x in blocked),
-    )
+    rows = torch.from_numpy(sources).to(graph.device)
+    patterns = (_pattern(x, graph) for x in blocked)
     found = best_targets(query, as_scorers(method), rows, k, *patterns)
     counts, targets, values = (x.numpy(force=True) for x in found)
     return np.stack([sources.repeat(counts), targets]), values.astype(np.float32)

@@ -1,5 +1,6 @@
 """One state of a graph, with the candidates and the features of its pairs."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
@@ -23,8 +24,9 @@ from .contacts import Contacts
 from .directions import Directions
 from .feature_similarity import FeatureSimilarity
 from .node_vectors import NodeVectors
+from .pairs import NO_PAIRS, counts_from, ordered_keys
 from .recency import Recency, ages, fading
-from .scoring import NO_PAIRS, Asked, Features, Walkable
+from .scoring import Asked, Features, Walkable
 from .structure import FeatureBudget, Structure
 from .weights import Weights
 
@@ -46,7 +48,7 @@ LIVE_ROWS, _ROOM, _SPARE = 5000, 0.01, 64
 
 
 class FeatureGroup(Protocol):
-    """A new group is a file with such a class, and an entry in `Snapshot._groups`."""
+    """A new group is a file with such a class, and an entry in `InMemory._groups`."""
 
     def candidates(self, sources: Array, k: int) -> Iterator[Array]:
         """Pairs `[2, K]` that its features favour, about `k` for each source."""
@@ -58,9 +60,8 @@ class FeatureGroup(Protocol):
         """A copy for the changed graph, made at the cost of the changes."""
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """Each part is built at its first use.
+class Snapshot(ABC):
+    """What a model asks of a graph, wherever that is held. Each part is built at its first use.
 
     Attributes:
         max_neighbors: walks leave a node by a sample of at most this many edges; 0 for all.
@@ -76,6 +77,56 @@ class Snapshot:
     device: torch.device | str = "cpu"
     weight_unit: float | None = None
 
+    @property
+    @abstractmethod
+    def merged(self) -> "InMemory":
+        """The same graph in memory, with no change pending."""
+
+    @property
+    @abstractmethod
+    def outline(self) -> Links:
+        """No rows, but the links' shape, kind and columns."""
+
+    @property
+    @abstractmethod
+    def size_in_rows(self) -> int:
+        """The number of links or, with times, of events."""
+
+    @property
+    @abstractmethod
+    def walkable(self) -> Walkable:
+        """`graph`, for scorers."""
+
+    @property
+    @abstractmethod
+    def sided(self) -> Network:
+        """Unweighted, with each node of a directed graph once as a source and once as a target."""
+
+    @property
+    @abstractmethod
+    def plain(self) -> Network:
+        """Undirected and unweighted."""
+
+    @property
+    @abstractmethod
+    def turned(self) -> "Snapshot":
+        """With sources and targets swapped."""
+
+    @property
+    @abstractmethod
+    def structure(self) -> Structure:
+        """The first group of features, which every graph has."""
+
+    @property
+    @abstractmethod
+    def _groups(self) -> list[FeatureGroup]:
+        """All groups of features that the graph has."""
+
+    @property
+    @abstractmethod
+    def _popular(self) -> Array:
+        """The targets, by falling degree."""
+
     @staticmethod
     def of_graph(graph: Graph, x: Tensor | None = None) -> "Snapshot":
         """Only a float matrix `x` counts as features; a bipartite graph's rows come first."""
@@ -84,57 +135,26 @@ class Snapshot:
         if x is not None and x.dim() == 2 and x.is_floating_point():
             split = graph.shape[0] * (graph.kind == "bipartite")
             features = NodeVectors.of(x.to_dense().float().numpy(force=True), split)
-        snapshot = Snapshot(links, FeatureBudget.of(links), features, device=graph.device)
+        snapshot = InMemory(links, FeatureBudget.of(links), features, device=graph.device)
         vars(snapshot)["graph"] = graph
         return snapshot
 
     def of(self, links: Links) -> "Snapshot":
         """Other links among the same nodes."""
-        return replace(self, links=links)
+        return replace(self.merged, links=links)
 
     def capped(self, cap: int) -> "Snapshot":
         """With that as its `max_neighbors`."""
-        return replace(self, max_neighbors=cap)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Without what has been built, which is large, and which torch cannot copy."""
-        return Snapshot, tuple(getattr(self, field.name) for field in fields(self))
-
-    @property
-    def merged(self) -> "Snapshot":
-        """The same graph with no change pending, as `Live` may have."""
-        return self
-
-    @cached_property
-    def outline(self) -> Links:
-        """No rows, but the links' shape, kind and columns."""
-        return self.links[:0]
-
-    @property
-    def size_in_rows(self) -> int:
-        return len(self.links)
+        return replace(self.merged, max_neighbors=cap)
 
     @property
     def is_timed(self) -> bool:
         return self.outline.time is not None
 
-    @cached_property
-    def can_change(self) -> bool:
-        is_large = len(self.links) >= LIVE_ROWS
-        return is_large and not self.links.is_mirrored and str(self.device) == "cpu"
-
-    @cached_property
-    def roomy(self) -> Links:
-        """With spare nodes, which later ones take without moving any other."""
-        if len(self.links) < LIVE_ROWS:
-            return self.links
-        m, n = (int(size * (1 + _ROOM)) + _SPARE for size in self.links.shape)
-        vars(links := replace(self.links, shape=(m, n)))["keys"] = self.links.keys
-        return links
-
     @property
     def roomy_vectors(self) -> NodeVectors | None:
-        return self.node_vectors and self.node_vectors.padded(self.roomy.shape)
+        """The node vectors, numbered as in `plain`; see `InMemory.roomy`."""
+        return None
 
     def key(self, pairs: Array) -> Array:
         """One number for each link, however it is asked about."""
@@ -170,72 +190,13 @@ class Snapshot:
         return self.links.graph(in_units(self.links, self.weight_unit)).to(self.device)
 
     @cached_property
-    def roomy_graph(self) -> Graph:
-        return self.roomy.graph(in_units(self.links, self.weight_unit))
-
-    @property
-    def walkable(self) -> Walkable:
-        """`graph`, for scorers."""
-        return Walkable(self.graph)
-
-    @cached_property
-    def _sided_graph(self) -> Graph:
-        return self.roomy.graph(kind="undirected" if self.links.undirected else "bipartite")
-
-    @cached_property
-    def sided(self) -> Network:
-        """Unweighted, with each node of a directed graph once as a source and once as a target."""
-        return network(view(self._sided_graph))
-
-    @cached_property
-    def plain(self) -> Network:
-        """Undirected and unweighted."""
-        is_directed = self.links.kind == "directed"
-        return network(view(self.roomy.graph(kind="undirected"))) if is_directed else self.sided
-
-    @cached_property
-    def turned(self) -> "Snapshot":
-        """With sources and targets swapped."""
-        links, features = self.links, self.node_vectors
-        if links.undirected:
-            return self
-        if features is not None and features.split:
-            vectors = np.roll(features.vectors, -features.split, axis=0)
-            features = NodeVectors(vectors, links.shape[1])
-        links = replace(links, pairs=links.pairs[::-1].copy(), shape=links.shape[::-1])
-        return replace(self, links=links, node_vectors=features)
-
-    @cached_property
     def contacts(self) -> Contacts:
         return Contacts(self.links)
-
-    @cached_property
-    def structure(self) -> Structure:
-        return Structure(self._sided_graph, self.budget, self.max_neighbors)
 
     @property
     def depth(self) -> int:
         """How many candidates each scorer proposes for a source, at least."""
         return _DEPTH // 2 if self.outline.shape[0] > _MANY_SOURCES else _DEPTH
-
-    @cached_property
-    def _groups(self) -> list[FeatureGroup]:
-        links, net, cap = self.roomy, self.structure.net, self.structure.hub_cap
-        found: list[FeatureGroup] = [self.structure]
-        if links.kind == "directed":
-            found.append(Directions(links, net, self.structure.cap))
-        if links.weight is not None:
-            found.append(Weights("weighted", links, partial(in_units, unit=self.weight_unit), cap))
-        if links.time is not None:
-            age = ages(links.time)
-
-            def freshness(rows: Links) -> Array:
-                return fading(age if rows is links else np.zeros(len(rows)), _RECENT)
-
-            found += [Recency(links, age), Weights("recent", links, freshness, cap)]
-        if (vectors := self.roomy_vectors) is not None:
-            found.append(FeatureSimilarity(links, net, vectors))
-        return found
 
     def prepare(self) -> None:
         """Ranks that share work must build its tables together, before they part."""
@@ -265,18 +226,12 @@ class Snapshot:
     def popular_pairs(self, sources: Array, k: int, excluded: Array) -> Array:
         """As `candidates`, with the most popular targets alone."""
         degree = self.sided.out.degree.numpy()[sources].astype(np.int64)
-        return self._new(
-            [self._with_hubs(sources, k + 1 + degree + counts_from(excluded, sources))], excluded
-        )
+        counts = k + 1 + degree + counts_from(excluded, sources)
+        return self._new([self._with_hubs(sources, counts)], excluded)
 
     def popularity(self, pairs: Array) -> Array:
         """The share of all sources that link to each target."""
         return self.sided.out.degree.numpy()[pairs[1] + self.sided.split] / self.outline.shape[0]
-
-    @cached_property
-    def _popular(self) -> Array:
-        degree = self.sided.out.degree.numpy()[self.sided.split :][: self.links.shape[1]]
-        return np.argsort(-degree, kind="stable")
 
     def _with_hubs(self, sources: Array, counts: Array) -> Array:
         owners = sources.repeat(counts.clip(max=len(self._popular)))
@@ -302,18 +257,115 @@ class Snapshot:
         return table.clip(-1e30, 1e30, out=table), names
 
 
+@dataclass(frozen=True, eq=False)
+class InMemory(Snapshot):
+    """A snapshot that is built from its rows."""
+
+    links: Links
+    budget: FeatureBudget
+    node_vectors: NodeVectors | None = None
+    max_neighbors: int = 0
+    device: torch.device | str = "cpu"
+    weight_unit: float | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what has been built, which is large, and which torch cannot copy."""
+        return InMemory, tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    def merged(self) -> "InMemory":
+        return self
+
+    @cached_property
+    def outline(self) -> Links:
+        return self.links[:0]
+
+    @property
+    def size_in_rows(self) -> int:
+        return len(self.links)
+
+    @cached_property
+    def can_change(self) -> bool:
+        """Whether a few changes can be patched in, as `Live` does."""
+        is_large = len(self.links) >= LIVE_ROWS
+        return is_large and not self.links.is_mirrored and str(self.device) == "cpu"
+
+    @cached_property
+    def roomy(self) -> Links:
+        """With spare nodes, which later ones take without moving any other."""
+        if len(self.links) < LIVE_ROWS:
+            return self.links
+        m, n = (int(size * (1 + _ROOM)) + _SPARE for size in self.links.shape)
+        vars(links := replace(self.links, shape=(m, n)))["keys"] = self.links.keys
+        return links
+
+    @property
+    def roomy_vectors(self) -> NodeVectors | None:
+        return self.node_vectors and self.node_vectors.padded(self.roomy.shape)
+
+    @cached_property
+    def roomy_graph(self) -> Graph:
+        return self.roomy.graph(in_units(self.links, self.weight_unit))
+
+    @property
+    def walkable(self) -> Walkable:
+        return Walkable(self.graph)
+
+    @cached_property
+    def _sided_graph(self) -> Graph:
+        return self.roomy.graph(kind="undirected" if self.links.undirected else "bipartite")
+
+    @cached_property
+    def sided(self) -> Network:
+        return network(view(self._sided_graph))
+
+    @cached_property
+    def plain(self) -> Network:
+        is_directed = self.links.kind == "directed"
+        return network(view(self.roomy.graph(kind="undirected"))) if is_directed else self.sided
+
+    @cached_property
+    def turned(self) -> "InMemory":
+        links, features = self.links, self.node_vectors
+        if links.undirected:
+            return self
+        if features is not None and features.split:
+            vectors = np.roll(features.vectors, -features.split, axis=0)
+            features = NodeVectors(vectors, links.shape[1])
+        links = replace(links, pairs=links.pairs[::-1].copy(), shape=links.shape[::-1])
+        return replace(self, links=links, node_vectors=features)
+
+    @cached_property
+    def structure(self) -> Structure:
+        return Structure(self._sided_graph, self.budget, self.max_neighbors)
+
+    @cached_property
+    def _groups(self) -> list[FeatureGroup]:
+        links, net, cap = self.roomy, self.structure.net, self.structure.hub_cap
+        found: list[FeatureGroup] = [self.structure]
+        if links.kind == "directed":
+            found.append(Directions(links, net, self.structure.cap))
+        if links.weight is not None:
+            found.append(Weights("weighted", links, partial(in_units, unit=self.weight_unit), cap))
+        if links.time is not None:
+            age = ages(links.time)
+
+            def freshness(rows: Links) -> Array:
+                return fading(age if rows is links else np.zeros(len(rows)), _RECENT)
+
+            found += [Recency(links, age), Weights("recent", links, freshness, cap)]
+        if (vectors := self.roomy_vectors) is not None:
+            found.append(FeatureSimilarity(links, net, vectors))
+        return found
+
+    @cached_property
+    def _popular(self) -> Array:
+        degree = self.sided.out.degree.numpy()[self.sided.split :][: self.links.shape[1]]
+        return np.argsort(-degree, kind="stable")
+
+
 def in_units(links: Links, unit: float | None) -> Any:
     """Their weights, if they have any."""
     if links.weight is None or unit is None:
         return links.weight
     return (links.weight / unit).clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)
-
-
-def ordered_keys(pairs: Array) -> Array:
-    """One number for each pair, which is not that of its reverse. Sorted pairs give sorted keys."""
-    return pairs[0] << 32 | pairs[1]
-
-
-def counts_from(pairs: Array, sources: Array) -> Array:
-    """How many of the sorted pairs start at each source."""
-    return pairs[0].searchsorted(sources, "right") - pairs[0].searchsorted(sources)

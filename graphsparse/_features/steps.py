@@ -16,6 +16,10 @@ def step_of(relation: Array, reverse: bool = False) -> Array:
     return 2 * relation + 2 + reverse
 
 
+def num_steps(relations: int) -> int:
+    return 2 * relations + 2
+
+
 def relation_of(step: Array) -> Array:
     """-1 for the steps between similar nodes."""
     return step // 2 - 1

@@ -46,9 +46,10 @@ class FeatureBudget(NamedTuple):
 
 
 class Structure:
-    """Of an undirected or a bipartite graph.
+    """The features of an undirected or a bipartite graph.
 
-    With a way of its own to sample hubs, it also leaves out all else that reads the whole graph.
+    A graph that stays in its file passes `sampling`, its own way to sample hubs. The features that
+    need a pass over the whole graph are then left out.
     """
 
     def __init__(
@@ -74,10 +75,8 @@ class Structure:
         other = copy.copy(self)
         other._search, other._walks = self._search.after(changes), self._walks.after(changes)
         other.net = other._search.net
-        other._edges, other.degree = (
-            self._edges._replace(patched=other.net),
-            other.net.out.degree.numpy(),
-        )
+        other._edges = self._edges._replace(patched=other.net)
+        other.degree = other.net.out.degree.numpy()
         return other
 
     def _described(self, nodes: Array) -> tuple[Features, Tables]:
@@ -123,7 +122,8 @@ class Structure:
         walks = replace(self._walks, tables=tables).features(asked)
         if not self._undirected:
             del walks["shared"], walks["adamic_adar"], walks["flow2"]
-        walks |= scores(self._edges, pairs, 0, **methods) if (methods := self._methods()) else {}
+        if methods := self._methods():
+            walks |= scores(self._edges, pairs, 0, **methods)
         d_u, d_v = (np.maximum(found[f"degree_{side}"], 1) for side in ends)
         # Trees cannot multiply, so the usual normalisations are spelled out.
         found |= walks | {

@@ -17,13 +17,14 @@ from .._kernels.interface.completion import EVIDENCE, Questions, RuleTable, Step
 from ..io._links import Array, Links, among, distinct
 from .link_counts import LinkCounts
 from .node_vectors import NodeVectors
+from .pairs import NO_PAIRS, counts_from, is_among, ordered_keys
 from .recency import ages, fading
 from .roles import Roles, Types
 from .rules import Rules
 from .scoring import Features
-from .snapshot import LIVE_ROWS, NO_PAIRS, Snapshot, counts_from, in_units, ordered_keys
+from .snapshot import LIVE_ROWS, InMemory, in_units
 from .step_index import StepIndex
-from .steps import SIMILAR, both_ways, step_of
+from .steps import SIMILAR, both_ways, num_steps
 from .structure import FeatureBudget
 
 #: A node has a step to this many of those with the most similar features.
@@ -50,7 +51,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TypedSnapshot(Snapshot):
+class TypedSnapshot(InMemory):
     """`links` are the questions with their known answers.
 
     Attributes:
@@ -69,7 +70,7 @@ class TypedSnapshot(Snapshot):
 
     @staticmethod
     def of_triples(triples: Links, ends: Array, **others: Any) -> "TypedSnapshot":
-        size, steps = triples.shape[0], int(step_of(np.array(len(ends))))
+        size, steps = triples.shape[0], num_steps(len(ends))
         TypedSnapshot.check_size(size, len(ends))
         links = Links(Links.pair(as_answers(triples)), (size * steps, size), "bipartite")
         budget = FeatureBudget(False, False, False)
@@ -77,7 +78,7 @@ class TypedSnapshot(Snapshot):
 
     @staticmethod
     def check_size(nodes: int, relations: int) -> None:
-        if nodes * int(step_of(np.array(relations))) >= 2**31:
+        if nodes * num_steps(relations) >= 2**31:
             raise ValueError(
                 "the nodes times the relations must be under 2**30, "
                 f"got {nodes:,} and {relations:,}"
@@ -111,8 +112,7 @@ class TypedSnapshot(Snapshot):
 
     @cached_property
     def outline(self) -> Links:
-        steps = int(step_of(np.array(len(self.ends))))
-        return Links(NO_PAIRS, (self.size * steps, self.size), "bipartite")
+        return Links(NO_PAIRS, (self.size * num_steps(len(self.ends)), self.size), "bipartite")
 
     @cached_property
     def can_change(self) -> bool:
@@ -144,9 +144,7 @@ class TypedSnapshot(Snapshot):
         for first, vectors in zip(np.cumsum((0, *self.sizes)), self.vectors, strict=False):
             if vectors is not None:
                 similar.append(np.array((vectors.alike >= 1 / _SIMILAR).nonzero()) + first)
-        return StepIndex.of(
-            triples, amounts, np.hstack(similar), self.outline.shape[0] // self.size
-        )
+        return StepIndex.of(triples, amounts, np.hstack(similar), num_steps(len(self.ends)))
 
     @cached_property
     def rules(self) -> Rules:
@@ -199,7 +197,7 @@ class TypedSnapshot(Snapshot):
     def popular_pairs(self, sources: Array, k: int, excluded: Array) -> Array:
         barred = counts_from(excluded, sources)
         pairs = self._commonest(sources, k + 1 + self.num_answers(sources) + barred)
-        is_old = among(ordered_keys(pairs), ordered_keys(excluded)) | self.holds(pairs)
+        is_old = is_among(pairs, excluded) | self.holds(pairs)
         return pairs[:, ~is_old & self.allows(pairs)]
 
     def _commonest(self, questions: Array, counts: Array) -> Array:

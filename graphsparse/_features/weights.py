@@ -1,4 +1,4 @@
-"""What weights add."""
+"""The features of a graph with weights."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from .._kernels.interface.surroundings import Wanted
 from ..io._links import Array, Links
 from .changes import Changes
 from .scoring import Asked, Features
-from .surroundings import Surroundings, thinned
+from .surroundings import Surroundings
 
 
 class Weights:
@@ -22,7 +22,7 @@ class Weights:
         self._weigh, weight = weigh, weigh(links)
         self._name, self._steps = name, "23" if links.undirected else "3"
         net = network(view(links.graph(weight, "undirected" if links.undirected else "bipartite")))
-        self._walks = Surroundings(net, thinned(net.out, cap))
+        self._walks = Surroundings.of(net, cap)
 
     def after(self, changes: Changes) -> Self:
         other = copy.copy(self)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._evaluation.order import Array
-from .._features.snapshot import Snapshot, ordered_keys
+from .._features.pairs import is_among
+from .._features.snapshot import Snapshot
 from .._models.model import Model, Scored
 from ..io._links import among
 
@@ -29,5 +30,5 @@ class Among(Model):
             return found.take(among(found.pairs[1], self.allowed))
         pairs = np.stack([sources.repeat(count), np.tile(self.allowed, len(sources))])
         is_listed = snapshot.allows(pairs) & (self.lists_known | ~snapshot.holds(pairs))
-        pairs = pairs[:, is_listed & ~among(ordered_keys(pairs), ordered_keys(excluded))]
+        pairs = pairs[:, is_listed & ~is_among(pairs, excluded)]
         return Scored(pairs, self.scores(snapshot, pairs))

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._evaluation.order import Array
-from .._features.scoring import Features
-from .._features.snapshot import Snapshot, ordered_keys
+from .._features.pairs import distinct_pairs, places_in
+from .._features.scoring import Features, as_table
+from .._features.snapshot import Snapshot
 from .._models.ranker import RankerModel
 from .._models.typed_model import TypedModel
-from ..io._links import Links, distinct
+from ..io._links import distinct
 
 SHARED, PATHS, PEERS = "shared neighbours", "longer paths", "links of similar nodes"
 POPULARITY, REVERSE, RECENCY = "popularity", "the reverse link", "recent activity"
@@ -67,17 +68,14 @@ def credit(model: RankerModel | TypedModel, snapshot: Snapshot, pairs: Array) ->
 
 def _of_typed(model: TypedModel, snapshot: Any, pairs: Array) -> Credit:
     """An ordinary pair is the median one among the question's candidates."""
-    asked, names = Links.pair(distinct(ordered_keys(pairs))), model.ranker.names
-    questions, tables = distinct(asked[0]), []
+    asked, names = distinct_pairs(pairs), model.ranker.names
+    questions = distinct(asked[0])
     found, is_first, features = snapshot.evidence(questions, 0, asked)
-    table = np.array([features[name] for name in names], np.float32)
-    for own in np.split(np.flatnonzero(is_first), found[0, is_first].searchsorted(questions[1:])):
-        tables.append(np.quantile(table[:, own], 0.5, axis=1, method="lower"))
-    usual, order = (
-        np.stack(tables, 1)[:, questions.searchsorted(pairs[0])],
-        np.argsort(ordered_keys(found)),
-    )
-    table = table[:, order[ordered_keys(found)[order].searchsorted(ordered_keys(pairs))]]
+    table = as_table(features, names)
+    by_question = np.split(np.flatnonzero(is_first), found[0, is_first].searchsorted(questions[1:]))
+    medians = [np.quantile(table[:, own], 0.5, axis=1, method="lower") for own in by_question]
+    usual = np.stack(medians, 1)[:, questions.searchsorted(pairs[0])]
+    table = table[:, places_in(pairs, found)]
     step = pairs[0] // snapshot.size
     return _shapley(
         lambda x, at: model.ranker.scores(x, step[at]), names, _TYPED_KINDS, table, usual

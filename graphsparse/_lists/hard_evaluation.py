@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from .._evaluation.order import Array
-from .._features.snapshot import Snapshot, ordered_keys
+from .._features.pairs import distinct_pairs, spanned_by
+from .._features.snapshot import Snapshot
 from .._sampling.hard_negatives import hard_negatives
-from ..io._links import Links, distinct
+from ..io._links import Links
 from .lister import Lister
 from .pair_evaluation import measure, scores_in_chunks, usual_scorer
 
@@ -52,12 +53,13 @@ def judge_against_hard(
     sources = np.unique(ranked[0])
     for start in range(0, len(sources), size):
         block = sources[start : start + size]
-        rows, others = (torch.from_numpy(x).to(graph.device) for x in (block, _from(known, block)))
+        rows = torch.from_numpy(block).to(graph.device)
+        others = torch.from_numpy(spanned_by(known, block)).to(graph.device)
         targets = hard_negatives(
             graph, rows, count, method=usual_scorer(links.kind), known=others, generator=generator
         )
         negatives = np.stack(np.broadcast_arrays(block[:, None], targets.numpy(force=True)))
-        own = _from(ranked, block)
+        own = spanned_by(ranked, block)
         for name, lister in listers.items():
             neg = scores_in_chunks(lister, negatives)  # once for each source
             for chunk in np.split(own, range(size, len(own.T), size), axis=1):
@@ -71,10 +73,4 @@ def judge_against_hard(
 def _by_source(pairs: Array, links: Links) -> Array:
     """Distinct and sorted; both ways if the links are undirected."""
     pairs = np.hstack([pairs, pairs[::-1]]) if links.undirected else pairs
-    return Links.pair(distinct(ordered_keys(pairs)))
-
-
-def _from(pairs: Array, sources: Array) -> Array:
-    """The pairs from the first of `sources` to the last. Both are sorted by source."""
-    start, stop = pairs[0].searchsorted([sources[0], sources[-1] + 1])
-    return pairs[:, start:stop]
+    return distinct_pairs(pairs)

@@ -7,7 +7,7 @@ import torch
 
 from .._evaluation.list_metrics import Hits
 from .._evaluation.order import Array, best_of_each, places
-from .._features.snapshot import ordered_keys
+from .._features.pairs import ordered_keys
 from .._models.model import Scored
 from ..distributed._sharing import shared
 from ..io._links import Links, among, distinct
@@ -63,7 +63,8 @@ def sample_sources(held_out: Array, count: int, most: int, seed: int) -> Array:
 def judge_lists(
     lister: Lister, held_out: Array, sources: Array, k: int = K, n: int = N
 ) -> ListResult:
-    """
+    """Lists for the sources, and finds the held-out links in those lists.
+
     Args:
         held_out: only those that start at a source count; in an undirected graph, at either end.
             An id past the graph's shape is a node that the model does not know.

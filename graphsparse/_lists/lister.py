@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from .._evaluation.order import Array, places
-from .._features.snapshot import NO_PAIRS, Snapshot, ordered_keys
+from .._features.pairs import NO_PAIRS, ordered_keys
+from .._features.snapshot import Snapshot
 from .._models.model import Model, Scored
 from ..io._links import Links, among, distinct
 
@@ -23,7 +24,8 @@ _FEWEST = 10
 
 @dataclass(frozen=True, eq=False)
 class Lister:
-    """
+    """Makes a model's lists on a snapshot.
+
     Attributes:
         excluded: pairs that are never listed, in any order. Lists stay full without them.
     """

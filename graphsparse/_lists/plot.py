@@ -32,9 +32,8 @@ def draw_precision(title: str, lists: Mapping[str, ListResult], form: str) -> by
     own, overall = figure.subplots(1, 2)
     for i, (name, result) in enumerate(lists.items()):
         width, dashes = 1.3 if name in NAMED else 2.6, "-" if i < 10 else "--"  # ten colours
-        hits = np.bincount(result.hits.rank, minlength=min(result.k, LONGEST)) / len(
-            result.hits.wanted
-        )
+        by_rank = np.bincount(result.hits.rank, minlength=min(result.k, LONGEST))
+        hits = by_rank / len(result.hits.wanted)
         for axes, right, start in (own, hits, 0), (overall, result.overall, _SHORTEST - 1):
             lengths = np.arange(1, len(right) + 1)
             axes.plot(lengths[start:], (right.cumsum() / lengths)[start:], dashes, linewidth=width)

@@ -32,8 +32,8 @@ class RuleTexts:
                 lines.append("linked before" if snapshot.is_timed else "already linked")
             elif rule < 0:
                 role, verb = "source" if step % 2 else "target", self._verbs[relation_of(step)]
-                links = "link" if count == 1 else "links"
-                lines.append(f"{self._nodes[answer]} is the {role} of {count:,} {verb} {links}")
+                links = counted(count, f"{verb} link")
+                lines.append(f"{self._nodes[answer]} is the {role} of {links}")
             else:
                 hits, cases = self._rules.counts[rule, :2]
                 body = self._body(rule, [self._nodes[node] for node in (source, *path)])

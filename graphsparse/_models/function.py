@@ -16,7 +16,8 @@ from .scorer import ScorerModel
 
 @dataclass(frozen=True, eq=False)
 class FunctionModel(Model):
-    """
+    """Scores pairs by a function, and finds its candidates without it.
+
     Attributes:
         score: from pairs `[2, B]` on the CPU to `[B]`. It knows one graph, the snapshot's.
         fewest: the least number of candidates for each source.

@@ -7,7 +7,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from .._evaluation.order import Array, best_of_each
-from .._features.snapshot import NO_PAIRS, Snapshot
+from .._features.pairs import NO_PAIRS
+from .._features.snapshot import Snapshot
 
 
 class Scored(NamedTuple):

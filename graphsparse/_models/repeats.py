@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._features.contacts import Contacts
-from .._features.scoring import Features
+from .._features.scoring import Features, as_table
 from .._features.snapshot import Snapshot
 from ..io._links import Array, Links, among
 from .examples import Examples
@@ -61,9 +61,7 @@ class RepeatsTrial:
     def choices(self) -> dict[str, tuple[Scored, Array]]:
         """For each method, the later events' scored options and their true partners."""
         later = self._choices(self._some(len(self._cut.seen), len(self._links), _JUDGED))
-        rankers = (
-            {"recency": None} if self._ranker is None else {"ranker": self._ranker, "recency": None}
-        )
+        rankers = ({"ranker": self._ranker} if self._ranker else {}) | {"recency": None}
         odds = {name: _odds(ranker, later.features) for name, ranker in rankers.items()}
         return {name: (Scored(later.options, x), later.chosen) for name, x in odds.items()}
 
@@ -94,18 +92,14 @@ class RepeatsTrial:
         if (is_chosen := partner == chosen[query]).sum() < _FEWEST:
             return None
         names = sorted(features)
-        examples = Examples(_rows(features, names), names, is_chosen, np.zeros(len(query)), True)
+        examples = Examples(as_table(features, names), names, is_chosen, np.zeros(len(query)), True)
         return Ranker.fit(examples, self._seed, lambda done: None)
-
-
-def _rows(features: Features, names: list[str]) -> Array:
-    return np.array([features[name] for name in names], np.float32)
 
 
 def _odds(ranker: Ranker | None, features: Features) -> Array:
     if ranker is None:
         return 1 / (1 + features["events_since"]) ** 2
-    return np.exp(ranker.log_odds(_rows(features, ranker.names)))
+    return np.exp(ranker.log_odds(as_table(features, ranker.names)))
 
 
 def _table(ranker: Ranker | None, features: Features) -> Array:

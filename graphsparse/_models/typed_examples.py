@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._features.snapshot import ordered_keys
+from .._features.pairs import ordered_keys
+from .._features.scoring import as_table
 from .._features.steps import relation_of
 from .._features.typed_snapshot import TypedSnapshot, as_answers
 from .._sampling.hashing import hash_uniform
@@ -27,7 +28,7 @@ BLOCK = 1024
 
 
 class Fold(NamedTuple):
-    """Masks of rows."""
+    """Which rows a model sees, and which are hidden from it, as masks."""
 
     seen: Array
     hidden: Array
@@ -134,6 +135,6 @@ def _batch(
     questions, rate = questions[block], rate[block]
     pairs, _, features = snapshot.evidence(questions)
     names, is_answer = sorted(features), among(ordered_keys(pairs), hidden)
-    table = np.array([features[name] for name in names], np.float32)
+    table = as_table(features, names)
     sizes = np.bincount(questions.searchsorted(pairs[0]))
     return Batch(table, names, is_answer, sizes, questions // snapshot.size, rate)

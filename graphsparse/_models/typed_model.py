@@ -5,9 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from .._features.snapshot import NO_PAIRS, counts_from, ordered_keys
+from .._features.pairs import (
+    NO_PAIRS,
+    counts_from,
+    distinct_pairs,
+    is_among,
+    ordered_keys,
+    places_in,
+    spanned_by,
+)
+from .._features.scoring import as_table
 from .._features.typed_snapshot import TypedSnapshot
-from ..io._links import Array, Links, among, distinct
+from ..io._links import Array, distinct
 from . import holdouts
 from .logistic import chance
 from .model import Model, Scored
@@ -47,20 +56,18 @@ class TypedModel(Model):
         return Scored(pairs, (scores + self._one_way(snapshot, snapshot.turned_pairs(pairs))) / 2)
 
     def _one_way(self, snapshot: TypedSnapshot, pairs: Array) -> Array:
-        asked = Links.pair(distinct(ordered_keys(pairs)))
+        asked = distinct_pairs(pairs)
         found = self._scored(snapshot, distinct(asked[0]), 0, asked)
-        order = np.argsort(keys := ordered_keys(found.pairs))
-        return found.scores[order[keys[order].searchsorted(ordered_keys(pairs))]]
+        return found.scores[places_in(pairs, found.pairs)]
 
     def _scored(self, snapshot: TypedSnapshot, questions: Array, k: int, asked: Array) -> Scored:
         k, parts = min(k, snapshot.size), []
-        work = (
-            np.cumsum(_CANDIDATES // BLOCK + 2 * k + counts_from(asked, questions)) // _CANDIDATES
-        )
+        expected = _CANDIDATES // BLOCK + 2 * k + counts_from(asked, questions)
+        work = expected.cumsum() // _CANDIDATES
         for block in np.split(questions, np.flatnonzero(np.diff(work)) + 1) if len(work) else ():
-            own = asked[:, slice(*asked[0].searchsorted([block[0], block[-1] + 1]))]
+            own = spanned_by(asked, block)
             pairs, is_first, features = snapshot.evidence(block, int(_PROPOSED * k), own)
-            table = np.array([features[name] for name in self.ranker.names], np.float32)
+            table = as_table(features, self.ranker.names)
             step, sizes = pairs[0] // snapshot.size, counts_from(pairs, block)
             share, missing = self.ranker.log_counts(table, step, sizes, is_first)
             # A new node lacks all its answers, and not the few that were hidden to learn from.
@@ -71,12 +78,12 @@ class TypedModel(Model):
 
     def _chance(self, log_counts: Array) -> Array:
         """From the log of an expected number of hidden links, which is their odds while small."""
-        if self.is_future:
-            return chance(log_counts + np.log1p(np.exp(log_counts)), True)
-        odds = log_counts + np.log1p(np.exp(log_counts))
-        return chance(odds + np.log(FOLDS / holdouts.FOLDS), False)
+        log_odds = log_counts + np.log1p(np.exp(log_counts))
+        if not self.is_future:
+            log_odds = log_odds + np.log(FOLDS / holdouts.FOLDS)
+        return chance(log_odds, self.is_future)
 
 
 def _new(snapshot: TypedSnapshot, found: Scored, excluded: Array) -> Scored:
-    is_old = among(ordered_keys(found.pairs), ordered_keys(excluded))
+    is_old = is_among(found.pairs, excluded)
     return found.take(~is_old & ~snapshot.holds(found.pairs) & snapshot.allows(found.pairs))

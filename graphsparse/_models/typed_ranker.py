@@ -102,10 +102,8 @@ class TypedRanker:
         (is_answer, offset, sizes), owner = sample.choices, sample.owner
         z = self.scores(sample.table, sample.step[owner])
         logs = log_softmax(z + offset, sizes) - offset
-        table, counts = (
-            _summary(sample.table, logs, best_of_each(owner, z, 1)),
-            np.bincount(owner, is_answer),
-        )
+        table = _summary(sample.table, logs, best_of_each(owner, z, 1))
+        counts = np.bincount(owner, is_answer)
         weight = sample.rate.max() / sample.rate
         usual = float(np.log(weight @ counts / weight.sum()))
 

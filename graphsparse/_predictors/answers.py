@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._evaluation.order import best_of_each
-from .._features.snapshot import NO_PAIRS
+from .._features.pairs import NO_PAIRS
 from .._graph.progress import Progress
 from .._lists.among import Among
 from .._lists.cost_estimate import warning_of_cost

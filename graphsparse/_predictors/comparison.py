@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._features.snapshot import NO_PAIRS
+from .._features.pairs import NO_PAIRS
 from .._graph.arguments import as_count
 from .._graph.progress import Progress
 from .._lists.hard_evaluation import judge_against_hard
@@ -80,19 +80,16 @@ class Trial:
         self, k: int, most: int | None, plot: str | os.PathLike[str] | None, progress: Progress
     ) -> pd.DataFrame:
         k, form = as_count(k, "k", 1), None if plot is None else picture_format(plot)
+        most = None if most is None else as_count(most, "max_sources", 1)
         if isinstance(self._graph, TypedGraph):
             if plot is not None:
                 raise ValueError("plot needs a predictor without relations")
-            relations, most = (
-                list(self._graph.schema.relations.texts),
-                most and as_count(most, "max_sources", 1),
-            )
+            relations = list(self._graph.schema.relations.texts)
             rows = judge_answers(self._listers, self._held_out, relations, k, most, self._seed)
             return pd.DataFrame.from_dict(rows, "index", columns=typed_columns(k))
         ends = self._held_out if self._graph.links.undirected else self._held_out[0]
         count = max(self._graph.links.shape[0], int(ends.max()) + 1)
-        most = count if most is None else as_count(most, "max_sources", 1)
-        sources, found = sample_sources(self._held_out, count, most, self._seed), {}
+        sources, found = sample_sources(self._held_out, count, most or count, self._seed), {}
         for name, lister in self._listers.items():
             found[name] = judge_lists(lister, self._held_out, sources, k, LONGEST if form else N)
             progress(len(found) / len(self._listers))

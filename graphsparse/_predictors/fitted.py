@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._features.snapshot import NO_PAIRS, Snapshot, ordered_keys
+from .._features.pairs import NO_PAIRS, is_among
+from .._features.snapshot import Snapshot
 from .._lists.lister import Lister
 from .._models.function import FunctionModel
 from .._models.model import Model, Scored
 from .._models.repeats import Repeats
 from .._models.scorer import ScorerModel
-from ..io._links import Array, among
+from ..io._links import Array
 from ..scorers._named import NAMED
 from .graphs import NamedGraph
 from .typed_graph import TypedGraph
@@ -84,5 +85,5 @@ class _OfAnyPair(Model):
         depth = max(k, snapshot.depth) if self.state.model.is_exact else k
         new = self.state.model.candidates(snapshot, sources, depth, excluded)
         known = snapshot.leaving(sources)
-        known = known[:, ~among(ordered_keys(known), ordered_keys(excluded))]
+        known = known[:, ~is_among(known, excluded)]
         return Scored.joined([new, Scored(known, self.scores(snapshot, known))])

@@ -12,7 +12,8 @@ from torch import Tensor
 from .._features.feature_similarity import FEW_COLUMNS
 from .._features.live import changed
 from .._features.node_vectors import NodeVectors
-from .._features.snapshot import NO_PAIRS, Snapshot
+from .._features.pairs import NO_PAIRS
+from .._features.snapshot import InMemory, Snapshot
 from .._features.structure import FeatureBudget
 from .._graph.containers import Kind
 from .._lists.plurals import counted
@@ -45,7 +46,7 @@ class NamedGraph:
             names, vectors, feature_names = encoded(features, names)
         table = table.numbered_by(names)
         links = _tidied(table)
-        snapshot = Snapshot(links, FeatureBudget.of(links), vectors, cap or 0, device)
+        snapshot = InMemory(links, FeatureBudget.of(links), vectors, cap or 0, device)
         own = {role: role for role in ("weight", "time") if getattr(links, role) is not None}
         return NamedGraph(names, snapshot, _non_links(table), own | table.columns, feature_names)
 
@@ -198,10 +199,8 @@ def encoded(
 ) -> tuple[NodeNames, NodeVectors, list[str]]:
     found = encode_features(features, names, wanted=wanted or None, sparse=True)
     split = found.nodes.shape[0] if len(names.sides) == 2 else 0
-    vectors, parts = (
-        NodeVectors.of(found.values, split),
-        features.values() if isinstance(features, Mapping) else [features],
-    )
+    vectors = NodeVectors.of(found.values, split)
+    parts = features.values() if isinstance(features, Mapping) else [features]
     if any(map(is_table, parts)):  # a matrix's rows are the graph's own ids, linked or not
         vectors = vectors.new_after(names.shape)
     return found.nodes, vectors, list(found.names)

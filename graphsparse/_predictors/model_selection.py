@@ -60,7 +60,7 @@ def fit_best(
     if links.weight is not None:
         unit = float(np.median(links.weight))
         if is_auto(method) or not 1 / _EXTREME < unit < _EXTREME:
-            graph = replace(graph, snapshot=replace(graph.snapshot, weight_unit=unit))
+            graph = replace(graph, snapshot=replace(graph.snapshot.merged, weight_unit=unit))
     tried = methods_for(method, graph.snapshot)
     (name, scorer), *others = tried.items()
     if scorer is not None and not others and valid is None:
@@ -68,8 +68,8 @@ def fit_best(
         return Fitted(graph, ScorerModel(scorer), [name])
 
     first = next(holdouts(links, 0), None)
-    is_small = first is None or min(len(links.keys), 2 * len(first.seen.keys)) < _FEWEST_LINKS
-    if (is_small := is_small and not is_mapped) and is_auto(method):
+    count = 0 if first is None else min(len(links.keys), 2 * len(first.seen.keys))
+    if lacks_ranker := is_auto(method) and not is_mapped and count < _FEWEST_LINKS:
         del tried[RANKER]
     if links.time is not None and first is not None and first.later is None:
         warn("the times allow no cut with new links after it, so links are held out at random")
@@ -85,7 +85,7 @@ def fit_best(
     elif links.time is not None:
         repeats, own, rows = _select_for_repeats(links, seed)
         state = replace(state, chosen=[name, own], repeats=repeats, report=report | rows)
-    if is_small and is_auto(method):
+    if lacks_ranker:
         warn(
             f"too few links to train and validate a ranker: {len(links.keys)}, where it takes "
             f"{_FEWEST_LINKS}; using {name}, the best plain scorer"
@@ -133,10 +133,8 @@ def _select(
     report = {name: _summary(own) for name, own in results.items()}
     if (scorer := methods[name]) is None:
         return Selection(name, lessons.final(progress.part(0.9, 1)), report)
-    scores, is_hit = (
-        _pooled(x.listed for x in results[name]),
-        _pooled(x.is_hit for x in results[name]),
-    )
+    scores = _pooled(x.listed for x in results[name])
+    is_hit = _pooled(x.is_hit for x in results[name])
     calibration = rising(scores[None], is_hit.astype(bool), not is_future)
     return Selection(name, ScorerModel(scorer, calibration, is_future), report)
 
@@ -158,14 +156,13 @@ def _select_by(
     if isinstance(whole, Mapped):  # where few sources have a validation link
         own = np.random.default_rng(seed).permutation(np.unique(hidden[0]))
         sources = np.sort(own[:_SOURCES])
-    models: dict[str, Model] = {
-        name: ScorerModel(scorer)
-        if scorer
-        else Lessons(folds_of(whole, seed), seed, progress.part(0, 0.7)).final(
-            progress.part(0.7, 1)
-        )
-        for name, scorer in methods.items()
-    }
+    models: dict[str, Model] = {}
+    for name, scorer in methods.items():
+        if scorer is None:
+            lessons = Lessons(folds_of(whole, seed), seed, progress.part(0, 0.7))
+            models[name] = lessons.final(progress.part(0.7, 1))
+        else:
+            models[name] = ScorerModel(scorer)
     listers = {name: Lister(whole, model, graph.non_links) for name, model in models.items()}
     results = {name: judge_lists(lister, hidden, sources) for name, lister in listers.items()}
     name = _winner({name: result.hits.recalls(K) for name, result in results.items()})
@@ -184,7 +181,7 @@ def _with_new_nodes(state: Fitted, model: RankerModel, seed: int) -> Fitted:
     examples = collect(folds, _OF_NEW_NODES, seed, lambda _: None)[0]
     model = replace(model, cold=Ranker.fit(examples, seed, lambda _: None))
 
-    seen = replace(whole, links=first[0].seen, node_vectors=vectors.new_after((0, 0)))
+    seen = replace(whole.merged, links=first[0].seen, node_vectors=vectors.new_after((0, 0)))
     pairs = Links.pair(first[0].hidden)
     sources = np.flatnonzero(seen.is_cold(np.arange(whole.links.shape[0]), 0))
     if not np.isin(pairs if whole.links.undirected else pairs[0], sources).any():

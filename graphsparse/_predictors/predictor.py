@@ -157,9 +157,9 @@ class LinkPredictor(Asking):
             The predictor itself.
         """
         reading |= {"source": source, "target": target, "weight": weight, "time": time}
-        own = {"is_auto": is_auto(self.method), "cap": self.max_neighbors, "device": self.device}
-        reading["relation"] = relation
-        graph = read_graph(edges, self._kind, reading, features, nodes, **own)  # type: ignore[arg-type]
+        reading |= {"relation": relation}
+        own = is_auto(self.method), self.max_neighbors, self.device
+        graph = read_graph(edges, self._kind, reading, features, nodes, *own)
         with sharing(ranks):
             self._state = self._fitted_on(graph, valid, progress)
         return self
@@ -382,9 +382,8 @@ class LinkPredictor(Asking):
         """
         with _CHANGING:  # so that it answers as the loaded one will
             graph: Any = (state := self._fitted.portable()).graph
-            self._state = state = replace(
-                state, graph=replace(graph, snapshot=graph.snapshot.merged)
-            )
+            graph = replace(graph, snapshot=graph.snapshot.merged)
+            self._state = state = replace(state, graph=graph)
         predictor_file.save(path, state, self.method, int(self.seed))
 
     @classmethod

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._features.snapshot import NO_PAIRS
+from .._features.pairs import NO_PAIRS
 from .._models.typed_model import TypedModel
 from .._storage.atomic import atomic_write
 from .._storage.versioned import Format

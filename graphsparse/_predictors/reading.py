@@ -13,6 +13,8 @@ from .graphs import NamedGraph, as_options
 from .mapped_graph import of_mapped, stays_mapped
 from .typed_graph import TypedGraph
 
+_ROLES = "source", "relation", "target", "weight", "time"
+
 
 def read_graph(
     edges: Any,
@@ -20,7 +22,6 @@ def read_graph(
     options: dict[str, Any],
     features: Any,
     nodes: Any,
-    *,
     is_auto: bool,
     cap: int | None,
     device: torch.device | str,
@@ -58,9 +59,6 @@ def read_graph(
     if (doubt := table.doubt_about_sides()) is not None:
         warn(doubt)
     return graph
-
-
-_ROLES = "source", "relation", "target", "weight", "time"
 
 
 def _has_relations(edges: Any) -> bool:

@@ -10,7 +10,8 @@ from typing import Any, get_args
 import numpy as np
 
 from .._features.node_vectors import NodeVectors
-from .._features.snapshot import Snapshot
+from .._features.snapshot import InMemory
+from .._features.steps import num_steps
 from .._features.structure import FeatureBudget
 from .._features.typed_snapshot import TypedSnapshot
 from .._graph.containers import Kind
@@ -76,8 +77,8 @@ def on_a_path(graph: NamedGraph | TypedGraph) -> tuple[NamedGraph | TypedGraph, 
     weight, time = (None if x is None else ones for x in (links.weight, links.time))
     path = Links(np.array([[0, 1, 2], [1, 2, 3]]), (4, 4), links.kind, weight, time)
     vectors = vectors and vectors.of_nodes([np.full(4, -1)] * len(graph.nodes.sides))
-    graph = replace(graph, snapshot=replace(graph.snapshot, links=path, node_vectors=vectors))
-    return graph, np.array([[0, 0, 0], [1, 2, 3]])
+    small = replace(graph.snapshot.merged, links=path, node_vectors=vectors)
+    return replace(graph, snapshot=small), np.array([[0, 0, 0], [1, 2, 3]])
 
 
 def require(*conditions: Any) -> None:
@@ -102,7 +103,7 @@ def _plain(saved: dict[str, Any], nodes: NodeNames) -> NamedGraph:
         all(isinstance(name, str) for name in saved["feature_names"]),
     )
     budget, unit = FeatureBudget(*saved["budget"]), saved["weight_unit"]
-    snapshot = Snapshot(links, budget, vectors, cap, weight_unit=unit)
+    snapshot = InMemory(links, budget, vectors, cap, weight_unit=unit)
     columns = dict(saved["columns"])
     return NamedGraph(nodes, snapshot, saved["non_links"], columns, saved["feature_names"])
 
@@ -116,7 +117,7 @@ def _typed(saved: dict[str, Any], names: list[NodeNames]) -> TypedGraph:
     require(
         saved["kind"] in get_args(Kind),
         all(_are_vectors(x, size, 0) for x, size in zip(vectors, sizes, strict=True)),
-        max(rules.step.max(initial=0), rules.body.max(initial=0)) < 2 * len(schema.ends) + 2,
+        max(rules.step.max(initial=0), rules.body.max(initial=0)) < num_steps(len(schema.ends)),
         len(saved["feature_names"]) == len(sizes),
     )
     own = {"vectors": vectors, "weight_unit": saved["weight_unit"], "learned": rules}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .._features.node_vectors import NodeVectors
-from .._features.scoring import NO_PAIRS
+from .._features.pairs import NO_PAIRS
 from .._features.steps import both_ways, relation_of, step_of
 from .._features.typed_live import changed, moved
 from .._features.typed_snapshot import TypedSnapshot
@@ -184,10 +184,8 @@ class TypedGraph:
         return graph, np.sort(graph.sources(new, relation, reverse))
 
     def with_features(self, features: Any) -> Self:
-        schema, vectors = (
-            self.schema,
-            dict(zip(self.schema.types, self.snapshot.vectors, strict=True)),
-        )
+        schema = self.schema
+        vectors = dict(zip(schema.types, self.snapshot.vectors, strict=True))
         wanted = dict(zip(schema.types, self.feature_names, strict=True))
         for name, given in _by_type(features, schema, "features").items():
             if (old := vectors[name]) is None:
@@ -210,12 +208,9 @@ class TypedGraph:
 
     def _renamed(self, schema: Schema, vectors: Any = None) -> Self:
         """With further nodes, or fewer."""
-        triples, denied = self._rows_in(schema)
+        ids, shape = [schema.ids_of(self.schema)], (int(schema.starts[-1]),) * 2
+        triples, denied = (x.renumbered(ids, shape) for x in (self.snapshot.triples, self.denied))
         return self._with(schema, triples, denied, vectors or self._vectors_of(schema))
-
-    def _rows_in(self, schema: Schema) -> list[Links]:
-        ids, size = [schema.ids_of(self.schema)], int(schema.starts[-1])
-        return [x.renumbered(ids, (size, size)) for x in (self.snapshot.triples, self.denied)]
 
     def replaced(self, edges: Any, features: Any) -> Self:
         """Nodes keep their features by name, unless others are given."""

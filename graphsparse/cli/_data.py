@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 from ..io import EdgeList, ReadError, ReadWarning
 from ._terminal import Terminal, counted
@@ -38,6 +39,11 @@ def describe(edges: EdgeList, name: str, terminal: Terminal) -> None:
         line += "from one side to the other, "
     line += f"with weights in {columns['weight']!r}" if "weight" in columns else "without weights"
     terminal.say(f"{line}; times are in column {columns['time']!r}" if "time" in columns else line)
+
+
+def describe_features(names: Sequence[str | int], file: Path, terminal: Terminal) -> None:
+    shown = ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
+    terminal.say(f"{file.name}: {counted(len(names), 'feature')} ({shown})")
 
 
 @contextmanager

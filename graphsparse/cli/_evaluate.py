@@ -70,12 +70,8 @@ def run_evaluate(request: EvaluateRequest, terminal: Terminal) -> None:
     _show(f"{count:,} held-out links against {negatives}", table, "sampled ", terminal)
     if hard := table.attrs["hard"]:
         by = "l3" if edges.kind == "bipartite" else "resource allocation"
-        _show(
-            f"Each link against its source's {hard} hard negatives, by {by}",
-            table,
-            "hard ",
-            terminal,
-        )
+        title = f"Each link against its source's {hard} hard negatives, by {by}"
+        _show(title, table, "hard ", terminal)
     if request.plot is not None:
         terminal.say(f"Wrote {request.plot}")
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from .. import Graph, LinkPredictor, runs
 from ..io import EdgeList, encode_features, read_edges
-from ._data import describe, relaying
+from ._data import describe, describe_features, relaying
 from ._options import reader_options
 from ._requests import Request
 from ._terminal import Terminal, counted
@@ -96,8 +96,7 @@ def read_features(request: Request, edges: EdgeList, terminal: Terminal) -> Any:
     options = reader_options(request.feature_option, "--feature-option", "node")
     with relaying(terminal, "--feature-option"):
         found = encode_features(request.features, edges.nodes, extend=False, sparse=True, **options)
-    shown = ", ".join(map(repr, found.names[:5])) + (", ..." if len(found.names) > 5 else "")
-    terminal.say(f"{request.features.name}: {counted(len(found.names), 'feature')} ({shown})")
+    describe_features(found.names, request.features, terminal)
     return found
 
 

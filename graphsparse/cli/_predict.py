@@ -31,10 +31,8 @@ def run_predict(request: PredictRequest) -> None:
             ranks.from_leader(partial(_check, request, saved))
             filters, is_alone = _filters(request), saved is None and request.features is None
             if is_alone and (graph := open_graph(request.edges)):
-                nodes, pairs = (
-                    _nodes(request, graph.names if graph.kind == "bipartite" else None),
-                    request.pairs,
-                )
+                nodes = _nodes(request, graph.names if graph.kind == "bipartite" else None)
+                pairs = request.pairs
                 predictor = _fitted_on_file(request, graph, ranks, terminal)
             else:
                 edges = _edges(request, saved, terminal)
@@ -66,14 +64,8 @@ def _check(request: PredictRequest, saved: Saved) -> None:
     elif saved is not None:
         request.refuse("does not apply to a neural model", "save", "repeats", "given", "popular")
     outputs = {"--output": request.output, "--save": request.save}
-    check_outputs(
-        outputs,
-        request.pairs,
-        request.among,
-        request.exclude,
-        request.given,
-        *input_files(request, saved),
-    )
+    tables = request.pairs, request.among, request.exclude, request.given
+    check_outputs(outputs, *tables, *input_files(request, saved))
     if request.output is not None:
         link_format(request.output)
 

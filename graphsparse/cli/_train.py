@@ -10,7 +10,7 @@ from rich.progress import Progress, TaskID
 
 from .. import LinkSplit, runs
 from ..distributed import join_ranks
-from ._data import describe, relaying
+from ._data import describe, describe_features, relaying
 from ._terminal import Terminal, counted
 
 
@@ -57,10 +57,7 @@ class _Display:
                 f"{counted(len(features), 'feature')}"
             )
         elif features:
-            shown = ", ".join(map(repr, features[:5])) + (", ..." if len(features) > 5 else "")
-            self.terminal.say(
-                f"{data.features.name}: {counted(len(features), 'feature')} ({shown})"
-            )
+            describe_features(features, data.features, self.terminal)
 
     def _show_run(self, event: runs.Event, record: Any, split: LinkSplit) -> None:
         epochs, say = self.config.epochs, self.terminal.say
@@ -126,7 +123,7 @@ def _show_results(results: dict[str, Any], terminal: Terminal) -> None:
 
 
 def _values(by_run: list[dict[str, float]], metric: str) -> list[float]:
-    """None, unless every run has one."""
+    """Empty, unless every run has one."""
     return [own[metric] for own in by_run] if all(metric in own for own in by_run) else []
 
 

@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from graphsparse._features.snapshot import Snapshot
+from graphsparse._features.snapshot import InMemory
 from graphsparse._features.structure import FeatureBudget
 from graphsparse._models.examples import folds_of
 from graphsparse._models.lessons import Lessons
@@ -13,7 +13,7 @@ from graphsparse.io._links import Links
 def test_a_judged_ranker_does_not_depend_on_the_links_that_judge_it(sources):
     pairs = np.array(nx.watts_strogatz_graph(200, 8, 0.1, seed=0).edges).T
     links = Links(pairs, (200, 200), "undirected").tidied()
-    folds = list(folds_of(Snapshot(links, FeatureBudget.of(links)), 0))
+    folds = list(folds_of(InMemory(links, FeatureBudget.of(links)), 0))
     lessons, (holdout, seen) = Lessons(folds, 0, print), folds[0]
     before = lessons.blind_to(0, seen, sources, print).scores(seen, pairs)
 

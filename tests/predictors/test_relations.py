@@ -86,6 +86,11 @@ def test_a_longer_list_continues_a_shorter_one_until_the_nodes_run_out(fitted):
     assert len(long) == long.target.nunique() == 300 - 2
 
 
+def test_evaluation_needs_at_least_one_source(fitted):
+    with pytest.raises(ValueError, match="max_sources must be"):
+        fitted.evaluate(world()[1], max_sources=0)
+
+
 def test_reverse_lists_sources_and_keeps_the_columns(fitted):
     wanted = world()[1].query("what == 'land1'")
     found = fitted.predict(len(wanted), "land1", relation="citizen_of", reverse=True)
