@@ -1,6 +1,7 @@
 """Checks of the arguments that operations share. What passes is safe to hand to a kernel."""
 
-from numbers import Integral
+import math
+from numbers import Integral, Real
 from typing import Any
 
 import torch
@@ -26,6 +27,24 @@ def as_count(value: Any, name: str, minimum: int = 0) -> int:
     if count < minimum:
         raise ValueError(f"{name} must be at least {minimum}, got {count}")
     return min(count, UNLIMITED)
+
+
+def as_cap(value: Any, name: str) -> int:
+    """A count, where None sets no limit."""
+    return UNLIMITED if value is None else as_count(value, name)
+
+
+def as_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    """A finite real number strictly between the bounds."""
+    value = value.item() if isinstance(value, Tensor) and value.numel() == 1 else value
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    if not math.isfinite(number := float(value)):
+        raise ValueError(f"{name} must be finite, got {value}")
+    if not low < number < high:
+        under = f" and under {high:g}" if high < math.inf else ""
+        raise ValueError(f"{name} must be over {low:g}{under}, got {value}")
+    return number
 
 
 def as_relation(value: Any, name: str) -> int:

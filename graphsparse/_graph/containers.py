@@ -49,11 +49,16 @@ class Declared:
             vars(self)["_held"] = self._held.as_tensor()
         return self._held
 
+    @classmethod
+    def _unchecked(cls, *fields: Any) -> Self:
+        """Skips a subclass's constructor, for fields that are known to fit together."""
+        graph = object.__new__(cls)
+        Declared.__init__(graph, *fields)
+        return graph
+
     def _around(self, adj: Adjacency, links: Links | None = None) -> Self:
         """The same meaning for a container that is known to bear it."""
-        other = object.__new__(type(self))
-        Declared.__init__(other, adj, self.kind, self.weighted, links, self._origin)
-        return other
+        return self._unchecked(adj, self.kind, self.weighted, links, self._origin)
 
 
 class Stored(NamedTuple):

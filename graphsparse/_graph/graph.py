@@ -147,9 +147,7 @@ class Graph(Declared):
         adj, pattern, links = assemble(edges, shape, num_relations)
         if kind == "undirected":
             pattern.assume(patterns.is_symmetric, True)
-        graph = object.__new__(cls)
-        Declared.__init__(graph, adj, kind, edges.weight is not None, links)
-        return graph
+        return cls._unchecked(adj, kind, edges.weight is not None, links)
 
     @property
     def num_relations(self) -> int:
@@ -269,9 +267,7 @@ def check_kind(kind: Kind, shape: tuple[int, int], name: str) -> None:
 
 def around_pattern(pattern: Pattern, kind: Kind) -> Graph:
     """An unweighted Graph that shares a pattern, which must suit the kind."""
-    graph = object.__new__(Graph)
-    Declared.__init__(graph, graph_file.bare(pattern), kind, False)
-    return graph
+    return Graph._unchecked(graph_file.bare(pattern), kind, False)
 
 
 def _with_links(graph: G, arrays: dict[str, Any] | None) -> G:

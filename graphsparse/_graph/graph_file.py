@@ -127,12 +127,9 @@ def _check_origin(origin: Origin, saved: dict[str, Any]) -> None:
             rules += [(text.dim(), text.dtype) == (1, torch.uint8)]
         else:
             rules += [(side.numbers.dim(), side.numbers.dtype) == (1, torch.int64)]
-    denied, limits = (
-        origin.non_links,
-        torch.tensor([shape[0], len(origin.relations) or 1, shape[1]], device="cpu"),
-    )
-    rules += [(denied.shape[1:], denied.dtype) == ((3,), torch.int64)]
-    rules += [bool(((x >= 0) & (x < limits)).all()) for x in denied.split(_CHECKED)]
+    limits = torch.tensor([shape[0], len(origin.relations) or 1, shape[1]], device="cpu")
+    rules += [(origin.non_links.shape[1:], origin.non_links.dtype) == ((3,), torch.int64)]
+    rules += [bool(((x >= 0) & (x < limits)).all()) for x in origin.non_links.split(_CHECKED)]
     if not all(rules):
         raise ValueError("its names do not fit its nodes")
 

@@ -76,7 +76,10 @@ def _flattened(steps: Steps) -> Steps:
 
 
 def with_rows(steps: Steps, nodes: Array, keys: Array, weights: Array | None) -> Steps:
-    """The ascending nodes get new rows, after those in the patch. No earlier state reads so far."""
+    """Gives the ascending nodes new rows. Keys are `place among the nodes << 32 | column`.
+
+    The rows are appended to the patch's arrays, beyond all that an earlier state reads.
+    """
     whole, old = steps.whole, steps.patch or _no_patch(steps)
     used, size = len(old.col), len(old.col) + len(keys)
     try:

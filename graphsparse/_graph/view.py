@@ -31,7 +31,7 @@ from .containers import (
     wrap,
 )
 from .edits import is_watched, stamp
-from .links import Links
+from .links import Links, pointers
 from .remembered import Remembered
 
 
@@ -362,8 +362,9 @@ def _check(stored: Stored, name: str, backend: Backend, current: tuple) -> _Chec
     check_range(col, n, f"the column of {name}'s entry {{}}", f"{name} has {n} columns")
     keys, order = (rows * n + col).sort(stable=True)
     keys, repeats = keys.unique_consecutive(return_counts=True)
-    starts = torch.nn.functional.pad(repeats, (1, 0)).cumsum(0)
-    return _Checked(current, patterns.from_keys(keys, shape), _Order(order, starts), copy)
+    return _Checked(
+        current, patterns.from_keys(keys, shape), _Order(order, pointers(repeats)), copy
+    )
 
 
 def _check_rowptr(rowptr: Tensor, num_entries: int, name: str) -> None:

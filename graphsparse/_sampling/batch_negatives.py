@@ -14,9 +14,10 @@ from .negatives import Rules
 
 #: A round of redraws holds at most this many candidates, unless more negatives are missing.
 _ROUND = 1 << 20
-#: Each round draws twice as many for a missing negative. After `_PATIENT` rounds it also draws
-#: nodes that are younger, or outside the relation.
-_PATIENT, _ROUNDS = 8, 48
+#: The most rounds. Each draws twice as many candidates for a missing negative as the last.
+_ROUNDS = 48
+#: After this many rounds, nodes that are too young or outside the relation are drawn too.
+_STRICT_ROUNDS = 8
 #: More than the rank of any time.
 _NEVER = 2**31
 
@@ -171,9 +172,9 @@ def redraw(
         at = missing if attempt else slice(None)
         width = max(1, min(2 << attempt, _ROUND // len(missing), 1 << 16))
         wanted = (
-            None if relations is None or attempt >= _PATIENT else relations[at],
+            None if relations is None or attempt >= _STRICT_ROUNDS else relations[at],
             None if deadlines is None else deadlines[at],
-            0 if attempt < _PATIENT else 2 << (attempt - _PATIENT),
+            0 if attempt < _STRICT_ROUNDS else 2 << (attempt - _STRICT_ROUNDS),
         )
         shape = 2, len(missing), width
         fractions = torch.rand(shape, dtype=torch.float64, generator=generator, device=pairs.device)

@@ -1,12 +1,12 @@
 """Batches of positions, for one process or several."""
 
-import operator
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
 
 import torch
 from torch import Tensor
 
+from .._graph.arguments import as_count
 from .shuffling import MANY, Shuffled
 
 __all__ = ["PermIterator"]
@@ -58,10 +58,10 @@ class PermIterator:
         rank: int = 0,
         world_size: int = 1,
     ) -> None:
-        self._size = _at_least("size", size, 0)
-        self._bs = _at_least("bs", bs, 1)
-        self._rank = _at_least("rank", rank, 0)
-        self._world_size = _at_least("world_size", world_size, 1)
+        self._size = as_count(size, "size")
+        self._bs = as_count(bs, "bs", 1)
+        self._rank = as_count(rank, "rank")
+        self._world_size = as_count(world_size, "world_size", 1)
         if rank >= world_size:
             raise ValueError(f"rank must be less than world_size ({world_size}), got {rank}")
         if generator is not None and not isinstance(generator, torch.Generator):
@@ -102,13 +102,3 @@ class PermIterator:
             batches = (torch.arange(*own, device=self._device) for own in bounds)
         slices = (x.tensor_split(self._world_size)[self._rank] for x in islice(batches, len(self)))
         return (own.to(device=self._device) for own in slices)
-
-
-def _at_least(name: str, value: int, minimum: int) -> int:
-    try:
-        value = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, got {value!r}") from None
-    if value < minimum:
-        raise ValueError(f"{name} must be at least {minimum}, got {value}")
-    return value

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._graph import patterns
-from .._graph.arguments import as_count, draw_seed
+from .._graph.arguments import as_cap, as_count, draw_seed
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
 from .._graph.view import view
@@ -71,7 +71,7 @@ def enclosing_subgraphs(
     graph, hops = view(adj), as_count(hops, "hops")
     check_one_node_set(graph, "to enclose a pair")
     n, pattern = graph.shape[0], graph.pattern
-    cap = n if max_per_hop is None else min(n, as_count(max_per_hop, "max_per_hop"))
+    cap = min(n, as_cap(max_per_hop, "max_per_hop"))
     source, target = graph.pairs(pairs, "pairs")
     if len(loops := (source == target).nonzero()):
         at = int(loops[0])

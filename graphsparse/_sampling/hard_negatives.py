@@ -68,10 +68,10 @@ def hard_negatives(
         blocked.append(graph.pattern.cached(patterns.transposed))
     if known is not None:
         row, col = graph.pairs(known, "known")
-        both_ways = torch.cat([row, col]), torch.cat([col, row])
-        blocked.append(
-            links := patterns.from_pairs(*(both_ways if undirected else (row, col)), graph.shape)
-        )
+        if undirected:
+            row, col = torch.cat([row, col]), torch.cat([col, row])
+        links = patterns.from_pairs(row, col, graph.shape)
+        blocked.append(links)
 
     counts, best, _ = best_targets(Query(graph), scorers, sources, k, *blocked)
     ranked = torch.arange(k, device=graph.device) < counts[:, None]

@@ -222,9 +222,8 @@ def uniform_pairs(
 
     width, device = rules.width(count), rules.pattern.device
     generator = generator_on(generator, device)
-    while (
-        is_local and count and width < min(_FEW, m * n)
-    ):  # the draws and the result of `draw_distinct`
+    # A few candidates go through one kernel, with the same draws and result as `draw_distinct`.
+    while is_local and count and width < min(_FEW, m * n):
         words = torch.randint(UNLIMITED, (width,), generator=generator, device=device)
         pairs = backend_for(device).unlinked(rules.linked(), words, count, front)
         if pairs is not None:

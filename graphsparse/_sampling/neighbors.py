@@ -60,20 +60,14 @@ def sample_neighbors(
     """
     graph = view(adj)
     count = as_draws(num_neighbors, "num_neighbors", replace)
-    every_row = rows is None
-    if rows is None:
-        rows = torch.arange(graph.shape[0], device=graph.device)
-    else:
+    if rows is not None:
         rows = as_rows(rows, "rows", graph.shape[0], graph.device)
-
     weighted = graph.weighted if weighted is None else weighted
-    if (times := as_before(graph, before, len(rows))) is None:
-        return graph.wrap(
-            _sample(
-                graph, None if every_row else rows, count, replace, weighted, reweight, generator
-            )
-        )
+    if (times := as_before(graph, before, graph.shape[0] if rows is None else len(rows))) is None:
+        return graph.wrap(_sample(graph, rows, count, replace, weighted, reweight, generator))
 
+    rows = torch.arange(graph.shape[0], device=graph.device) if rows is None else rows
+    weighted = weighted and graph.weighted
     index, samples = link_rows(graph, merged=True, loops=True), []
     rows = index.rows_of(rows, 0, graph.backend.find)
     done = patterns.degrees(index.pattern, rows).cumsum(0) // _GROUP
@@ -83,11 +77,7 @@ def sample_neighbors(
         weights = None if weights is None else weights.to(cast(Tensor, graph.values()).dtype)
         early = graph.wrap(Rows(rowptr, col.sub_(graph.split), weights))
         trust(early, pattern_of(rowptr, col, graph.shape[1]))
-        samples.append(
-            _sample(
-                view(early), None, count, replace, weighted and graph.weighted, reweight, generator
-            )
-        )
+        samples.append(_sample(view(early), None, count, replace, weighted, reweight, generator))
     rowptrs, cols, values = zip(*samples, strict=True)
     rowptr = pointers(torch.cat([ptr.diff() for ptr in rowptrs]))
     return graph.wrap(
@@ -106,15 +96,16 @@ def _sample(
 ) -> Rows:
     """From the chosen rows, or all."""
     rows = torch.arange(graph.shape[0], device=graph.device) if chosen is None else chosen
-    kind = graph.values(rows[:0])
+    no_values = graph.values(rows[:0])  # tells whether there are any, and their dtype
+    has_values = no_values is not None
     pattern, values, weights = graph.pattern, None, None
-    if weighted and kind is not None:
+    if weighted and has_values:
         pattern, values, weights = _positive_part(graph, chosen)
         rows = torch.arange(len(rows), device=graph.device)
     replace = replace and count != UNLIMITED
-    draw = Draw(count, replace, reweight=reweight, weights=weights, positions=kind is not None)
+    draw = Draw(count, replace, reweight=reweight, weights=weights, positions=has_values)
     if replace or reweight:
-        draw = draw._replace(factor_dtype=factor_dtype(kind))
+        draw = draw._replace(factor_dtype=factor_dtype(no_values))
     sample, positions = graph.backend.sample(pattern, rows, draw, draw_seed(generator))
     if positions is not None:
         values = graph.values(positions) if values is None else values.index_select(0, positions)

@@ -130,17 +130,20 @@ def draw_targets(
     pending, k = (chosen < 0).any(1).nonzero().flatten(), chosen.size(1)
     if len(pending) == 0:
         return
-    urn, width = _Urn.of(pools, weights), k + 1 + k // 4
+    sampler, width = _PoolSampler.of(pools, weights), k + 1 + k // 4
     while len(pending := pending[pools.size[pending] > 0]):
         is_small = pools.size[pending] <= width
-        for rows, draw in (pending[is_small], urn.shuffled), (pending[~is_small], urn.drawn):
+        small, large = pending[is_small], pending[~is_small]
+        for rows, draw in (small, sampler.shuffled), (large, sampler.drawn):
             for group in rows.split(max(1, _GROUP // width)) if len(rows) else ():
-                fractions = urn.fractions(len(group), width, generator)
+                fractions = torch.rand(
+                    len(group), width, dtype=torch.float64, generator=generator, device=group.device
+                )
                 nodes, usable = draw(group, fractions)
                 usable &= judge(group.repeat_interleave(width), nodes.flatten()).view_as(nodes)
                 both = torch.cat([chosen[group], nodes.masked_fill_(~usable, -1)], dim=1)
                 chosen[group] = first_distinct(both, k)
-        pending, width = pending[~is_small & (chosen[pending, -1] < 0)], 2 * width
+        pending, width = large[chosen[large, -1] < 0], 2 * width
 
 
 def is_first(ids: Tensor, bound: int) -> Tensor:
@@ -157,7 +160,7 @@ def first_distinct(ids: Tensor, k: int) -> Tensor:
     return ids.new_full((len(ids), k + 2), -1).scatter_(1, place, ids)[:, 1:-1]
 
 
-class _Urn(NamedTuple):
+class _PoolSampler(NamedTuple):
     """Both ways to draw give nodes for `[rows, width]` fractions, and which of them count."""
 
     pools: Pools
@@ -165,18 +168,14 @@ class _Urn(NamedTuple):
     totals: Tensor | None  # of the weights before each place
 
     @staticmethod
-    def of(pools: Pools, weights: Tensor | None) -> "_Urn":
+    def of(pools: Pools, weights: Tensor | None) -> "_PoolSampler":
         if weights is None:
-            return _Urn(pools, None, None)
+            return _PoolSampler(pools, None, None)
         weights = weights[: int(pools.ptr[-1])] if pools.nodes is None else weights[pools.nodes]
         pool = row_ids(pools.ptr, len(weights))
         largest = weights.new_zeros(len(pools.ptr)).scatter_reduce_(0, pool, weights, "amax")
         # Each pool on its own scale, lest a heavy one round the next one's weights away.
-        return _Urn(pools, weights, pointers((weights / largest[pool]).nan_to_num_(0.0)))
-
-    def fractions(self, rows: int, width: int, generator: torch.Generator | None) -> Tensor:
-        device = self.pools.ptr.device
-        return torch.rand(rows, width, dtype=torch.float64, generator=generator, device=device)
+        return _PoolSampler(pools, weights, pointers((weights / largest[pool]).nan_to_num_(0.0)))
 
     def drawn(self, rows: Tensor, fractions: Tensor) -> tuple[Tensor, Tensor]:
         start, size = self._span(rows)

@@ -1,12 +1,9 @@
 """Random walks."""
 
-import math
-from numbers import Real
-
 import torch
 from torch import Tensor
 
-from .._graph.arguments import as_count, as_rows, draw_seed
+from .._graph.arguments import as_count, as_number, as_rows, draw_seed
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
 from .._graph.view import view
@@ -59,18 +56,10 @@ def random_walks(
     starts = as_rows(starts, "starts", graph.shape[0], graph.device)
     if length > _MAX_STEPS:
         raise ValueError(f"length must be at most 2**31, got {length}")
-    p, q = _as_bias(p, "p"), _as_bias(q, "q")
+    p, q = as_number(p, "p", 0), as_number(q, "q", 0)
     values = graph.values() if weighted or graph.weighted else None
     weights = None if values is None else checked_weights(graph.pattern, values)
 
     least = min(p, 1.0, q)
     biases = least / p, least, least / q
     return graph.backend.walk(graph.pattern, starts, length, weights, biases, draw_seed(generator))
-
-
-def _as_bias(value: float, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, got {value!r}")
-    if not 0 < value < math.inf:
-        raise ValueError(f"{name} must be finite and more than 0, got {value}")
-    return float(value)

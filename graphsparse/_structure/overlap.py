@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 import torch
 from torch import Tensor
 
-from .._graph.arguments import UNLIMITED, as_count, as_pairs, as_relation, check_device, draw_seed
+from .._graph.arguments import UNLIMITED, as_cap, as_pairs, as_relation, check_device, draw_seed
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
 from .._graph.link_rows import as_before, link_rows, path_steps
@@ -78,7 +78,7 @@ def common_neighbors(
     >>> common_neighbors(adj, torch.tensor([[0], [1]])).to_dense()
     tensor([[0., 0., 1., 0.]])
     """
-    caps = _as_cap(max_common, "max_common"), None, None
+    caps = as_cap(max_common, "max_common"), None, None
     return _of_pairs(adj, pairs, other, via, before, exclude, undirected, caps, generator)[0]
 
 
@@ -114,8 +114,8 @@ def neighbor_overlap(
     >>> [part.col_indices().tolist() for part in neighbor_overlap(adj, torch.tensor([[0], [1]]))]
     [[2], [3], []]
     """
-    residual = _as_cap(max_residual, "max_residual")
-    caps = _as_cap(max_common, "max_common"), residual, residual
+    residual = as_cap(max_residual, "max_residual")
+    caps = as_cap(max_common, "max_common"), residual, residual
     return Overlap(*_of_pairs(adj, pairs, other, via, before, exclude, undirected, caps, generator))
 
 
@@ -151,10 +151,6 @@ def difference(a: Adjacency, b: Adjacency) -> Adjacency:
     tensor([[1., 0., 1.]])
     """
     return _row_by_row(a, b, (None, UNLIMITED, None))
-
-
-def _as_cap(cap: int | None, name: str) -> int:
-    return UNLIMITED if cap is None else as_count(cap, name)
 
 
 def _of_pairs(

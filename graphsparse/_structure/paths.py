@@ -70,10 +70,8 @@ def path_counts(
     viewed, length = view(graph, "graph"), as_count(max_length, "max_length", 1)
     if length > _LONGEST:
         raise ValueError(f"max_length must be at most {_LONGEST}, got {length}")
-    most, count = (
-        min(as_count(max_paths, "max_paths", 1), _MOST_PATHS),
-        viewed.num_relations("path_counts"),
-    )
+    most = min(as_count(max_paths, "max_paths", 1), _MOST_PATHS)
+    count = viewed.num_relations("path_counts")
     source, relation, target = as_targets(viewed, pairs)
     times, rows = as_before(viewed, before, len(source)), link_rows(viewed, exclude)
     if (rows.num_steps + 1) ** length >= UNLIMITED:
@@ -92,6 +90,7 @@ def path_counts(
 
 
 def _decoded(graph: View, codes: Tensor, base: int, longest: int) -> list[tuple[int, ...]]:
+    """The paths of ascending codes, whose digits in this base are each a step plus 1."""
     powers = torch.tensor([base**i for i in range(longest + 1)], device=codes.device)
     digits = relations_of(graph, codes // powers[:-1, None] % base - 1).tolist()
     paths: list[tuple[int, ...]] = []

@@ -6,7 +6,7 @@ Walks follow the edges from the source to the target, and never take a self-loop
 import torch
 from torch import Tensor
 
-from .._graph.arguments import UNLIMITED, as_count, draw_seed
+from .._graph.arguments import as_cap, as_count, draw_seed
 from .._graph.containers import Adjacency
 from .._graph.eager import eager
 from .._graph.network import network
@@ -104,7 +104,7 @@ def walk_overlap(
             f"steps={steps} never reach the other side of a bipartite graph; pass (1, 2) or (2, 1)"
         )
     net, (source, target) = network(graph, exclude, undirected), graph.pairs(pairs, "pairs")
-    cap = UNLIMITED if max_common is None else as_count(max_common, "max_common")
+    cap = as_cap(max_common, "max_common")
     seed = 0 if max_common is None else draw_seed(generator)
 
     job = (a, b), bool(leave_one_out), cap, seed

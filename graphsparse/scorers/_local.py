@@ -82,9 +82,14 @@ class Local(Scorer):
         cls, scorers: Sequence[Self], query: Query, source: Tensor, target: Tensor
     ) -> list[Tensor]:
         by_weight = {scorer.weight: scorer for scorer in scorers if scorer._reads_total}
-        as_sets = query.graph.kind != "directed" and not (query.graph.weighted or query.patched)
-        parts = _from_events if query.before is not None else _from_sets if as_sets else _from_walks
-        parts = from_shards if query.graph.is_remote else parts
+        if query.graph.is_remote:
+            parts = from_shards
+        elif query.before is not None:
+            parts = _from_events
+        elif query.graph.kind == "directed" or query.graph.weighted or query.patched:
+            parts = _from_walks
+        else:
+            parts = _from_sets
         totals, degrees = parts(by_weight, query, source, target)
         ends = () if all(s.formula is total_alone for s in scorers) else degrees()
         unread = None if all(s._reads_total for s in scorers) else torch.zeros_like(ends[0])
@@ -98,16 +103,14 @@ class Local(Scorer):
         if self.formula is total_alone or len(sources) == 0:
             return graph.backend.walk_ranks(net, sources, series, (ones, None), ranking)
         if self.formula is over_union:
-            degrees, ranking = (
-                (net.out.degree[sources], net.into.degree),
-                ranking._replace(over_union=True),
-            )
+            degrees = net.out.degree[sources], net.into.degree
+            ranking = ranking._replace(over_union=True)
             return graph.backend.walk_ranks(net, sources, series, degrees, ranking)
 
-        pieces, done = [], net.out.whole.cached(_two_step_reach)[sources].cumsum(0)
-        cuts = torch.searchsorted(
-            done, torch.arange(0, int(done[-1]) + 1, _GROUP, device=done.device)
-        )
+        # Any other formula needs all of a source's candidates, so sources go in groups.
+        pieces, reach = [], net.out.whole.cached(_two_step_reach)[sources].cumsum(0)
+        bounds = torch.arange(0, int(reach[-1]) + 1, _GROUP, device=reach.device)
+        cuts = torch.searchsorted(reach, bounds)
         for start, stop in pairwise([*cuts.unique().tolist(), len(sources)]):
             ends, everything = (ones[start:stop], None), ranking._replace(k=None)
             found = graph.backend.walk_ranks(net, sources[start:stop], series, ends, everything)

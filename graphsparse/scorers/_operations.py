@@ -87,8 +87,9 @@ def link_scores(
             "of all relations; pass them pairs[[0, 2]]"
         )
     graph.undirected(undirected)
-    options = exclude, undirected, bool(leave_one_out), *_cap(max_neighbors, generator)
-    query = Query(graph, *options, False, as_before(graph, before, len(source)), relation)
+    (cap, seed), times = _cap(max_neighbors, generator), as_before(graph, before, len(source))
+    options = exclude, undirected, bool(leave_one_out), cap, seed
+    query = Query(graph, *options, before=times, relation=relation)
     scores = pair_scores(query, scorers, source, target)
     return torch.stack(scores, dim=1) if is_list(method) else scores[0]
 
@@ -156,10 +157,9 @@ def best_targets(
     if k == 0:
         return Ranked(torch.zeros_like(sources), sources[:0], sources[:0].double())
     pairs_are_edges = graph.kind is not None or graph.shape[0] == graph.shape[1]
-    offset = graph.shape[0] if graph.kind == "bipartite" else 0
-    ranking = Ranking(
-        k, [*[graph.pattern] * (pairs_are_edges and not query.patched), *blocked], offset
-    )
+    if pairs_are_edges and not query.patched:
+        blocked = graph.pattern, *blocked
+    ranking = Ranking(k, list(blocked), graph.split)
     lists = [scorer._rank(query, sources, ranking) for scorer in scorers]
     return lists[0] if len(lists) == 1 else _merged(lists, k, graph)
 
@@ -167,10 +167,8 @@ def best_targets(
 def _merged(lists: list[Ranked], k: int, graph: View) -> Ranked:
     """By each target's best rank, as HeaRT merges its heuristics."""
     owner = torch.cat([torch.repeat_interleave(found.counts) for found in lists])
-    targets, rank = (
-        torch.cat([found.targets for found in lists]),
-        torch.cat([_places(found.counts) for found in lists]),
-    )
+    targets = torch.cat([found.targets for found in lists])
+    rank = torch.cat([_places(found.counts) for found in lists])
     order = (owner * max(graph.shape) + rank).argsort(stable=True)
     keys = (owner * max(graph.shape) + targets)[order]
     order = order[graph.backend.relabel(keys[:0], keys, len(lists[0].counts) * max(graph.shape))[1]]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from .._graph.arguments import as_number
 from .._graph.network import degrees_less
 from .._kernels.interface.walks import Network, Ranked, Ranking, Steps
-from ._scorer import Query, Scorer, as_number, finite
+from ._scorer import Query, Scorer, finite
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from .._graph.arguments import as_relation
+from .._graph.arguments import as_number, as_relation
 from .._graph.link_rows import link_rows, path_steps
 from .._kernels.interface.relations import Metapath
 from .._kernels.interface.walks import Ranked, Ranking
-from ._scorer import Query, Scorer, as_number
+from ._scorer import Query, Scorer
 
 
 @dataclass(frozen=True, init=False, repr=False)

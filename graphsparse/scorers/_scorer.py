@@ -1,12 +1,10 @@
 """What a scorer must provide, and what it is asked."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
-from typing import Any, cast
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -111,21 +109,6 @@ class Scorer(ABC):
     def _crosses_sides(self) -> bool:
         """Whether it can score a pair from the two sides of a bipartite graph."""
         return True
-
-
-def as_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
-    """A real number strictly between the bounds."""
-    value = value.item() if isinstance(value, Tensor) and value.numel() == 1 else value
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, got {value!r}")
-    if not low < float(value) < high:
-        rule = (
-            "finite"
-            if low == -math.inf
-            else f"over {low:g}" + f" and under {high:g}" * (high < math.inf)
-        )
-        raise ValueError(f"{name} must be {rule}, got {value}")
-    return float(value)
 
 
 def finite(values: Tensor) -> Tensor:

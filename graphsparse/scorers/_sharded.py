@@ -34,7 +34,8 @@ def from_shards(
     lost = weights_at(hidden) * (ends[0] != ends[1])
 
     def degrees_of(nodes: Tensor, end: int) -> Tensor:
-        distinct, (own, losing) = _numbered(graph.backend.number, nodes, ends[end])
+        distinct, numbers = graph.backend.number(torch.cat([nodes, ends[end]]))
+        own, losing = numbers[: len(nodes)], numbers[len(nodes) :]
         degrees = (into if end else out).backend.degrees(distinct)
         return degrees.index_add_(0, losing, lost, alpha=-1).clamp_(min=0)[own]
 
@@ -57,8 +58,3 @@ def from_shards(
         )
 
     return totals, degrees
-
-
-def _numbered(number: Any, *parts: Tensor) -> tuple[Tensor, Any]:
-    distinct, numbers = number(torch.cat(parts))
-    return distinct, numbers.split([len(part) for part in parts])

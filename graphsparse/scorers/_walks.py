@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .._graph.arguments import as_count
+from .._graph.arguments import as_count, as_number
 from .._graph.network import degrees_less, of_degrees
 from .._kernels.interface.walks import Ranked, Ranking, Series
-from ._scorer import Query, Scorer, as_number, finite
+from ._scorer import Query, Scorer, finite
 
 _MOST_STEPS = 32
 
@@ -146,4 +146,4 @@ class Katz(SumOfWalks):
 def damped_terms(damping: float, steps: int, bipartite: bool) -> tuple[float, ...]:
     """Only walks of odd length end on the other side of a bipartite graph."""
     lengths = range(1, steps + 1 - (bipartite and steps % 2 == 0))
-    return tuple(damping**length * (not bipartite or length % 2) for length in lengths)
+    return tuple(0.0 if bipartite and length % 2 == 0 else damping**length for length in lengths)

@@ -204,6 +204,7 @@ def test_an_even_number_of_steps_is_refused_on_a_bipartite_graph(name):
         (lambda: Walk(1, 1), "3 to 6 exponents"),
         (lambda: Walk(1, float("nan"), 1), r"exponents\[1\] must be finite"),
         (lambda: Katz(0), "beta must be over 0"),
+        (lambda: Katz(float("inf")), "beta must be finite, got inf"),
         (lambda: Katz(steps=33), "steps must be at most 32"),
         (lambda: PageRank(1), "alpha must be over 0.001 and under 1"),
         (lambda: PageRank(tol="small"), "tol must be a number"),

@@ -85,7 +85,8 @@ def test_bad_arguments():
     adj, starts = build("csr", [0], [1], (2, 2), torch.tensor([-1.0])), torch.tensor([0])
     assert gs.random_walks(adj, starts[:0], 4).shape == (0, 5)
     for options, message in [
-        ({"p": 0}, "p must be finite and more than 0, got 0"),
+        ({"p": 0}, "p must be over 0, got 0"),
+        ({"q": float("inf")}, "q must be finite, got inf"),
         ({"length": -1}, "length must be at least 0"),
         ({"length": 10**12}, "length must be at most"),
         ({"weighted": True}, r"adj\[0, 1\] is -1"),
