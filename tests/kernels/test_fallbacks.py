@@ -97,5 +97,6 @@ def test_an_edit_in_any_sub_folder_renames_the_compiled_kernels():
     path, read = Path(jit.__file__), Path.read_bytes
     source, folders = path.read_text(), {p.parent.name for p in path.parents[1].rglob("*.py")}
     assert {"cpu", "primitives", "vector"} <= folders
+    folders.add("interface")  # kernels freeze its constants, such as the lengths of their arrays
     assert len({jit._REVISION, *map(revision, folders)}) == len(folders) + 1
     assert jit.kernel(lambda: None).py_func.__qualname__.endswith(f"{revision(None):08x}")

@@ -26,12 +26,11 @@ Array: TypeAlias = np.ndarray[Any, Any]
 
 _njit = partial(cast(Any, numba.njit), _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 
-# Numba keys its cache on a kernel's own file, not on the primitives that it inlines from others,
-# nor on bounds checking. It does key it on the kernel's name, so the name carries those.
-_REVISION = zlib.crc32(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))),
-    bool(setting("BOUNDSCHECK")),
-)
+# Numba keys its cache on a kernel's own file, not on the primitives and constants that it inlines
+# from others, nor on bounds checking. It does key it on the kernel's name, so that carries them.
+_CPU = Path(__file__).parents[1]
+_SOURCES = sorted([*_CPU.rglob("*.py"), *_CPU.with_name("interface").glob("*.py")])
+_REVISION = zlib.crc32(b"".join(map(Path.read_bytes, _SOURCES)), bool(setting("BOUNDSCHECK")))
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
