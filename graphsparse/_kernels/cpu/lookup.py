@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from ..interface import Pattern
-from .primitives.arrays import GROUP, lower_bounds
+from .primitives.arrays import GROUP, drop_repeats, lower_bounds
 from .primitives.draws import random_word
 from .runtime.chunks import Chunks
 from .runtime.jit import Array, kernel, primitive
@@ -39,7 +39,7 @@ def find(pattern: Pattern, row: Tensor, col: Tensor) -> Tensor:
 
 def distinct(keys: Tensor) -> Tensor:
     ordered = np.sort(keys.numpy())  # vectorised, unlike torch's sort and np.unique
-    return torch.from_numpy(ordered[: _drop_repeats(ordered)])
+    return torch.from_numpy(ordered[: drop_repeats(ordered)])
 
 
 def relabel(known: Tensor, ids: Tensor, bound: int) -> tuple[Tensor, Tensor]:
@@ -85,16 +85,6 @@ def _find(
         for i in range(len(at)):
             found = (at[i] < ends[i]) & (col[min(at[i], len(col) - 1)] == keys[i])
             at[i] = choose(found, at[i], -1)
-
-
-@kernel
-def _drop_repeats(ordered: Array) -> int:
-    size = min(len(ordered), 1)
-    for i in range(1, len(ordered)):
-        is_new = ordered[i] != ordered[i - 1]
-        ordered[size] = ordered[i]
-        size += is_new
-    return size
 
 
 @primitive

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .arrays import Pattern, RemotePattern, Rows, borrowed, column_dtype
+from .arrays import UNLIMITED, Pattern, RemotePattern, Rows, borrowed, column_dtype
 from .completion import Completion
 from .layers import Layers
 from .one_hop import Caps, OneHop
@@ -13,6 +13,7 @@ from .surroundings import Surroundings
 from .walks import Walks
 
 __all__ = [
+    "UNLIMITED",
     "Backend",
     "Caps",
     "Draw",

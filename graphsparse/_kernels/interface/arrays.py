@@ -10,6 +10,9 @@ from torch.utils.dlpack import from_dlpack, to_dlpack
 
 T = TypeVar("T")
 
+#: A count or a cap that no row reaches.
+UNLIMITED = 2**62
+
 
 @dataclass(frozen=True, eq=False)
 class Pattern:

@@ -4,13 +4,10 @@ A step is a relation, followed forwards or backwards. The operations run on the 
 arrays. Their work for one question is bounded, whatever the degrees around it.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-import numpy as np
-
+from ..editions import Array
 from .fallback import operation
-
-Array: TypeAlias = np.ndarray[Any, Any]
 
 #: No rule has more steps than this.
 LONGEST_RULE = 6

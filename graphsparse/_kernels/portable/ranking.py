@@ -18,6 +18,10 @@ def tree_sums(
 
 def best_in_rows(rowptr: Tensor, scores: Tensor, k: int) -> Tensor:
     row = torch.repeat_interleave(rowptr.diff())
+    return best_first(row, scores)[torch.arange(len(row), device=row.device) - rowptr[row] < k]
+
+
+def best_first(row: Tensor, scores: Tensor) -> Tensor:
+    """The order that sorts entries by row, and then by falling score. Ties keep their order."""
     order = scores.argsort(descending=True, stable=True)
-    order = order[row[order].argsort(stable=True)]
-    return order[torch.arange(len(row), device=row.device) - rowptr[row] < k]
+    return order[row[order].argsort(stable=True)]

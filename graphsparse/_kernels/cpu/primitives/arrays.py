@@ -7,6 +7,7 @@ from ..vector.blocks import LANES, lanes_below, load, store
 from ..vector.words import between, choose, count_ones
 
 NO_IDS = np.empty(0, np.int64)
+#: This many searches or walks advance in lock step, so that their cache misses overlap.
 GROUP = 64
 
 
@@ -18,6 +19,17 @@ def accumulate(sizes: Array) -> int:
         total += sizes[i]
         sizes[i] = total
     return total
+
+
+@kernel
+def drop_repeats(ordered: Array) -> int:
+    """Moves the distinct values of a sorted array to its front, and returns their number."""
+    size = min(len(ordered), 1)
+    for i in range(1, len(ordered)):
+        is_new = ordered[i] != ordered[i - 1]
+        ordered[size] = ordered[i]
+        size += is_new
+    return size
 
 
 @primitive
@@ -32,11 +44,16 @@ def lower_bound(values: Array, start: int, stop: int, wanted: int) -> int:
 
 
 @primitive
-def lower_bounds(values: Array, at: Array, stops: Array, wanted: Array) -> None:
-    """`at[i] = lower_bound(values, at[i], stops[i], wanted[i])` for up to GROUP searches.
+def position_of(rowptr: Array, col: Array, u: int, v: int) -> int:
+    """The position of the entry (u, v), or -1."""
+    end = rowptr[u + 1]
+    at = lower_bound(col, rowptr[u], end, v)
+    return at if at < end and col[at] == v else -1
 
-    They advance in lock step, so that their cache misses overlap.
-    """
+
+@primitive
+def lower_bounds(values: Array, at: Array, stops: Array, wanted: Array) -> None:
+    """`at[i] = lower_bound(values, at[i], stops[i], wanted[i])` for up to GROUP searches."""
     longest, step = 0, LANES // 2
     for i in range(len(at)):
         longest = max(longest, stops[i] - at[i])
@@ -62,3 +79,10 @@ def copy(source: Array, out: Array, at: int) -> int:
     for i in range(0, len(source), LANES):
         store(out, at + i, load(source, i, 0))
     return at + len(source)
+
+
+@primitive
+def copy_exactly(source: Array, out: Array) -> None:
+    """Copies `source` to the start of `out`, and leaves the rest of `out` as it is."""
+    for j in range(len(source)):
+        out[j] = source[j]

@@ -15,15 +15,13 @@ from ...interface.relations import Batch, LinkRows, TooManyPaths
 from ..lookup import distinct, relabel
 from ..primitives.draws import random_word
 from ..runtime.chunks import Chunks
-from ..runtime.jit import Array, kernel, primitive
+from ..runtime.jit import ONE, ZERO, Array, kernel, primitive
 from ..runtime.memory import allocate, blank
 from ..structure import transpose
 from ..vector.words import rolled
 from ..walks.groups import Groups
 from ..walks.lists import Lists, Pad
 from .rows import (
-    ONE,
-    ZERO,
     Arrays,
     Sight,
     arrays_of,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from ...interface import Rows
 from ...interface.relations import Batch, LinkRows
 from ..primitives.arrays import NO_IDS, accumulate, lower_bound
 from ..runtime.chunks import Chunks
-from ..runtime.jit import Array, kernel, primitive
+from ..runtime.jit import ONE, ZERO, Array, kernel, primitive
 from ..runtime.memory import allocate, blank
 from ..vector.blocks import LANES, lanes_below, load
 from ..vector.words import between, count_ones
@@ -20,8 +20,6 @@ from ..walks.groups import Groups, grouped
 
 _NO_WEIGHTS, _NO_CUTS = np.empty(0), np.empty((3, 0), np.int64)
 _FOREVER = 2**63 - 1
-#: Numba compiles a primitive anew for each literal that it is given, but not for these.
-ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 
 class Arrays(NamedTuple):

@@ -15,14 +15,12 @@ from torch import Tensor
 from ...interface.relations import Batch, LinkRows, Metapath
 from ...interface.walks import Ranked, Ranking
 from ..runtime.chunks import Chunks
-from ..runtime.jit import Array, kernel, primitive
+from ..runtime.jit import ONE, ZERO, Array, kernel, primitive
 from ..runtime.memory import allocate, blank
 from ..vector.words import between, rolled
 from ..walks.groups import Groups
 from ..walks.lists import Blocked, Lists, Pad, blocked_of, consider, finish, mark_blocked
 from .rows import (
-    ONE,
-    ZERO,
     Arrays,
     Sight,
     arrays_of,

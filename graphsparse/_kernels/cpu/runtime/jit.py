@@ -23,6 +23,8 @@ require_compiler()
 event.register("numba:compile", CompileNotice())
 
 Array: TypeAlias = np.ndarray[Any, Any]
+#: Numba compiles a callee anew for each literal that it is given, but not for these.
+ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 _njit = partial(cast(Any, numba.njit), _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 

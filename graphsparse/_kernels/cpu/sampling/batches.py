@@ -7,13 +7,12 @@ from torch import Tensor
 from ...interface import Pattern, borrowed
 from ...interface.sampling import Linked
 from ...portable.sampling import batches as portable
-from ..primitives.arrays import GROUP, NO_IDS, lower_bound, lower_bounds
+from ..primitives.arrays import GROUP, NO_IDS, drop_repeats, lower_bound, lower_bounds
 from ..primitives.draws import random_word
 from ..runtime.chunks import Chunks
-from ..runtime.jit import Array, kernel, primitive
+from ..runtime.jit import ONE, ZERO, Array, kernel, primitive
 from ..runtime.memory import allocate
 from ..vector.words import prefetch
-from .choices import ZERO
 
 _AHEAD = 32
 #: NumPy is quicker to start, but copies each row slower and waits for each cache miss.
@@ -63,7 +62,7 @@ def located(rowptr: Array, col: Array, pairs: Array, forwards: bool, backwards: 
     found = np.empty(pairs.size + GROUP, np.int64)
     found = found[: _locate(rowptr, col, np.ascontiguousarray(pairs), forwards, backwards, found)]
     found.sort()
-    return found[: _number(NO_IDS, found, NO_IDS)]
+    return found[: drop_repeats(found)]
 
 
 def unlinked(linked: Linked, words: Tensor, count: int, front: Tensor | None) -> Tensor | None:
@@ -106,11 +105,7 @@ def _gather(
 @kernel
 def _number(ids: Array, ordered: Array, numbers: Array) -> int:
     """Drops the repeats from `ordered`, and finds each id in what is left."""
-    size = min(len(ordered), ZERO + 1)
-    for i in range(1, len(ordered)):
-        is_new = ordered[i] != ordered[i - 1]
-        ordered[size] = ordered[i]
-        size += is_new
+    size = drop_repeats(ordered)
     for i in range(len(ids)):
         numbers[i] = lower_bound(ordered, ZERO, size, ids[i])
     return size
@@ -188,7 +183,7 @@ def _unlinked(
                 is_free &= space[4 * GROUP + i] < 0 and not _is_among(others, v * n + u)
             if is_free:
                 mark = 1 + (min(u, v) * n + max(u, v) if undirected else u * n + v)
-                slot = random_word(mark, ZERO + 1) & (len(table) - 1)
+                slot = random_word(mark, ONE) & (len(table) - 1)
                 while table[slot] and table[slot] != mark:
                     slot = (slot + 1) & (len(table) - 1)
                 pairs[0, size], pairs[1, size] = u, v

@@ -1,18 +1,12 @@
 """The ways to choose among the entries of one row."""
 
 import math
-from typing import cast
-
-import numpy as np
 
 from ..primitives.arrays import lower_bound
 from ..primitives.draws import Picks, put_in_order, random_fraction, random_word
 from ..primitives.heap import offer
-from ..runtime.jit import Array, primitive
+from ..runtime.jit import ZERO, Array, primitive
 from ..vector.words import high_product
-
-#: Numba takes a plain 0 for a type of its own, and would compile a callee once more for it.
-ZERO = cast(int, np.int64(0))
 
 
 @primitive

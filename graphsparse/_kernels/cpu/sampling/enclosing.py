@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ...interface import Pattern, Rows
 from ...interface.sampling import MAX_EDGES, check_sample_size
-from ..primitives.arrays import NO_IDS, accumulate, lower_bound
+from ..primitives.arrays import NO_IDS, accumulate, position_of
 from ..primitives.draws import random_word
 from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
@@ -155,16 +155,10 @@ def _reach(job: _Pairs, b: int, marks: Array, nodes: Array, dropped: Array) -> i
 
 
 @primitive
-def _find(job: _Pairs, u: int, v: int) -> int:
-    at = lower_bound(job.col, job.rowptr[u], job.rowptr[u + 1], v)
-    return at if at < job.rowptr[u + 1] and job.col[at] == v else -1
-
-
-@primitive
 def _to_end(job: _Pairs, nodes: Array, i: int, end: int) -> int:
     """The position of the edge from node i to one end of the pair; -1 if absent or its own."""
     is_own = i + end == 1 and (i == 0 or not job.one_way)
-    return -1 if is_own else _find(job, nodes[i], nodes[end])
+    return -1 if is_own else position_of(job.rowptr, job.col, nodes[i], nodes[end])
 
 
 @primitive
@@ -189,7 +183,7 @@ def _count(job: _Pairs, nodes: Array, bits: Array) -> int:
             total += _to_end(job, nodes, i, end) >= 0
         if len(row) > _HUB * len(nodes):
             for v in nodes[2:]:
-                total += _find(job, u, v) >= 0
+                total += position_of(job.rowptr, job.col, u, v) >= 0
         else:
             for j in range(len(row)):
                 total += _has(bits, row[j])
@@ -205,7 +199,10 @@ def _fill(job: _Pairs, b: int, nodes: Array, marks: Array, bits: Array, out: _Bl
         begin, end = job.rowptr[u], job.rowptr[u + 1]
         is_hub = end - begin > _HUB * len(nodes)
         for j in range(len(nodes) if is_hub else 2):
-            at = _to_end(job, nodes, i, j) if j < 2 else _find(job, u, nodes[j])
+            if j < 2:
+                at = _to_end(job, nodes, i, j)
+            else:
+                at = position_of(job.rowptr, job.col, u, nodes[j])
             if at >= 0:
                 out.col[size], out.positions[size] = base + j, at
                 size += 1

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...interface import UNLIMITED
 from ...interface.sampling import MAX_EDGES
 from ..primitives.arrays import GROUP, lower_bound, lower_bounds
 from ..primitives.draws import Picks, draw_distinct, random_fraction, random_word
-from ..runtime.jit import Array, primitive
+from ..runtime.jit import ZERO, Array, primitive
 from ..vector.blocks import LANES
 from ..vector.words import between
 from .choices import (
-    ZERO,
     add_up,
     chance_per_weight,
     draw_repeated,
@@ -177,7 +177,7 @@ def _choose(
     begin, positions, factors, gaps = row
     n, thread = len(positions), ZERO
     weighted = len(extras.narrow_weights) + len(extras.wide_weights) > 0
-    replace = extras.replace and k < 2**62
+    replace = extras.replace and k < UNLIMITED
     listed = weighted or extras.labor or step.closing or not replace
     if listed:
         keep_whole(begin, positions, factors)

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...interface import UNLIMITED
+from ..primitives.arrays import copy_exactly
 from ..primitives.draws import Picks, random_word
-from ..runtime.jit import Array, kernel, primitive
+from ..runtime.jit import ZERO, Array, kernel, primitive
 from ..vector.blocks import LANES, append_bits, lanes_below, load
 from ..vector.words import between, count_ones, prefetch
-from .choices import ZERO
 from .frontier import Drawn, Extras, Step, draw_rows, open_rows
 from .numbering import NODE, TREE, number_by_hash, number_directly, rank, rehash
 
@@ -104,23 +105,17 @@ def copy_edges(
         for side in range(sides):
             for hop in range(len(spans)):
                 start, stop = spans[hop, r, 0], spans[hop, r, 1]
-                _copy(sample.ends[side][start:stop], ends[block:])
+                copy_exactly(sample.ends[side][start:stop], ends[block:])
                 block += stop - start
         for hop in range(len(spans)):
             start, stop = spans[hop, r, 0], spans[hop, r, 1]
-            _copy(sample.positions[start:stop], ids[size:])
+            copy_exactly(sample.positions[start:stop], ids[size:])
             if len(factors):
-                _copy(sample.factors[start:stop], factors[size:])
+                copy_exactly(sample.factors[start:stop], factors[size:])
             size += stop - start
     for j in range(size if len(names) else 0):
         prefetch(names, ids[np.uint64(min(j + _AHEAD, size - 1))])
         ids[j] = names[np.uint64(ids[j])]
-
-
-@primitive
-def _copy(values: Array, out: Array) -> None:
-    for j in range(len(values)):
-        out[j] = values[j]
 
 
 @primitive
@@ -163,7 +158,7 @@ def _step(
         if hashed:
             table = space.hashes[other][: _make_room(space, other, count, ZERO)]
 
-    k, share, stream = ZERO + 2**62, 0.0, ZERO
+    k, share, stream = ZERO + UNLIMITED, 0.0, ZERO
     if not closing:
         k, share, stream = task.counts[hop, r], task.shares[hop, r], task.streams[hop]
     step = Step(

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...interface import UNLIMITED
 from ...interface.walks import Network, Series
 from ..primitives.arrays import lower_bound
 from ..primitives.draws import random_word
@@ -45,7 +46,7 @@ class Terms(NamedTuple):
 def terms_of(series: Series) -> Terms:
     scales, rows = series.scales.numpy(), np.array(series.rows, np.int64)
     arrays = np.array(series.coefficients), scales.ravel(), rows
-    return Terms(*arrays, scales.shape[1], series.cap or 2**62, series.seed)
+    return Terms(*arrays, scales.shape[1], series.cap or UNLIMITED, series.seed)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import torch
 
 from ...interface import Pattern
 from ...interface.walks import Network, Ranked, Ranking
+from ..primitives.arrays import copy_exactly
 from ..primitives.heap import offer, sort_best_first
 from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
@@ -143,15 +144,9 @@ def _place(
     at = 0
     for owner in owners:
         start, stop = rowptr[owner], rowptr[owner + 1]
-        _copy(between(targets, at, at + stop - start), between(all_targets, start, stop))
-        _copy(between(scores, at, at + stop - start), between(all_scores, start, stop))
+        copy_exactly(between(targets, at, at + stop - start), between(all_targets, start, stop))
+        copy_exactly(between(scores, at, at + stop - start), between(all_scores, start, stop))
         at += stop - start
-
-
-@primitive
-def _copy(values: Array, out: Array) -> None:
-    for j in range(len(values)):
-        out[j] = values[j]
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...interface import Rows
+from ...interface import UNLIMITED, Rows
 from ...interface.walks import Network
 from ..primitives.draws import Picks, allocate_picks, draw_distinct, put_in_order, random_word
 from ..primitives.rows import RowSets
@@ -33,7 +33,8 @@ from .hops import (
 from .lists import Lists, Pad
 from .tallies import Tally, allocate_tallies, tallied, tally_second_step
 
-_ALL, _TALLIED = 2**62, -1
+#: In place of a number of steps from the anchor: two, counted by `tally_second_step`.
+_TALLIED = -1
 
 
 class _Job(NamedTuple):
@@ -130,7 +131,9 @@ def _overlap(
             _clear(near, size, marks, as_bits)
             size = include(near, np.int64(0), v, 1.0)
             for _ in range(job.laid[i]):
-                size = advance(job.into, near, size, none, cut_of(job.cut, v, u, False), _ALL, 0)
+                size = advance(
+                    job.into, near, size, none, cut_of(job.cut, v, u, False), UNLIMITED, 0
+                )
             if job.laid[i] == _TALLIED:
                 tally_second_step(job.into, job.into_sets, v, u if job.cut else -1, tally)
             as_bits = job.laid[i] < job.near and len(job.out.weights) == 0
@@ -139,10 +142,10 @@ def _overlap(
             lay_out(near, 0 if as_bits else size)
 
         cut, targets, scores = cut_of(job.cut, u, v, False), pad.targets[at:], pad.scores[at:]
-        count = advance(job.out, far, include(far, np.int64(0), u, 1.0), none, cut, _ALL, 0)
+        count = advance(job.out, far, include(far, np.int64(0), u, 1.0), none, cut, UNLIMITED, 0)
         if job.far == 2:
             count = _second_step(
-                job, near, far, spread(job.out, far, count, cut, _ALL, 0), picks, thread
+                job, near, far, spread(job.out, far, count, cut, UNLIMITED, 0), picks, thread
             )
         ids, found, laid = between(far.ids, 0, count), 0, job.laid[i]
         for j in range(count):
@@ -155,7 +158,7 @@ def _overlap(
                 if as_bits:
                     value = _count_marked(job, ids[j], marks, between(near.ids, 0, size))
                 else:
-                    value = gather(job.out, ids[j], near, size, _ALL, 0)
+                    value = gather(job.out, ids[j], near, size, UNLIMITED, 0)
             targets[np.uint64(found)], scores[np.uint64(found)] = ids[j], value * far.values[j]
             found += value != 0
 

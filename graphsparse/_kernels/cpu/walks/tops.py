@@ -6,6 +6,7 @@ The choice depends on the graph and the source alone, so a list is the same in a
 import numpy as np
 from torch import Tensor
 
+from ...interface import UNLIMITED
 from ...interface.walks import Network, Ranked, Ranking, Series
 from ..primitives.draws import random_word
 from ..runtime.chunks import Chunks
@@ -37,7 +38,7 @@ def walk_ranks(
     costs, dtype = costs_of(net, None if is_alone else series), lane_type(net, series)
     work, in_lanes = allocate(len(ids), np.float64), allocate(len(ids), np.bool_)
     Chunks(len(ids), 100 * len(ids)).run(
-        _choose, out, ids, len(series.coefficients), costs, series.cap or 2**62, work, in_lanes
+        _choose, out, ids, len(series.coefficients), costs, series.cap or UNLIMITED, work, in_lanes
     )
     job = (
         terms_of(series),

@@ -2,6 +2,7 @@
 
 import torch
 
+from ...interface import UNLIMITED
 from ...interface.sampling import Draw, Edges, Plan, Reached, Relations, Seeds, check_sample_size
 from ..lookup import relabel, sort_rows
 from .rows import sample
@@ -20,7 +21,8 @@ def expand(graph: Relations, plan: Plan, seeds: Seeds) -> Reached:
     for count, stream in zip(counts or [0], seeds.streams.tolist(), strict=True):
         degrees = graph.pattern.rowptr[frontier + 1] - graph.pattern.rowptr[frontier]
         check_sample_size(sum(num_edges) + int(degrees.clamp(max=count).sum()))
-        draw = Draw(count, plan.replace and count < 2**62, hidden=seeds.hidden, factor_dtype=dtype)
+        replace = plan.replace and count < UNLIMITED
+        draw = Draw(count, replace, hidden=seeds.hidden, factor_dtype=dtype)
         drawn, positions = sample(graph.pattern, frontier, draw, stream)
         labels, first = relabel(nodes, drawn.col, graph.pattern.shape[0])
         labels, order = sort_rows(drawn.rowptr, labels)

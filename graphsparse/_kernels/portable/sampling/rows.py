@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ...interface import Draw, Pattern, Rows
 from ..draws import Picks, below, generator_for, leading, uniform_picks
+from ..ranking import best_first
 from ..spans import chunk_size, pointers, skips_of, step_over
 from ..structure import visible_spans
 
@@ -42,8 +43,7 @@ def _weighted(
     (rowptr, row, offset), is_long = leading(length), length > k
     logs = weights.index_select(0, start.index_select(0, row) + offset).log_()
     scores = logs - torch.empty_like(logs).exponential_(generator=generator).log_()
-    order = scores.argsort(descending=True, stable=True)
-    order = order[row[order].argsort(stable=True)]  # row by row, best first
+    order = best_first(row, scores)
     kept = torch.empty_like(row, dtype=torch.bool).scatter_(0, order, offset < k).nonzero()[:, 0]
 
     row = row[kept]

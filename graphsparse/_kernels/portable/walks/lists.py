@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ...interface.walks import Network, Ranked, Ranking, Series
 from ..draws import leading
+from ..ranking import best_first
 from ..spans import owners, pointers, spans_of
 from .blocks import Block, blocks
 
@@ -53,8 +54,7 @@ def distance_ranks(net: Network, sources: Tensor, limit: int, ranking: Ranking) 
 def best_of(found: Ranked, k: int) -> Ranked:
     scores, row = found.scores.float(), owners(found.counts, len(found.targets))
     order = found.targets.argsort(stable=True)
-    order = order[scores[order].argsort(descending=True, stable=True)]
-    order = order[row[order].argsort(stable=True)]
+    order = order[best_first(row[order], scores[order])]
     _, owner, offset = leading(kept := found.counts.clamp(max=k))
     best = order[pointers(found.counts)[owner] + offset]
     return Ranked(kept, found.targets[best], scores[best].double())
