@@ -16,7 +16,7 @@ from .runtime.chunks import Chunks
 from .runtime.jit import Array, kernel, primitive
 from .runtime.memory import allocate
 from .vector.blocks import LANES, SLACK, append_lanes, lanes_below, load
-from .vector.words import between, count_ones, prefetch, rolled, smaller
+from .vector.words import between, count_ones, do_not_unroll, prefetch, smaller
 
 #: Each thread keeps up to this many common neighbours from the first pass for the second.
 _STASH = 1 << 20
@@ -41,7 +41,8 @@ class _Clock(NamedTuple):
     times: Array  # for each position
     before: Array  # for each pair
     early: Array  # two rows of working space for each thread
-    sifts: bool  # whether late entries leave the rows, as residual sets need, or the common set
+    #: Whether late entries leave the rows, as residual sets need, or only the common set.
+    filters_rows: bool
 
 
 class _Sample(NamedTuple):
@@ -93,8 +94,8 @@ def overlap(
     clock = None
     if times is not None and before is not None:
         early = allocate((2 * chunks.threads, room + 64), dtype)
-        sifts = caps[1:] != (None, None) or len(a.col) > _LONG_ROWS * left.shape[0]
-        clock = _Clock(times.numpy(), before.numpy(), early, sifts)
+        filters_rows = caps[1:] != (None, None) or len(a.col) > _LONG_ROWS * left.shape[0]
+        clock = _Clock(times.numpy(), before.numpy(), early, filters_rows)
     chunks.run(_count, *pairs, clock, limits, common, rowptrs)
 
     results = []
@@ -125,12 +126,12 @@ def _row(
         ahead = graph.rowptr[np.uint64(rows[i + 8])]
         for line in range(3):
             prefetch(clock.times, ahead + 8 * line)
-    if not clock.sifts:
+    if not clock.filters_rows:
         return row, bits
     start, out, size = graph.rowptr[np.uint64(rows[i])], clock.early[slot], 0
     times, before = between(clock.times, start, start + len(row)), clock.before[i]
     for j in range(0, len(row), LANES):
-        rolled()
+        do_not_unroll()
         size = append_lanes(out, size, load(row, j, 0), lanes_below(load(times, j, before), before))
     return between(out, 0, size), between(bits, 0, 0)
 
@@ -142,17 +143,17 @@ def _keep_early(
     """Keeps the common neighbours that both rows had before pair i's time, and counts them."""
     if clock is None:
         return size
-    if clock.sifts:
+    if clock.filters_rows:
         return size
     kept, (a, _), (b, _) = 0, row_of(graph, u), row_of(graph, v)
     for j in range(size):
-        rolled()
+        do_not_unroll()
         w = common[j]
         first, second = graph.rowptr[u] + _place(a, w), graph.rowptr[v] + _place(b, w)
         latest = max(clock.times[np.uint64(first)], clock.times[np.uint64(second)])
         common[j] = w if latest < clock.before[i] else -1
     for j in range(0, size, LANES):
-        rolled()
+        do_not_unroll()
         block = load(between(common, 0, size), j, -1)
         kept = append_lanes(common, kept, block, ~lanes_below(block, 0) & (2**LANES - 1))
     return kept
@@ -160,11 +161,12 @@ def _keep_early(
 
 @primitive
 def _place(row: Array, w: int) -> int:
+    """The index of w in a row that holds it."""
     if len(row) > 4 * LANES:
         return lower_bound(row, np.int64(0), len(row), w)
     place = 0
     for j in range(0, len(row), LANES):
-        rolled()
+        do_not_unroll()
         place += count_ones(lanes_below(load(row, j, w), w))
     return place
 
@@ -221,6 +223,7 @@ def _fill_common(
     sample: _Sample | None,
     out: _Out,
 ) -> None:
+    """Writes what both ends of each pair have."""
     space, col = scratch[thread], between(out.col, 0, out.rowptr[stop])
     _set_to_one(between(out.values, out.rowptr[start], len(col)))
     for i in range(start, stop):

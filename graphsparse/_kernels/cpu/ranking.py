@@ -10,14 +10,16 @@ from .runtime.jit import Array, kernel
 from .vector.words import between, lowest_bit, smaller
 
 #: Each split is tested for this many pairs in one vector loop. Their features stay in the cache.
-_PAIRS, _UNROLLED = 256, 64
+_PAIRS = 256
+#: A small batch is padded to a multiple of this, so that the vector loop has no remainder.
+_UNROLLED = 64
 
 
 def tree_sums(
     table: Tensor, feature: Tensor, threshold: Tensor, left_leaves: Tensor, value: Tensor
 ) -> Tensor:
     columns, count = table.numpy(), table.size(1)
-    if count < 4 * _PAIRS:  # in a small batch, the vector loop's remainder would take most time
+    if count < 4 * _PAIRS:
         columns = np.zeros((len(table), count + -count % _UNROLLED), np.float32)
         columns[:, :count] = table.numpy()
     sums = np.zeros(columns.shape[1])

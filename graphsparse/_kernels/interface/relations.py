@@ -95,7 +95,7 @@ class Relational:
     def path_ranks(
         self, graph: LinkRows, path: Metapath, sources: Tensor, ranking: Ranking
     ) -> Ranked:
-        """By `path_sums`."""
+        """Each source's best targets by `path_sums`."""
 
     @operation
     def path_counts(

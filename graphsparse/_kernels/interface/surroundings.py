@@ -31,7 +31,7 @@ class Nearest(NamedTuple):
 
 
 class Around(NamedTuple):
-    """A symmetric graph. Nodes past the end of `nearest` have no nearest."""
+    """A symmetric graph with no hidden edges. Nodes past the end of `nearest` have no nearest."""
 
     edges: Steps
     middle: Steps  # what a walk takes as its second of three steps: `edges`, or a reweighted sample
@@ -60,7 +60,7 @@ class Witnesses(NamedTuple):
 class Surroundings:
     @operation
     def witnesses(self, edges: Steps, source: Tensor, target: Tensor) -> Witnesses:
-        """On a symmetric graph without weights."""
+        """On a symmetric graph without weights or hidden edges."""
 
     @operation
     def short_walks(self, around: Around, source: Tensor, target: Tensor) -> Tensor:

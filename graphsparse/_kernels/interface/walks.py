@@ -22,7 +22,8 @@ class Patch(NamedTuple):
     degrees: Array
     col: Array
     weights: Array
-    room: list[tuple[Array, Array]]  # the longer arrays that those two begin, until one is taken
+    #: The longer arrays of which those two are the start. The next patch takes them to append to.
+    room: list[tuple[Array, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,8 @@ class Steps:
     weights: Tensor | None  # float64 and positive, one for each position
     hidden: Tensor  # sorted positions that no walk takes
     degree: Tensor  # float64: each row's visible entries, or the sum of their weights
-    origin: "tuple[Steps, Tensor] | None" = None  # with none hidden or patched; the rows affected
+    #: The same edges before any were hidden or patched, and the rows in which these differ.
+    origin: "tuple[Steps, Tensor] | None" = None
     patch: Patch | None = None  # never beside hidden edges
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -129,7 +131,10 @@ class Walks:
         ends: tuple[Tensor, Tensor | None],
         ranking: Ranking,
     ) -> Ranked:
-        """By the series times `ends`: a factor for each source, and perhaps one for each node."""
+        """Each source's best targets by the series times `ends`.
+
+        `ends` holds a factor for each source, and perhaps one for each node.
+        """
 
     @operation
     def best_of(self, found: Ranked, k: int) -> Ranked:
@@ -154,7 +159,7 @@ class Walks:
     def pagerank_ranks(
         self, net: Network, sources: Tensor, alpha: float, tol: float, ranking: Ranking
     ) -> Ranked:
-        """By `pagerank`."""
+        """Each source's best targets by `pagerank`."""
 
     @operation
     def distances(
@@ -164,7 +169,7 @@ class Walks:
 
     @operation
     def distance_ranks(self, net: Network, sources: Tensor, limit: int, ranking: Ranking) -> Ranked:
-        """By 1 / distance."""
+        """Each source's best targets by 1 / distance."""
 
     @operation
     def distance_counts(

@@ -134,11 +134,8 @@ def _visible(
         seen &= graph.times[at] < before[owner]
     owner, at = owner[seen], at[seen]
     if before is None or graph.events is None:
-        return (
-            owner,
-            at,
-            torch.ones_like(at).double() if graph.weights is None else graph.weights[at],
-        )
+        weights = torch.ones_like(at).double() if graph.weights is None else graph.weights[at]
+        return owner, at, weights
     eventptr, times, weights = graph.events
     entry, event = _expanded(eventptr[at], eventptr[at + 1])
     return owner, at, _sums(entry, weights[event] * (times[event] < before[owner[entry]]), len(at))

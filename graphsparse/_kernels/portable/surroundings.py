@@ -18,6 +18,7 @@ from ..interface.surroundings import (
 )
 from ..interface.walks import Steps
 
+#: A block of sources has about this many entries, one for each source and node.
 _ENTRIES = 1 << 20
 
 

@@ -13,6 +13,7 @@ _PATHS = 2000
 _GROUPS = 4 * _PATHS
 #: Promise is graded on a logarithmic scale with this many grades.
 _GRADES = 256
+#: The hash table of rules is at most half full.
 _SLOTS = 1 << (2 * LONGEST_RULE * MOST_RULES).bit_length()
 
 
@@ -25,7 +26,7 @@ class Paths(NamedTuple):
     code: Array
     rule: Array  # or -1
     chance: Array  # that a random walk by the same steps takes this path
-    strength: Array  # the product of its links'
+    strength: Array  # the product of its links' strengths
     offers: Array  # groups that would extend a path: the path, the group, the rule, the grade
     sizes: Array  # the number of links on offer in each grade
     # A hash table of one step's rules, and of the beginnings of their bodies.
@@ -49,6 +50,7 @@ class Paths(NamedTuple):
 
 @primitive
 def longer(graph: Steps, code: int, step: int) -> int:
+    """The code of a path after one more step."""
     return code * len(graph.stepptr) + step + 1
 
 

@@ -85,9 +85,8 @@ def _test(
         for i in range(ptr[step], ptr[step + 1]):
             group = groups[i]
             _mark(graph, group, is_answer, True)
-            for path in range(
-                1, follow(graph, graph.node[group], rules.body.shape[1], True, paths)
-            ):
+            count = follow(graph, graph.node[group], rules.body.shape[1], True, paths)
+            for path in range(1, count):
                 rule, is_hit = paths.rule[path], is_answer[paths.end[path]]
                 if rule >= 0:
                     counts[rule, 0] += is_hit

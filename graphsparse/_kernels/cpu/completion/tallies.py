@@ -30,13 +30,13 @@ from ..runtime.jit import Array, primitive
     LIKE,  # over its attributes, the share of their holders that are answers
     NEAR,  # random walks from the source by any steps
     NEAR2,  # those of two steps
-    NEAR3,
+    NEAR3,  # and of three
     NEAR_VOTE,  # the vote of the nearest peers
     AROUND,  # random walks from the answers
     STRENGTH,  # of its link from the source by this step
     NUM_TALLIED,  # the rows from here on are worked out for candidates only
 ) = range(EVIDENCE.index("rule_best"), EVIDENCE.index("strength") + 2)
-#: In the table, those are working space.
+#: A thread's table does not hold those rows, and has three of working space in their place.
 NOW, NEXT, TRUSTED_SIMILARITY = range(NUM_TALLIED, NUM_TALLIED + 3)
 #: A question reaches at most this many nodes. The rest share a column that nothing reads.
 _REACHED = 1 << 16

@@ -15,7 +15,7 @@ SAMPLE = 128
 _VOTES = 512
 #: This many of the most similar peers vote, as do the nearest, and the answers' best attributes.
 _VOTERS = 48
-#: A random walk goes on where it leaves each link at least 1 over this.
+#: Mass spreads from a node only if each of its links would get at least 1 / _WALKERS.
 _WALKERS = 3000
 #: The trust in an attribute's step for which no rule was found.
 _UNTRUSTED = 0.002

@@ -13,7 +13,7 @@ from ..runtime.jit import Array, kernel
 from ..vector.floats import dot, find_nonzero
 from .activation import Activator, activate_row, activators, through_norm
 from .matrices import as_array, clear, new_matrix
-from .tiles import Lists, add_product, new_lists, new_tiles, pack
+from .tiles import SparseRows, add_product, new_sparse_rows, new_tiles, pack
 
 #: How many rows are listed at a time.
 _BLOCK = 128
@@ -29,7 +29,7 @@ def activate_linear(
     chunks = Chunks(len(rows), rows.size * (1 + len(weight) // 64))
     spaces = zip(
         activators(chunks, activation),
-        new_lists(chunks, _BLOCK, len(columns), rows.dtype),
+        new_sparse_rows(chunks, _BLOCK, len(columns), rows.dtype),
         new_tiles(chunks.threads, len(columns), columns),
         strict=True,
     )
@@ -49,7 +49,7 @@ def activate_linear_backward(
     chunks = Chunks(parts, rows.size * (1 + len(weight) // 32))
     spaces = zip(
         activators(chunks, activation),
-        new_lists(chunks, len(columns), _BLOCK, rows.dtype),
+        new_sparse_rows(chunks, len(columns), _BLOCK, rows.dtype),
         new_tiles(chunks.threads, _BLOCK, columns),
         chunks.scratch(len(columns), np.int32),
         strict=True,
@@ -62,7 +62,7 @@ def activate_linear_backward(
 
 @kernel
 def _forward(
-    space: tuple[Activator, Lists, Array],
+    space: tuple[Activator, SparseRows, Array],
     start: int,
     stop: int,
     x: Array,
@@ -90,7 +90,7 @@ def _forward(
 
 @kernel
 def _backward(
-    space: tuple[Activator, Lists, Array, Array],
+    space: tuple[Activator, SparseRows, Array, Array],
     start: int,
     stop: int,
     grad: Array,

@@ -12,7 +12,7 @@ from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
 from ..vector.blocks import append_bits
 from .matrices import as_array, clear, new_matrix
-from .tiles import Lists, add_product, new_lists, new_tiles, pack
+from .tiles import SparseRows, add_product, new_sparse_rows, new_tiles, pack
 
 #: The dense factor is packed in slabs of this many rows, so that a tile stays in the cache.
 _SLAB = 1536
@@ -31,12 +31,12 @@ def pool_common(
     out = new_matrix((pattern.shape[1] if transpose else len(source), rows.shape[1]), rows.dtype)
     if not transpose:
         chunks = Chunks(len(out), work * len(out))
-        lists = new_lists(chunks, _BLOCK, _SLAB, rows.dtype)
+        lists = new_sparse_rows(chunks, _BLOCK, _SLAB, rows.dtype)
         chunks.run_in(lists, _collect, bits, *pairs, _slabs(rows), out)
         return torch.from_numpy(out)
     out.fill(0)
     chunks = Chunks(bits.shape[1], work * min(len(rows), _PAIRS))
-    lists = new_lists(chunks, _BLOCK, _SLAB, rows.dtype)
+    lists = new_sparse_rows(chunks, _BLOCK, _SLAB, rows.dtype)
     spaces = list(zip(lists, chunks.scratch(64, np.int64), strict=True))
     for first in range(0, len(rows), _PAIRS):
         left, right, some = (array[first : first + _PAIRS] for array in (*pairs, rows))
@@ -72,7 +72,7 @@ def _set_bits(thread: int, start: int, stop: int, rowptr: Array, col: Array, bit
 
 @kernel
 def _collect(
-    lists: Lists,
+    lists: SparseRows,
     start: int,
     stop: int,
     bits: Array,
@@ -97,7 +97,7 @@ def _collect(
 
 @kernel
 def _spread(
-    space: tuple[Lists, Array],
+    space: tuple[SparseRows, Array],
     start: int,
     stop: int,
     bits: Array,
@@ -118,7 +118,7 @@ def _spread(
                         i = s * _SLAB + base + j
                         is_pair = i < len(source)
                         square[j] = bits[source[i], word] & bits[target[i], word] if is_pair else 0
-                    _turn(square)
+                    _transpose_bits(square)
                     for j in range(64):
                         r = 64 * (word - first) + j
                         lists.sizes[r] = append_bits(lists.ids[r], lists.sizes[r], base, square[j])
@@ -126,7 +126,7 @@ def _spread(
 
 
 @primitive
-def _turn(square: Array) -> None:
+def _transpose_bits(square: Array) -> None:
     """Transposes 64 by 64 bits: swaps two quarters, then two quarters of each, and so on."""
     step, low = 32, 0xFFFFFFFF
     while step:

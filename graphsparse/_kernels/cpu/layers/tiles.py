@@ -19,7 +19,7 @@ _TILE = 2 * LANES
 _UNROLL = 4
 
 
-class Lists(NamedTuple):
+class SparseRows(NamedTuple):
     """A block of sparse rows. Row r is `ids[r, : sizes[r]]`, with `values` beside it."""
 
     sizes: Array
@@ -27,12 +27,12 @@ class Lists(NamedTuple):
     values: Array
 
 
-def new_lists(chunks: Chunks, rows: int, longest: int, dtype: Any) -> list[Lists]:
+def new_sparse_rows(chunks: Chunks, rows: int, longest: int, dtype: Any) -> list[SparseRows]:
     """One for each thread."""
     # An odd number of cache lines, so that the rows' first entries do not compete for a few sets.
     shape = rows, ((longest + SLACK) // 16 + 1 | 1) * 16
     return [
-        Lists(np.zeros(rows, np.int64), new_matrix(shape, np.int32), new_matrix(shape, dtype))
+        SparseRows(np.zeros(rows, np.int64), new_matrix(shape, np.int32), new_matrix(shape, dtype))
         for _ in range(chunks.threads)
     ]
 
@@ -53,7 +53,7 @@ def pack(x: Array, tiles: Array) -> None:
 
 
 @primitive
-def add_product(out: Array, lists: Lists, values: Array | None, tiles: Array) -> None:
+def add_product(out: Array, lists: SparseRows, values: Array | None, tiles: Array) -> None:
     """Adds the listed rows times the packed matrix to `out`. Without `values`, each is 1."""
     for r in range(len(out)):
         for e in range(lists.sizes[r], lists.sizes[r] + _UNROLL - 1):

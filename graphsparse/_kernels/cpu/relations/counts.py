@@ -18,11 +18,11 @@ from ..runtime.chunks import Chunks
 from ..runtime.jit import ONE, ZERO, Array, kernel, primitive
 from ..runtime.memory import allocate, blank
 from ..structure import transpose
-from ..vector.words import rolled
+from ..vector.words import do_not_unroll
 from ..walks.groups import Groups
 from ..walks.lists import Lists, Pad
 from .rows import (
-    Arrays,
+    LinkArrays,
     Sight,
     arrays_of,
     groups_of,
@@ -96,7 +96,7 @@ def _emptied(tally: _Tally) -> Array:
 
 @kernel
 def _choose_anchors(
-    graph: Arrays,
+    graph: LinkArrays,
     source: Array,
     target: Array,
     max_length: int,
@@ -118,7 +118,7 @@ def _choose_anchors(
 
 
 @primitive
-def _num_walks(graph: Arrays, node: int, two_steps: bool) -> int:
+def _num_walks(graph: LinkArrays, node: int, two_steps: bool) -> int:
     start, stop = whole_span(graph, node)
     total = stop - start
     for position in range(start, stop if two_steps else start):
@@ -128,12 +128,12 @@ def _num_walks(graph: Arrays, node: int, two_steps: bool) -> int:
 
 
 @primitive
-def _digit(graph: Arrays, position: int, from_source: bool) -> int:
+def _digit(graph: LinkArrays, position: int, from_source: bool) -> int:
     return (graph.steps[np.uint64(position)] ^ (0 if from_source else graph.flip)) + 1
 
 
 @primitive
-def _two_digits(graph: Arrays, first: int, second: int, from_source: bool) -> int:
+def _two_digits(graph: LinkArrays, first: int, second: int, from_source: bool) -> int:
     base = graph.num_steps + 1
     return first * base + second if from_source else second * base + first
 
@@ -147,7 +147,7 @@ def _link(chains: _Chains, size: int, head: int, code: int, weight: float) -> in
 
 
 @primitive
-def _chain(graph: Arrays, sight: Sight, chains: _Chains, anchor: int, two_steps: bool) -> int:
+def _chain(graph: LinkArrays, sight: Sight, chains: _Chains, anchor: int, two_steps: bool) -> int:
     """Returns the number of entries. Walks with the same steps and the same end share one."""
     node, is_source, size = anchor >> 1, anchor & 1 == 1, ONE
     start, stop = whole_span(graph, node)
@@ -209,7 +209,7 @@ def _meet(
 
 @primitive
 def _tally_pair(
-    graph: Arrays,
+    graph: LinkArrays,
     sight: Sight,
     chains: _Chains,
     tally: _Tally,
@@ -253,7 +253,7 @@ def _count(
     stop: int,
     pad: Pad,
     owners: Array,
-    graph: Arrays,
+    graph: LinkArrays,
     groups: Groups,
     max_length: int,
 ) -> tuple[int, int]:
@@ -266,7 +266,7 @@ def _count(
             other = groups.other[i]
             size = _tally_pair(graph, sight, chains, tally, other, anchor & 1 == 0, max_length)
             for j in range(size):
-                rolled()
+                do_not_unroll()
                 slot, to = np.uint64(tally.present[j]), np.uint64(at + j)
                 pad.targets[to], pad.scores[to] = tally.codes[slot], tally.weights[slot]
                 tally.weights[slot] = 0.0
@@ -274,6 +274,6 @@ def _count(
             if apart:
                 break
         for entry in range(1, chained):
-            rolled()
+            do_not_unroll()
             chains.heads[np.uint64(chains.entries[np.uint64(entry), 0])] = 0
     return i, at

@@ -22,7 +22,7 @@ _NO_WEIGHTS, _NO_CUTS = np.empty(0), np.empty((3, 0), np.int64)
 _FOREVER = 2**63 - 1
 
 
-class Arrays(NamedTuple):
+class LinkArrays(NamedTuple):
     """An array that the graph lacks, or the call has no use for, is empty."""
 
     rowptr: Array
@@ -53,7 +53,7 @@ class Sight(NamedTuple):
 @contextmanager
 def arrays_of(
     graph: LinkRows, before: Tensor | None = None, cut: Tensor | None = None
-) -> Iterator[Arrays]:
+) -> Iterator[LinkArrays]:
     steps, gaps = graph.steps.numpy(), graph.hidden.numpy()
     groupptr, group_steps = NO_IDS, steps[:0]
     if graph.groups is not None:
@@ -68,7 +68,7 @@ def arrays_of(
         _mark(gaps, hidden, 1)
         rows = graph.pattern.rowptr.numpy(), graph.pattern.col.numpy(), groupptr, group_steps
         links = graph.num_steps, graph.flip, steps, hidden, times, weights, eventptr, event_times
-        yield Arrays._make([*rows, *links, deadlines, _NO_CUTS if cut is None else cut.numpy()])
+        yield LinkArrays._make([*rows, *links, deadlines, _NO_CUTS if cut is None else cut.numpy()])
         _mark(gaps, hidden, 0)
 
 
@@ -96,12 +96,12 @@ def row_sums(graph: LinkRows, rows: Tensor, before: Tensor | None) -> Tensor:
     return torch.from_numpy(sums)
 
 
-def _row_chunks(graph: Arrays, rows: Array) -> Chunks:
+def _row_chunks(graph: LinkArrays, rows: Array) -> Chunks:
     return Chunks.by_work(20 + graph.rowptr[rows + 1] - graph.rowptr[rows])
 
 
 @primitive
-def sight_of(graph: Arrays, pair: int) -> Sight:
+def sight_of(graph: LinkArrays, pair: int) -> Sight:
     before = graph.before[pair] if len(graph.before) else _FOREVER
     if graph.cuts.shape[1] == 0:
         return Sight(before, -ONE, -ONE, -ONE)
@@ -109,7 +109,7 @@ def sight_of(graph: Arrays, pair: int) -> Sight:
 
 
 @primitive
-def span(graph: Arrays, node: int, step: int) -> tuple[int, int]:
+def span(graph: LinkArrays, node: int, step: int) -> tuple[int, int]:
     """The positions of a node's links by one step."""
     row = node * graph.num_steps + step
     if len(graph.groupptr):
@@ -125,7 +125,7 @@ def span(graph: Arrays, node: int, step: int) -> tuple[int, int]:
 
 
 @primitive
-def whole_span(graph: Arrays, node: int) -> tuple[int, int]:
+def whole_span(graph: LinkArrays, node: int) -> tuple[int, int]:
     """The positions of a node's links by all steps."""
     first, last = node * graph.num_steps, (node + 1) * graph.num_steps
     if len(graph.groupptr):
@@ -134,14 +134,14 @@ def whole_span(graph: Arrays, node: int) -> tuple[int, int]:
 
 
 @primitive
-def is_plain(graph: Arrays, sight: Sight, node: int) -> bool:
+def is_plain(graph: LinkArrays, sight: Sight, node: int) -> bool:
     """Whether each of the node's links weighs 1 unless it is hidden."""
     is_end = (node == sight.tail) | (node == sight.head)
     return (len(graph.times) == 0) & (len(graph.weights) == 0) & (not is_end)
 
 
 @primitive
-def weight_at(graph: Arrays, sight: Sight, node: int, position: int) -> float:
+def weight_at(graph: LinkArrays, sight: Sight, node: int, position: int) -> float:
     """The weight of one of the node's links, which is 0 if the pair cannot see it."""
     at = np.uint64(position)
     visible = graph.hidden[at] == 0
@@ -161,7 +161,7 @@ def weight_at(graph: Arrays, sight: Sight, node: int, position: int) -> float:
 
 
 @primitive
-def degree(graph: Arrays, sight: Sight, node: int, start: int, stop: int) -> float:
+def degree(graph: LinkArrays, sight: Sight, node: int, start: int, stop: int) -> float:
     if len(graph.weights) == 0 and node != sight.tail and node != sight.head:
         return np.float64(_num_visible(graph, sight.before, start, stop))
     total = 0.0
@@ -171,7 +171,7 @@ def degree(graph: Arrays, sight: Sight, node: int, start: int, stop: int) -> flo
 
 
 @primitive
-def _is_cut(graph: Arrays, sight: Sight, node: int, step: int, other: int) -> bool:
+def _is_cut(graph: LinkArrays, sight: Sight, node: int, step: int, other: int) -> bool:
     along = node == sight.tail and other == sight.head
     against = node == sight.head and other == sight.tail
     joins = (against if step & 1 else along) if graph.flip else along or against
@@ -179,7 +179,7 @@ def _is_cut(graph: Arrays, sight: Sight, node: int, step: int, other: int) -> bo
 
 
 @primitive
-def _num_visible(graph: Arrays, before: int, start: int, stop: int) -> int:
+def _num_visible(graph: LinkArrays, before: int, start: int, stop: int) -> int:
     hidden, count = between(graph.hidden, start, stop), 0
     if len(graph.times):
         times = between(graph.times, start, stop)
@@ -198,7 +198,9 @@ def _mark(positions: Array, hidden: Array, value: int) -> None:
 
 
 @kernel
-def _row_sums(thread: int, start: int, stop: int, graph: Arrays, rows: Array, sums: Array) -> None:
+def _row_sums(
+    thread: int, start: int, stop: int, graph: LinkArrays, rows: Array, sums: Array
+) -> None:
     for i in range(start, stop):
         first, last = graph.rowptr[rows[i]], graph.rowptr[rows[i] + 1]
         sums[i] = degree(graph, sight_of(graph, i), ZERO, first, last)
@@ -206,7 +208,7 @@ def _row_sums(thread: int, start: int, stop: int, graph: Arrays, rows: Array, su
 
 @kernel
 def _count_visible(
-    thread: int, start: int, stop: int, graph: Arrays, rows: Array, sizes: Array
+    thread: int, start: int, stop: int, graph: LinkArrays, rows: Array, sizes: Array
 ) -> None:
     for i in range(start, stop):
         first, last = graph.rowptr[rows[i]], graph.rowptr[rows[i] + 1]
@@ -218,7 +220,7 @@ def _copy_visible(
     thread: int,
     start: int,
     stop: int,
-    graph: Arrays,
+    graph: LinkArrays,
     rows: Array,
     rowptr: Array,
     col: Array,

@@ -17,11 +17,11 @@ from ...interface.walks import Ranked, Ranking
 from ..runtime.chunks import Chunks
 from ..runtime.jit import ONE, ZERO, Array, kernel, primitive
 from ..runtime.memory import allocate, blank
-from ..vector.words import between, rolled
+from ..vector.words import between, do_not_unroll
 from ..walks.groups import Groups
 from ..walks.lists import Blocked, Lists, Pad, blocked_of, consider, finish, mark_blocked
 from .rows import (
-    Arrays,
+    LinkArrays,
     Sight,
     arrays_of,
     degree,
@@ -95,11 +95,10 @@ def _routes(graph: LinkRows, path: Metapath, remember: bool) -> tuple[_Route, _R
     steps = np.array([[*path.steps, 0], [0, *back], path.degree_steps(graph.flip)], np.int64)
     exponents, turned = np.array(path.exponents, np.float64), steps[:, ::-1].copy()
     scales = np.zeros((len(exponents), graph.size if remember and any(path.exponents) else 0))
+    growth = np.ones((2, len(exponents)))
     return (
-        _Route(steps[0], steps[1], steps[2], exponents, np.ones(len(exponents)), scales),
-        _Route(
-            turned[1], turned[0], turned[2], exponents[::-1].copy(), np.ones(len(exponents)), scales
-        ),
+        _Route(steps[0], steps[1], steps[2], exponents, growth[0], scales),
+        _Route(turned[1], turned[0], turned[2], exponents[::-1].copy(), growth[1], scales),
     )
 
 
@@ -115,7 +114,7 @@ def _ends(graph: LinkRows, count: int) -> Iterator[list[_End]]:
 
 @kernel
 def _cost(
-    graph: Arrays, route: _Route, anchors: Array, others: Array, shared: bool, mentions: Array
+    graph: LinkArrays, route: _Route, anchors: Array, others: Array, shared: bool, mentions: Array
 ) -> float:
     """Roughly how many entries the batch reads if all steps but the last start at `anchors`."""
     total, stride, last = 0.0, 1 + len(anchors) // _SAMPLE, len(route.ahead) - 1
@@ -140,7 +139,7 @@ def _cost(
 
 
 @kernel
-def _find_growth(graph: Arrays, route: _Route, others: Array) -> None:
+def _find_growth(graph: LinkArrays, route: _Route, others: Array) -> None:
     last, stride = len(route.ahead) - 1, 1 + len(others) // _SAMPLE
     route.growth[:] = 0
     for i in range(0, len(others), stride):
@@ -158,7 +157,7 @@ def _find_growth(graph: Arrays, route: _Route, others: Array) -> None:
 
 
 @primitive
-def _scale(graph: Arrays, sight: Sight, route: _Route, place: int, node: int) -> float:
+def _scale(graph: LinkArrays, sight: Sight, route: _Route, place: int, node: int) -> float:
     if route.exponents[place] == 0:
         return 1.0
     # Threads share the table, but would write the same number.
@@ -182,13 +181,13 @@ def _start(end: _End, node: int) -> int:
 @primitive
 def _clear(end: _End, reached: int) -> None:
     for j in range(reached):
-        rolled()
+        do_not_unroll()
         end.sums[np.uint64(end.reached[j])] = 0.0
 
 
 @primitive
 def _look_ahead(
-    graph: Arrays, sight: Sight, route: _Route, place: int, step: int, end: _End, reached: int
+    graph: LinkArrays, sight: Sight, route: _Route, place: int, step: int, end: _End, reached: int
 ) -> tuple[int, int]:
     """Lists the rows of the next step. Returns their number, and that of their entries."""
     count = work = ZERO
@@ -204,14 +203,14 @@ def _look_ahead(
 
 
 @primitive
-def _spread(graph: Arrays, sight: Sight, end: _End, count: int) -> None:
+def _spread(graph: LinkArrays, sight: Sight, end: _End, count: int) -> None:
     """Takes the step that `_look_ahead` listed, into cleared sums."""
     for j in range(count):
         node, value, start, stop = end.nodes[j], end.values[j], end.starts[j], end.stops[j]
         cols, hidden = between(graph.col, start, stop), between(graph.hidden, start, stop)
         if is_plain(graph, sight, node):
             for i in range(len(cols)):
-                rolled()
+                do_not_unroll()
                 end.sums[np.uint64(cols[i])] += value * np.float64(hidden[i] ^ 1)
         else:
             for i in range(len(cols)):
@@ -219,32 +218,32 @@ def _spread(graph: Arrays, sight: Sight, end: _End, count: int) -> None:
 
 
 @primitive
-def _list_reached(graph: Arrays, end: _End, count: int) -> int:
+def _list_reached(graph: LinkArrays, end: _End, count: int) -> int:
     """Lists the nodes that `_spread` reached, which takes longer than it did."""
     reached = ZERO
     for j in range(count):
         for node in between(graph.col, end.starts[j], end.stops[j]):
-            rolled()
+            do_not_unroll()
             value = end.sums[np.uint64(node)]
             end.sums[np.uint64(node)], end.reached[np.uint64(reached)] = -abs(value), node
             reached += value > 0
     for j in range(reached):
-        rolled()
+        do_not_unroll()
         end.sums[np.uint64(end.reached[j])] *= -1
     return reached
 
 
 @primitive
-def _unspread(graph: Arrays, end: _End, count: int) -> None:
+def _unspread(graph: LinkArrays, end: _End, count: int) -> None:
     for j in range(count):
         for node in between(graph.col, end.starts[j], end.stops[j]):
-            rolled()
+            do_not_unroll()
             end.sums[np.uint64(node)] = 0.0
 
 
 @primitive
 def _gather(
-    graph: Arrays,
+    graph: LinkArrays,
     sight: Sight,
     route: _Route,
     place: int,
@@ -257,7 +256,7 @@ def _gather(
     cols, hidden, total = between(graph.col, start, stop), between(graph.hidden, start, stop), 0.0
     if is_plain(graph, sight, node) and route.exponents[place] == 0:
         for i in range(len(cols)):
-            rolled()
+            do_not_unroll()
             total += sums[np.uint64(cols[i])] * np.float64(hidden[i] ^ 1)
         return total
     for i in range(len(cols)):
@@ -270,7 +269,13 @@ def _gather(
 
 @primitive
 def _from_far(
-    graph: Arrays, sight: Sight, route: _Route, near_place: int, sums: Array, far: _End, node: int
+    graph: LinkArrays,
+    sight: Sight,
+    route: _Route,
+    near_place: int,
+    sums: Array,
+    far: _End,
+    node: int,
 ) -> float:
     """The walks from a pair's other end to the place where the anchor has its sums."""
     last = len(route.ahead) - 1
@@ -298,7 +303,7 @@ def _sum(
     space: tuple[_End, _End],
     start: int,
     stop: int,
-    graph: Arrays,
+    graph: LinkArrays,
     route: _Route,
     groups: Groups,
     sums: Array,
@@ -337,7 +342,7 @@ def _rank(
     stop: int,
     pad: Pad,
     owners: Array,
-    graph: Arrays,
+    graph: LinkArrays,
     sources: Array,
     route: _Route,
     blocked: Blocked,

@@ -40,7 +40,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return _cached(function)
 
 
-def plain(function: Callable[..., Any]) -> Callable[..., Any]:
+def allocating_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A kernel that may allocate, for code that is no hot loop. It can call primitives."""
     return _cached(function, _nrt=True)
 

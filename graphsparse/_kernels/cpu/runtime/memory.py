@@ -14,6 +14,7 @@ import numpy as np
 
 from .jit import Array
 
+#: Results of fewer bytes than this do not come from the pool.
 _SMALLEST = 1 << 17
 #: The pool follows blocks that are in use as well, since a loop holds one batch while it makes the
 #: next. Idle ones are counted whenever it needs a new block.

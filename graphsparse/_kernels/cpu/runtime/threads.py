@@ -22,14 +22,13 @@ _NEXT = _Body(next)
 # GNU's entry point, which LLVM's and Intel's runtimes have too, from the one that torch links.
 _openmp = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 if _openmp is not None:
-    _openmp.argtypes, _openmp.restype = (
-        (_Body, ctypes.py_object, ctypes.c_uint, ctypes.c_uint),
-        None,
-    )
+    _openmp.argtypes = _Body, ctypes.py_object, ctypes.c_uint, ctypes.c_uint
+    _openmp.restype = None
 
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process id, since a forked child inherits none of its parent's threads."""
     return ThreadPoolExecutor(1024, "graphsparse")  # threads start only when they are needed
 
 

@@ -15,9 +15,12 @@ from ..runtime.memory import allocate
 from ..vector.words import prefetch
 
 _AHEAD = 32
-#: NumPy is quicker to start, but copies each row slower and waits for each cache miss.
-_MANY, _POOLED = 1 << 10, 1 << 19
+#: NumPy gathers fewer rows than this: it is quicker to start, but waits for each cache miss.
+_MANY = 1 << 10
+#: A gather of this many bytes or more uses the memory pool and several threads.
+_POOLED = 1 << 19
 _NO_PAIRS = np.empty((2, 0), np.int64)
+#: `_gather` copies rows as 32-bit words, so one compiled version serves all these.
 _IN_WORDS = {torch.float32, torch.float64, torch.int32, torch.int64}
 
 
@@ -37,7 +40,7 @@ def gather(values: Tensor, index: Tensor, dim: int) -> Tensor:
             _gather(0, 0, len(ids), *job)
         else:
             Chunks(len(ids), 10 * len(ids) + out.nbytes // 4).run(_gather, *job)
-        if not strays[0]:
+        if not strays[0]:  # else an index was negative or too large, which is left to NumPy
             return torch.from_numpy(out)
     return torch.from_numpy(table.take(ids, dim))
 

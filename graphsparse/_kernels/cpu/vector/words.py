@@ -119,7 +119,7 @@ def between(typing: Any, array: Any, start: Any, stop: Any) -> Any:
 
 
 @intrinsic
-def rolled(typing: Any) -> Any:
+def do_not_unroll(typing: Any) -> Any:
     """Keeps LLVM from unrolling the loop that calls it, which on short rows only adds branches."""
 
     def codegen(context: Any, builder: Any, signature: Any, args: Any) -> Any:

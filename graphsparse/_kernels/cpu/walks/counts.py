@@ -41,7 +41,7 @@ def distance_counts(net: Network, source: Tensor, target: Tensor, hops: int, cut
     turned = np.zeros(len(u), np.bool_)
     if net.out is net.into:  # the larger neighbourhood is the one to share
         turned = net.out.degree.numpy()[v] > net.out.degree.numpy()[u]
-    groups = grouped(np.where(turned, v, u), np.where(turned, u, v), None, cut)
+    groups = grouped(np.where(turned, v, u), np.where(turned, u, v), apart=cut)
     count, words = len(groups.starts) - 1, -(-net.size // 64)
     graph = tuple(way.cached(hops_of) for way in ways)
     work, in_bits = allocate(count, np.float64), allocate(count, np.bool_)
@@ -278,12 +278,8 @@ def _shells(hops: Hops, sets: RowSets, root: int, barred: int, shells: Array, qu
             shells[1, v >> 6] |= 1 << (v & 63)
     listed = end
     for distance in range(2, depth + 1):
-        level, begin, last, shell = (
-            between(queue, begin, end),
-            end,
-            shells[distance - 1],
-            shells[distance],
-        )
+        level, begin = between(queue, begin, end), end
+        last, shell = shells[distance - 1], shells[distance]
         for i in range(len(level)):
             fetch_ahead(hops, level, i)
             cols = row(hops, level[i])

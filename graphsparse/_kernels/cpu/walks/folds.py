@@ -1,6 +1,6 @@
 """Writes a dense graph's matrix as a product of two sparser ones, for steps in lanes.
 
-Like rows are taken six at a time. The columns that the same few of the six hold form a *part*,
+Similar rows are taken six at a time. The columns that the same few of the six hold form a *part*,
 whose sum is then computed once for all of them (Liberty and Zucker's mailman algorithm, 2009).
 """
 
@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...interface.walks import Network, Steps
-from ..runtime.jit import Array, plain
+from ..runtime.jit import Array, allocating_kernel
 from .hops import Hops, hops_of
 
+#: How many rows share their parts.
 _ROWS = 6
 #: Folding is tried from this mean degree and density on, and kept if it leaves this share of work.
 _DEGREE, _DENSITY, _WORTH = 64, 1 / 32, 0.7
@@ -39,9 +40,9 @@ def _folded(steps: Steps) -> Folded:
     is_plain = steps.weights is None and len(steps.hidden) == 0 and steps.patch is None
     if not is_plain or entries <= size * max(_DEGREE, _DENSITY * size):
         return _unfolded(steps)
-    # Like rows tend to share their first column in a random order, and so end up side by side.
+    # Similar rows tend to share their first column in a random order, and so end up side by side.
     orders = np.random.default_rng(0).permuted(np.tile(np.arange(size), (3, 1)), axis=1)
-    order = np.lexsort([np.diff(hops.bounds), *_firsts(hops.bounds, hops.col, orders)])
+    order = np.lexsort([np.diff(hops.bounds), *_min_hashes(hops.bounds, hops.col, orders)])
     starts, nodes, owners, parts = _fold(hops.bounds, hops.col, order)
     if len(nodes) + len(parts) + _PART_COST * len(starts) > _WORTH * entries:
         return _unfolded(steps)
@@ -50,8 +51,9 @@ def _folded(steps: Steps) -> Folded:
     return Folded(hops._replace(bounds=starts, col=nodes), rows)
 
 
-@plain
-def _firsts(rowptr: Array, col: Array, orders: Array) -> Array:
+@allocating_kernel
+def _min_hashes(rowptr: Array, col: Array, orders: Array) -> Array:
+    """Each row's MinHash signature: its first column in each of the random orders."""
     firsts = np.full(orders.shape, len(rowptr))
     for i in range(len(orders)):
         for u in range(len(rowptr) - 1):
@@ -60,7 +62,7 @@ def _firsts(rowptr: Array, col: Array, orders: Array) -> Array:
     return firsts
 
 
-@plain
+@allocating_kernel
 def _fold(rowptr: Array, col: Array, order: Array) -> tuple[Array, Array, Array, Array]:
     """The parts as CSR arrays, and which rows hold which parts."""
     starts, nodes = np.zeros(len(col) + 1, np.int64), np.empty_like(col)

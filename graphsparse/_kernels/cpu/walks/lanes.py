@@ -1,7 +1,7 @@
 """Walks from many sources at once, one in each vector lane, for when they reach most nodes.
 
 A step then reads each edge once for all lanes. No lane affects another, so a source's result does
-not depend on its company.
+not depend on the other sources.
 """
 
 from typing import Any, NamedTuple

@@ -65,7 +65,7 @@ def walk_overlap(
     other, anchor = source.numpy(), target.numpy()
     if steps[0] > steps[1]:
         net, other, anchor, steps = net.reversed(), anchor, other, steps[::-1]
-    groups, count = grouped(anchor, other, None, cut), len(other)
+    groups, count = grouped(anchor, other, apart=cut), len(other)
     graph: list = [way.cached(form) for form in (hops_of, bits_of) for way in (net.out, net.into)]
     job = _Job._make([*graph, groups, allocate(count, np.int64), *steps, cut, cap, seed])
     work = allocate(count, np.float64)
@@ -89,7 +89,11 @@ def walk_overlap(
 
 @kernel
 def _plan(thread: int, start: int, stop: int, job: _Job, costs: Costs, work: Array) -> None:
-    """For one step and two, the second is spread or tallied from the anchor, or read by middle."""
+    """Fills `job.laid`, and each pair's work.
+
+    With two steps on the anchor's side and one on the other, the second is spread or tallied from
+    the anchor, or else read from the row of each middle node.
+    """
     groups = job.groups
     counted = len(job.out.weights) == 0 and len(job.sets.bits) > 0
     per_row = min(costs.growth, 0.7 * job.sets.words) if counted else costs.growth
@@ -131,9 +135,8 @@ def _overlap(
             _clear(near, size, marks, as_bits)
             size = include(near, np.int64(0), v, 1.0)
             for _ in range(job.laid[i]):
-                size = advance(
-                    job.into, near, size, none, cut_of(job.cut, v, u, False), UNLIMITED, 0
-                )
+                back = cut_of(job.cut, v, u, False)
+                size = advance(job.into, near, size, none, back, UNLIMITED, 0)
             if job.laid[i] == _TALLIED:
                 tally_second_step(job.into, job.into_sets, v, u if job.cut else -1, tally)
             as_bits = job.laid[i] < job.near and len(job.out.weights) == 0
@@ -144,9 +147,8 @@ def _overlap(
         cut, targets, scores = cut_of(job.cut, u, v, False), pad.targets[at:], pad.scores[at:]
         count = advance(job.out, far, include(far, np.int64(0), u, 1.0), none, cut, UNLIMITED, 0)
         if job.far == 2:
-            count = _second_step(
-                job, near, far, spread(job.out, far, count, cut, UNLIMITED, 0), picks, thread
-            )
+            count = spread(job.out, far, count, cut, UNLIMITED, 0)
+            count = _second_step(job, near, far, count, picks, thread)
         ids, found, laid = between(far.ids, 0, count), 0, job.laid[i]
         for j in range(count):
             if laid == _TALLIED:

@@ -57,7 +57,7 @@ def walk_sums(
 
     backwards = series._replace(rows=series.rows[::-1])
     if net.out is net.into and series.rows == backwards.rows:
-        _add_up(net, grouped(anchor, other, None, cut is not None), series, costs, ends, sums)
+        _add_up(net, grouped(anchor, other, apart=cut is not None), series, costs, ends, sums)
     else:
         for way, terms, chosen in (net, series, ~turned), (net.reversed(), backwards, turned):
             index = np.flatnonzero(chosen)

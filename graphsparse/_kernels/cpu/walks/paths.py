@@ -12,14 +12,13 @@ from ..vector.words import between
 from .hops import Hops, fetch_ahead, growth, hops_of, length, row
 from .lists import Blocked, Lists, Pad, blocked_of, consider, finish, longest_list, mark_blocked
 
+#: In place of a number of edges: the searches from the two ends have met.
 _MET = -1
 
 
 def distances(net: Network, source: Tensor, target: Tensor, limit: int, cut: bool) -> Tensor:
-    hops, steps = (
-        (net.out.cached(hops_of), net.into.cached(hops_of)),
-        np.empty(len(source), np.int64),
-    )
+    hops = net.out.cached(hops_of), net.into.cached(hops_of)
+    steps = np.empty(len(source), np.int64)
     chunks = Chunks(len(source), len(source) * _search_cost(net, (limit + 1) // 2))
     queues = allocate((chunks.threads, 2, net.size + 1), np.int64)
     with blank(chunks.threads, net.size, np.uint8) as marks:

@@ -29,20 +29,18 @@ class _Job(NamedTuple):
 
 
 class _Space(NamedTuple):
-    mass: Array  # for each node side by side: what is left, and the most that may be left
-    kept: Array
+    mass: Array  # for each node side by side: its residual, and the most that this may be
+    kept: Array  # each node's estimate so far
     reached: Array
     queue: Array  # a ring whose length is a power of two
-    closed: Array
+    closed: Array  # 1 for each node that may not be a target
 
 
 def pagerank(
     net: Network, source: Tensor, target: Tensor, alpha: float, tol: float, cut: Tensor | None
 ) -> Tensor:
-    groups, scores = (
-        grouped(source.numpy(), target.numpy(), None, cut is not None),
-        np.empty(len(source)),
-    )
+    groups = grouped(source.numpy(), target.numpy(), apart=cut is not None)
+    scores = np.empty(len(source))
     ends = np.empty((2, 0)) if cut is None else cut.numpy()
     with _prepared(net, len(groups.starts) - 1, alpha, tol) as (chunks, spaces, job):
         chunks.run_in(spaces, _score, job, net.mutual, groups, ends, scores)
@@ -54,16 +52,8 @@ def pagerank_ranks(
 ) -> Ranked:
     lists, k, owners = Lists(len(sources)), longest_list(net, ranking), np.arange(len(sources))
     with _prepared(net, len(sources), alpha, tol) as (chunks, spaces, job):
-        lists.write(
-            chunks,
-            spaces,
-            k,
-            owners,
-            _rank,
-            job,
-            sources.numpy(),
-            blocked_of(net.out.pattern, ranking),
-        )
+        blocked = blocked_of(net.out.pattern, ranking)
+        lists.write(chunks, spaces, k, owners, _rank, job, sources.numpy(), blocked)
     return lists.joined()
 
 
@@ -81,11 +71,8 @@ def _prepared(
         blank(chunks.threads, n, np.uint8) as closed,
     ):
         arrays = zip(sums, reached, queues, closed, strict=True)
-        yield (
-            chunks,
-            [_Space(own[: 2 * n], own[2 * n : 3 * n], *rest) for own, *rest in arrays],
-            job,
-        )
+        spaces = [_Space(own[: 2 * n], own[2 * n : 3 * n], *rest) for own, *rest in arrays]
+        yield chunks, spaces, job
 
 
 @primitive
@@ -121,10 +108,8 @@ def _push(
             if is_minus_zero(old):
                 space.reached[count], count = v, count + 1
                 mass[2 * v + 1] = job.tol * (degrees[1] if v == cut.head else job.degree[v])
-            new, most = (
-                old + (share * weights[j] if len(weights) else share),
-                mass[np.uint64(2 * v + 1)],
-            )
+            new = old + (share * weights[j] if len(weights) else share)
+            most = mass[np.uint64(2 * v + 1)]
             mass[np.uint64(2 * v)], queue[np.uint64(tail & ring)] = new, v
             tail += (old <= most) & (new > most)
     return count, 1 / (1 - lost)
@@ -157,9 +142,8 @@ def _score(
         first, cutting = groups.starts[g], ends.shape[1] > 0
         u, at = groups.anchor[first], groups.pair[first]
         degrees = (ends[0, at], ends[1, at]) if cutting else (0.0, 0.0)
-        count, factor = _push(
-            job, space, u, cut_of(cutting, u, groups.other[first], mutual), degrees
-        )
+        cut = cut_of(cutting, u, groups.other[first], mutual)
+        count, factor = _push(job, space, u, cut, degrees)
         for i in range(first, groups.starts[g + 1]):
             scores[groups.pair[i]] = _settled(job, space, groups.other[i], factor)
         _clear(space, count)
@@ -185,9 +169,8 @@ def _rank(
         mark_blocked(blocked, u, space.closed, 1, 1)
         for v in space.reached[:count]:
             if v >= blocked.offset and not space.closed[v]:
-                size = consider(
-                    pad, at, size, k, _settled(job, space, v, factor), v - blocked.offset
-                )
+                score = _settled(job, space, v, factor)
+                size = consider(pad, at, size, k, score, v - blocked.offset)
         mark_blocked(blocked, u, space.closed, 1, 0)
         _clear(space, count)
         at = finish(pad, at, size, i)

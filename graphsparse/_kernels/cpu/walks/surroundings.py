@@ -30,7 +30,7 @@ _L3, _FLOW3, _BY_NEAREST = _BY_LOG, _BY_DEGREE, _NEAR
 _SKEW = 16
 #: The tally ignores this many of a float32's bits.
 _DROPPED = 19
-_ONE = int(np.float32(1).view(np.int32))
+_BITS_OF_ONE = int(np.float32(1).view(np.int32))
 
 
 class _Graph(NamedTuple):
@@ -306,7 +306,7 @@ def _third_step(graph: _Graph, table: _Table, size: int, u: int, budget: int) ->
     for slot in range(1, reached + 1):
         node, own = table.nodes[slot], between(sums, slot * EIGHT, slot * EIGHT + EIGHT)
         flow = np.float32(own[_FLOW] / (graph.degree[u] * graph.degree[np.uint64(node)]))
-        c = smaller(_ONE - smaller(float_bits(flow), _ONE) >> 21, CLASSES - 1)
+        c = smaller(_BITS_OF_ONE - smaller(float_bits(flow), _BITS_OF_ONE) >> 21, CLASSES - 1)
         own[_COUNT] = c if flow > 0 and node != u else CLASSES
         classes[c] += length(graph.middle, node) * (own[_COUNT] < CLASSES)
     while last < CLASSES and budget > 0:

@@ -40,17 +40,14 @@ def walk_ranks(
     Chunks(len(ids), 100 * len(ids)).run(
         _choose, out, ids, len(series.coefficients), costs, series.cap or UNLIMITED, work, in_lanes
     )
-    job = (
-        terms_of(series),
-        np.empty(0) if last is None else last.numpy(),
-        blocked_of(net.out.pattern, ranking),
-    )
+    by_target = np.empty(0) if last is None else last.numpy()
+    job = terms_of(series), by_target, blocked_of(net.out.pattern, ranking)
     lists = Lists(len(ids))
 
     if len(chosen := np.flatnonzero(~in_lanes)):
-        chunks, wishes = Chunks.by_work(work[chosen]), (ranking.k is None, ranking.over_union)
+        chunks, flags = Chunks.by_work(work[chosen]), (ranking.k is None, ranking.over_union)
         with frontiers(net, chunks.threads, dtype) as fronts:
-            lists.write(chunks, fronts, k, chosen, _rank, out, ids, first, *wishes, *job)
+            lists.write(chunks, fronts, k, chosen, _rank, out, ids, first, *flags, *job)
 
     if len(chosen := np.flatnonzero(in_lanes)):
         chunks = Chunks(-(-len(chosen) // LANES), work[chosen].sum())
