@@ -8,7 +8,8 @@ data:
   valid: 0.1              # the share of edges that selects the best epoch
   test: 0.2               # the share of edges that gives the reported score
   by_time: null           # hold out the newest edges, or random ones; null: the newest, if it has times
-  split: null             # a file with the held-out links and their negatives, in place of these three
+  split_ties: false       # keep those shares exactly, even if links of one time fall into two parts
+  split: null             # a file with the held-out links and their negatives, in place of these four
   repeats: false          # pairs link again in time, so that split may hold one in two parts
   valid_at_test: false    # validation links join the graph for the test
 

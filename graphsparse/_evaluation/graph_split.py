@@ -21,6 +21,7 @@ from .._sampling.hashing import hash_uniform
 from .._sampling.negatives import Rules, uniform_pairs
 from .._storage.scratch import scratch_beside
 from .._storage.spools import spooled
+from .time_cuts import last_visible_time
 
 __all__ = ["GraphSplit", "split_graph"]
 
@@ -120,13 +121,10 @@ def _last_pairs(graph: View, count: int, seed: int) -> tuple[Array, Array]:
 
 
 def _last_training_time(graph: View, held_out: Array) -> Any:
-    """Just before the first held-out time, unless no event is older. None sets no limit."""
+    """None sets no limit."""
     if graph.links is None or graph.links.time is None or len(held_out) == 0:
         return None
-    first = held_out[0]
-    if first == graph.links.time.numpy().min():
-        return first
-    return np.nextafter(first, -np.inf) if graph.links.time.is_floating_point() else first - 1
+    return last_visible_time(torch.tensor(held_out[0]), graph.links.time.min()).numpy()
 
 
 def _outline(graph: View) -> Outline:

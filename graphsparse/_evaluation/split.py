@@ -104,6 +104,7 @@ def split_links(
     undirected: bool | None = None,
     time: Tensor | None = None,
     split_reverses: bool = False,
+    split_ties: bool = False,
     generator: torch.Generator | None = None,
 ) -> LinkSplit:
     """Splits the distinct pairs of `edge_index`, so that no repeat or reverse straddles two parts.
@@ -124,6 +125,8 @@ def split_links(
             validation and test do, if one of them would otherwise lose over half its pairs.
         split_reverses: with directed relations, let (u, r, v) and (v, r, u) fall into different
             parts. A symmetric relation then gives its held-out links away.
+        split_ties: with `time`, keep the sizes, and let pairs of one time fall at random on both
+            sides of a cut. Simultaneous links then give each other away.
         generator: draws the parts and the negatives.
 
     Returns:
@@ -163,7 +166,7 @@ def split_links(
     held_out = _how_many(valid, "valid", len(keys)), _how_many(test, "test", len(keys))
     if sum(held_out) > len(keys) or sum(x for x in (valid, test) if isinstance(x, float)) > 1:
         raise ValueError(f"valid={valid} and test={test} exceed the {len(keys)} pairs to split")
-    if time is not None:
+    if time is not None and not split_ties:
         held_out = sizes_between_times(time, *held_out)
     if relation is None or undirected or bipartite or split_reverses:
         train, *rest = keys.split([len(keys) - sum(held_out), *held_out])

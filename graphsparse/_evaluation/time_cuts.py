@@ -3,6 +3,8 @@
 Simultaneous links give each other away: two pairs of a paper's authors imply the third.
 """
 
+import math
+
 from torch import Tensor
 
 
@@ -23,6 +25,15 @@ def sizes_between_times(times: Tensor, valid: int, test: int) -> tuple[int, int]
     test = min(max(round(held_out * test / wanted), 1), held_out - 1)
     test = _nearest_cut(times, test, (test + 1) // 2, (held_out + test) // 2)
     return held_out - test, test
+
+
+def last_visible_time(held_out: Tensor, oldest: Tensor) -> Tensor:
+    """The moment before the first `held_out` time; or that time, if it is also the `oldest`."""
+    if held_out <= oldest:
+        return held_out
+    if held_out.is_floating_point():
+        return held_out.nextafter(held_out.new_tensor(-math.inf))
+    return held_out - 1
 
 
 def _nearest_cut(times: Tensor, count: int, least: int, most: int) -> int:

@@ -7,6 +7,7 @@ import torch
 from .._graph.containers import Kind
 from .._graph.graph import Graph
 from ..io import EdgeList, open_graph, read_edges
+from ..io._columns import given_columns
 from ..io._errors import warn
 from ..io._parts import Part, is_by_type, read_parts
 from .graphs import NamedGraph, as_options
@@ -32,16 +33,14 @@ def read_graph(
     if isinstance(edges, Graph) and stays_mapped(edges):
         return of_mapped(edges, kind, options, {"features": features, "nodes": nodes}, cap, device)
     is_graph = isinstance(edges, Graph | EdgeList)
-    is_named = options["relation"] not in (None, False) or is_by_type(edges)
+    named = given_columns({role: options.get(role) for role in _ROLES})
+    is_named = "relation" in named or is_by_type(edges)
     if is_named and (not is_auto or cap is not None):
         raise ValueError("links with relations need the method 'auto', without max_neighbors")
     if options["weight"] is None and not is_graph:
         options |= {"weight": False}
     if is_by_type(edges):
         parts = read_parts(edges, **options)
-        named = {
-            role: x for role, x in options.items() if role in _ROLES and x not in (None, False)
-        }
         columns = {role: role for role in _ROLES[:3]} | named
         kind = "undirected" if kind == "undirected" else "directed"
         return TypedGraph.of(parts, kind, columns, features, nodes)

@@ -43,6 +43,8 @@ def as_loss(loss: str | LossFunction, missing: float) -> Loss:
 
 
 def _summed(loss: LossFunction, pos: Tensor, neg: Tensor, weights: Tensor) -> Tensor:
+    if not len(pos):  # a rank's share of a tiny batch, whose mean would be NaN
+        return pos.sum()
     mean = loss(pos, neg)
     if not isinstance(mean, Tensor) or mean.dim():
         found = f"the shape {list(mean.shape)}" if isinstance(mean, Tensor) else type(mean).__name__
@@ -52,5 +54,5 @@ def _summed(loss: LossFunction, pos: Tensor, neg: Tensor, weights: Tensor) -> Te
 
 def _by_link(values: Tensor, pos: Tensor) -> Tensor:
     """`[B, K]`: the first K negatives go with the first link, and so on. Zeros fill the rest."""
-    each = math.ceil(len(values) / len(pos))
+    each = math.ceil(len(values) / max(len(pos), 1))
     return pad(values, (0, each * len(pos) - len(values))).view(len(pos), each)

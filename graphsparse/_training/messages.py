@@ -165,7 +165,7 @@ def mirror_relations(messages: Messages, count: int) -> Tensor:
         mixed = (keys + 1) * 0x2D358DCCAA6C78A5
         mixed = (mixed ^ mixed >> 29) * 0x4CF5AD432745937F
         digests.append(keys.new_zeros(count).index_add_(0, relation, mixed ^ mixed >> 32).tolist())
-    by_digest = {digest: r for r, digest in enumerate(digests[0]) if digest}
+    by_digest = {digest: r for r, digest in reversed(list(enumerate(digests[0]))) if digest}
     found = [
         r if digest == own != 0 else by_digest.get(digest, -1)
         for r, (own, digest) in enumerate(zip(*digests, strict=True))

@@ -180,8 +180,10 @@ class Task:
         keys = torch.minimum(u, v) * size + torch.maximum(u, v) if self.mutual else u * size + v
         if len(links) == 2:
             return keys
+        # Several relations may share a mirror, whose own mirror is then the first of them.
         mirror = self.mirror[links[1]]
-        return keys * self.num_relations + links[1].where(mirror < 0, links[1].minimum(mirror))
+        family = links[1].where(mirror < 0, mirror.minimum(self.mirror[mirror]))
+        return keys * self.num_relations + family
 
 
 def matrix_of(seen: Seen) -> Tensor:

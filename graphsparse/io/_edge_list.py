@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .._evaluation.split import LinkSplit, split_links
+from .._evaluation.time_cuts import last_visible_time
 from .._graph.arguments import Size, as_edges, as_shape
 from .._graph.containers import Kind
 from .._graph.convert import from_edge_index
@@ -93,6 +94,8 @@ class EdgeList:
 
     def __getitem__(self, rows: Any) -> Self:
         rows = rows.numpy(force=True) if isinstance(rows, Tensor) else rows
+        if not isinstance(rows, slice) and np.ndim(rows) != 1:
+            raise TypeError(f"edges[rows] takes a slice, a mask or a list of rows, got {rows!r}")
         return replace(self, links=self.links[rows])
 
     @property
@@ -234,7 +237,12 @@ class EdgeList:
         return links.graph(links.weight).to(device)
 
     def split(
-        self, seed: int, valid: float = 0.1, test: float = 0.2, by_time: bool | None = None
+        self,
+        seed: int,
+        valid: float = 0.1,
+        test: float = 0.2,
+        by_time: bool | None = None,
+        split_ties: bool = False,
     ) -> LinkSplit:
         """Holds out links, as `split_links` does. Self-loops are left out.
 
@@ -242,6 +250,7 @@ class EdgeList:
             seed: decides the parts and the negatives.
             valid, test: the shares of the distinct pairs to hold out.
             by_time: hold out the newest pairs; by default, if the table has times.
+            split_ties: as in `split_links`.
 
         Returns:
             The split, in the ids of `graph()`.
@@ -257,6 +266,7 @@ class EdgeList:
                 test=test,
                 undirected=self.links.undirected,
                 time=time,
+                split_ties=split_ties,
                 generator=generator,
             )
         except ValueError as error:
@@ -274,7 +284,7 @@ class EdgeList:
 
         Args:
             split: what `split` returned.
-            by_time: as it was there. A training pair's repeats after the cut are then left out.
+            by_time: as it was there. A training pair's repeats from the cut on are then left out.
 
         Returns:
             A mask of the R rows, for `edges[mask]`.
@@ -283,7 +293,8 @@ class EdgeList:
         is_train, time = train.holds(self.links.pairs), self.links.time
         held_out = self._is_link & ~is_train
         if self._by_time(by_time) and time is not None and held_out.any():
-            is_train &= time <= time[held_out].min()
+            first, oldest = (torch.tensor(time[rows].min()) for rows in (held_out, self._is_link))
+            is_train &= time <= last_visible_time(first, oldest).numpy()
         return is_train & self._is_link
 
     @cached_property

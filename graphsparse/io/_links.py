@@ -129,12 +129,6 @@ class Links:
         """Each row's place among `keys`."""
         return np.unique(self.key(self.pairs), return_inverse=True)[1]
 
-    def leaving(self, sources: Array, keys: Array) -> Array:
-        """The pairs of `keys` that start in the sorted `sources`, either way if undirected."""
-        pairs = self.pair(keys)
-        pairs = np.hstack([pairs, pairs[::-1]]) if self.undirected else pairs
-        return pairs[:, among(pairs[0], sources)]
-
     def holds(self, pairs: Array) -> Array:
         return among(self.key(pairs), self.keys)
 

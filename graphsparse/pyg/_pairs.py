@@ -23,7 +23,7 @@ class SplitPairs:
 
     Attributes:
         of_edge: each stored edge's pair.
-        part: each pair's. A self-loop only passes messages.
+        part, is_loop: each pair's. A self-loop only passes messages.
         first: each pair's first edge: the earliest if there are `times`, or else as stored.
         target_first: each target's.
         ends: `[2, T]` targets in a stored direction; as in PyG, smaller id first if there are two.
@@ -55,8 +55,8 @@ class SplitPairs:
         self.first, self.target_first = (
             order[_least(group, order.argsort())] for group in (self.of_edge, target_of)
         )
-        is_loop = (source == target)[self.first] & (not links.is_bipartite)
-        self.part = torch.where(is_loop, MESSAGE, TRAIN)
+        self.is_loop = (source == target)[self.first] & (not links.is_bipartite)
+        self.part = torch.where(self.is_loop, MESSAGE, TRAIN)
 
     def parts_of(self, edges: Tensor) -> Tensor:
         """The part of each of `[2, E]` edges. One that is none of these pairs passes messages."""

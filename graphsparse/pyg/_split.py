@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._evaluation.time_cuts import last_visible_time, sizes_between_times
 from .._graph.arguments import generator_on
 from ._attributes import storage
 from ._collated import num_graphs
@@ -47,7 +48,8 @@ class SplitLinks(Transform):
         rev_edge_types: for each of those, the type that holds its edges backwards and is cut alike.
             By default, those named so with `rev_`, and those with exactly the same links.
         time_attr: an edge attribute to split by: the oldest pairs train and the newest test, at one
-            cut for all `edge_types`. No part has an edge later than its first held-out target.
+            cut for all `edge_types`, which moves to a change of time as in `split_links`. A part's
+            edges are older than its first held-out target, unless no pair is.
             `{key}_time` holds each pair's earliest time; negatives reuse those.
         generator: draws the parts and the negatives.
 
@@ -125,11 +127,13 @@ class SplitLinks(Transform):
                 parts[key] = torch.maximum(parts.get(key, mirrored), mirrored)
         outs = copy.copy(data), copy.copy(data), copy.copy(data)
         limits = TRAIN if self.disjoint_train_ratio else VALID, VALID, TEST
-        cuts = {limit: _first_time(split, limit) for limit in (TRAIN, VALID, TEST)}
+        cuts = {limit: _time_before(split, limit) for limit in (TRAIN, VALID, TEST)}
         for out, limit in zip(outs, limits, strict=True):
             self._cut(stores, out, parts, limit, cuts[limit])
+        # Validation is not trained on, so its targets may share their last time with the test.
+        ends = {TRAIN: cuts[VALID], VALID: _first_time(split, TEST), TEST: None}
         for pairs in split:
-            targets = [pairs.targets(part, cuts.get(part + 1), generator) for part in cuts]
+            targets = [pairs.targets(part, until, generator) for part, until in ends.items()]
             like = [cycled(ids, round_down(self.neg_sampling_ratio * len(ids))) for ids in targets]
             if not self.add_negative_train_samples:
                 like[0] = like[0][:0]
@@ -173,14 +177,16 @@ class SplitLinks(Transform):
         part = torch.cat([pairs.part for pairs in together])
         order = (part == TRAIN).nonzero()[:, 0]
         order = order[torch.randperm(total := len(order), generator=generator, device=part.device)]
-        if times := [pairs.times[pairs.first] for pairs in together if pairs.times is not None]:
-            order = order[torch.cat(times)[order].argsort(stable=True)]
         counts = count_of(self.num_val, total), count_of(self.num_test, total)
         if sum(counts) >= total:
             raise ValueError(
                 f"num_val={self.num_val} and num_test={self.num_test} leave none of the "
                 f"{total} pairs for training"
             )
+        times = None
+        if firsts := [pairs.times[pairs.first] for pairs in together if pairs.times is not None]:
+            times, by_time = torch.cat(firsts)[order].sort(stable=True)
+            order, counts = order[by_time], sizes_between_times(times, *counts)
         train, valid, test = order.split([total - sum(counts), *counts])
         part[valid], part[test] = VALID, TEST
         if self.disjoint_train_ratio:
@@ -190,6 +196,8 @@ class SplitLinks(Transform):
                     f"disjoint_train_ratio={self.disjoint_train_ratio} takes {count} of the "
                     f"{len(train)} training pairs, but targets and messages each need one"
                 )
+            if times is not None:
+                count = sizes_between_times(times[: len(train)], 0, count)[1]
             part[train[:-count]] = MESSAGE
         for pairs, own in zip(together, part.split([len(p.part) for p in together]), strict=True):
             pairs.part = own
@@ -246,6 +254,14 @@ def _first_time(split: list[SplitPairs], part: int) -> Tensor | None:
     """Of the pairs in this part or a later one, if there are any and they have times."""
     times = [p.times[p.first[p.part >= part]] for p in split if p.times is not None]
     return torch.cat(times).min() if any(map(len, times)) else None
+
+
+def _time_before(split: list[SplitPairs], part: int) -> Tensor | None:
+    """The last time that the targets of this part may see."""
+    if (first := _first_time(split, part)) is None:
+        return None
+    times = [p.times[p.first[~p.is_loop]] for p in split if p.times is not None]
+    return last_visible_time(first, torch.cat(times).min())
 
 
 def _raised(classes: Tensor, name: str) -> Tensor:

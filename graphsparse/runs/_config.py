@@ -88,6 +88,10 @@ class EdgeOptions(TableOptions):
     dayfirst: bool | None = None
 
 
+#: The settings that `EdgeList.split` takes.
+HELD_OUT = "valid", "test", "by_time", "split_ties"
+
+
 class DataConfig(EdgeOptions):
     dataset: Annotated[_Dataset, _AnyCase] | None = None
     root: Path = Field(default_factory=Path("data").absolute)
@@ -98,6 +102,7 @@ class DataConfig(EdgeOptions):
     valid: _Share = 0.1
     test: _Share = 0.2
     by_time: bool | None = None
+    split_ties: bool = False
     repeats: bool = False
     valid_at_test: bool = False
 
@@ -112,7 +117,7 @@ class DataConfig(EdgeOptions):
             raise ValueError("has feature_options (--feature-option) but no features (--features)")
         settings = self.model_dump(exclude_defaults=True, exclude={"repeats"})
         given = {key for key, value in settings.items() if value is not False}
-        if self.split is not None and (idle := given & {"valid", "test", "by_time"}):
+        if self.split is not None and (idle := given & {*HELD_OUT}):
             raise ValueError(f"{min(idle)} does not apply to the fixed split {self.split}")
         applicable = {"dataset", "root", "split"} | (set() if self.is_ogb else {"valid", "test"})
         if self.dataset is not None and (idle := given - applicable):
@@ -126,6 +131,10 @@ class DataConfig(EdgeOptions):
     @property
     def name(self) -> str:
         return str(self.dataset) if self.edges is None else self.edges.name
+
+    @property
+    def held_out(self) -> dict[str, Any]:
+        return self.model_dump(include={*HELD_OUT})
 
     def edge_options(self) -> dict[str, Any]:
         """For `read_edges`. A column that the job does not use cannot spoil it, unless named."""

@@ -40,7 +40,7 @@ class Data:
             raise ValueError(
                 f"{config.name} has no time column to split by; set data.time (--time)"
             )
-        return self.edges.split(seed, config.valid, config.test, config.by_time)
+        return self.edges.split(seed, **config.held_out)
 
     def fingerprint(self, config: DataConfig) -> str:
         """Tells whether a job still has the data that it began with. Run folders store it."""

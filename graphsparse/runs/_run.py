@@ -81,7 +81,7 @@ class Run:
     @property
     def held_out(self) -> dict[str, Any]:
         """The arguments with which `EdgeList.split(run.seed, ...)` gives the run's own split."""
-        return self.config.data.model_dump(include={"valid", "test", "by_time"})
+        return self.config.data.held_out
 
     def edge_options(self, path: _Path) -> dict[str, Any]:
         """How to read an edge file for this model.

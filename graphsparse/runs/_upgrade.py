@@ -24,6 +24,8 @@ def upgrade(settings: dict[str, Any]) -> dict[str, Any]:
         # Labels, times and directions were not read unasked, and messages ran against the edges.
         earlier = {"keep": "all", "by_time": False, "directed": False}
         data = data | {key: data.get(key) or value for key, value in earlier.items()}
+        if data["by_time"]:  # a stored run must find its own split again
+            data = {"split_ties": True} | data
         settings = _with_defaults(settings, {"encoder": {"flow": "target_to_source"}})
         if not settings.get("select") and (version == "1" or "select" in settings):
             settings["select"] = settings.get("metric") or "auc"

@@ -23,6 +23,16 @@ def test_a_table_with_times_is_split_by_them_and_later_repeats_do_not_train():
     assert split.valid_neg.size(1) == split.test_neg.size(1) == 6
 
 
+def test_a_repeat_at_the_first_held_out_time_does_not_train():
+    edges = read_edges(pd.concat([RING, pd.DataFrame({"from": [0], "to": [1], "time": [21]})]))
+    assert np.flatnonzero(edges.training_rows(edges.split(0))).tolist() == list(range(21))
+
+
+def test_a_single_row_is_no_table():
+    with pytest.raises(TypeError, match="takes a slice, a mask or a list of rows, got 0"):
+        read_edges(RING)[0]
+
+
 def test_a_random_split_has_the_parts_of_split_links():
     edges, generator = read_edges(RING), torch.Generator().manual_seed(5)
     split, expected = (

@@ -124,6 +124,12 @@ def test_simultaneous_links_do_not_give_each_other_away():
     assert gs.link_scores(train, held_out, "common_neighbors").tolist() == [0] * 30
 
 
+def test_split_ties_keeps_the_sizes():
+    ids = torch.arange(100)
+    split = gs.split_links(torch.stack([ids, ids + 1]), 101, time=ids // 25, split_ties=True)
+    assert [part.size(1) for part in (split.train, split.valid, split.test)] == [70, 10, 20]
+
+
 def test_a_later_reverse_is_held_out_alone():
     links = torch.tensor([[2, 0, 1], [0, 0, 0], [3, 1, 0]])
     split = gs.split_links(links, 9, valid=0, test=1, time=torch.arange(3))

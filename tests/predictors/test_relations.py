@@ -230,6 +230,7 @@ def test_a_datas_edge_type_counts_unless_it_is_turned_off():
     assert "relation" in gs.LinkPredictor().fit(data).predict(1, 50)
     assert "relation" not in gs.LinkPredictor("jaccard").fit(data).predict(1, 50)
     assert "relation" not in gs.LinkPredictor().fit(data, relation=False).predict(1, 50)
+    assert "relation" not in gs.LinkPredictor("jaccard").fit(data, relation="none").predict(1, 50)
 
 
 def test_signs_are_two_relations_of_an_undirected_graph():

@@ -161,6 +161,21 @@ def test_no_part_holds_an_edge_from_after_its_first_target(form):
         assert sorted(positions(part)) == (data.time < cut).nonzero()[:, 0].tolist()
 
 
+@pytest.mark.parametrize("dtype", [torch.int64, torch.float32])
+@pytest.mark.parametrize(("years", "disjoint"), [(2, 0), (3, 0), (3, 0.3), (7, 0.3)])
+def test_simultaneous_links_do_not_give_each_other_away(years, disjoint, dtype):
+    # Triangles that share no node, each made in one year. The oldest link recurs in every year.
+    u = torch.arange(126)
+    edges = torch.cat([torch.stack([u, u // 3 * 3 + (u + 1) % 3]), u[:2, None].repeat(1, years)], 1)
+    time = torch.cat([u // 3 % years, u[:years]]).to(dtype)
+    data = Data(edge_index=edges, time=time, num_nodes=126)
+    parts = SplitLinks(disjoint_train_ratio=disjoint, time_attr="time")(data)
+    for part in parts[0 if disjoint else 1 :]:
+        assert part.time.max() < part.edge_label_time.min()
+    targets = sum(positives(part).size(1) for part in parts)
+    assert targets == 126 - (int((parts[0].edge_index[0] > 0).sum()) + 1 if disjoint else 0)
+
+
 def test_a_complete_graph():
     parts = SplitLinks(neg_sampling_ratio=0)(complete(5))
     assert [part.edge_label.tolist() for part in parts] == [[1] * 7, [1], [1] * 2]

@@ -129,6 +129,8 @@ def test_an_earlier_config_becomes_the_settings_that_it_meant(load):
     assert load("version: 1\ndata: {edges: a}") == load(first)
     assert load("version: 2\ndata: {edges: a}") == load(file)
     assert load("version: 2\ndata: {edges: a}\nselect: null") == load(file + "select: auc")
+    assert load("version: 2\ndata: {edges: a, by_time: true}").data.held_out["split_ties"]
+    assert not load("version: 3\ndata: {edges: a, by_time: true}").data.held_out["split_ties"]
     assert load("data: {dataset: cora}") == load("version: 3\ndata: {dataset: cora}\n" + ncn)
 
 

@@ -11,6 +11,7 @@ from torch_geometric.nn import GCN, GraphSAGE, RGCNConv, SAGEConv, to_hetero
 from torch_geometric.transforms import RandomLinkSplit, ToUndirected
 
 import graphsparse as gs
+from graphsparse._training.losses import as_loss
 from graphsparse.pyg import SplitLinks
 
 N, BUYS = 60, ("user", "buys", "item")
@@ -146,6 +147,22 @@ def test_a_link_is_hidden_with_its_mirror_and_its_reverse_and_nothing_else_is():
             for s in (r % 2, r % 2 + 2)
         }
         assert rows(torch.stack([edges[0], given["edge_type"], edges[1]])) == whole - hidden
+
+
+def test_a_mirror_is_hidden_even_if_two_relations_share_it():
+    u, _, v = triples()[:, triples()[1] == 1]
+    edge_index = torch.stack([torch.cat([u, u, v]), torch.cat([v, v, u])])
+    data = Data(edge_index=edge_index, edge_type=torch.arange(3).repeat_interleave(len(u)))
+    data.num_nodes = N
+    parts = SplitLinks(is_undirected=False, generator=seeded())(data)
+    for edges, _, links in steps_of(gs.Trainer(RGCN(), gs.nn.DistMultPredictor(32, 4), parts)):
+        assert not rows(edges) & (rows(links[::2]) | rows(links[::2].flip(0)))
+
+
+@pytest.mark.parametrize("loss", ["bce", "bpr", "softmax", lambda pos, neg: (neg - pos).mean()])
+def test_a_rank_without_links_adds_nothing_to_the_loss(loss):
+    none = torch.zeros(0)
+    assert as_loss(loss, 0)(none, none, none) == 0
 
 
 @pytest.mark.parametrize("transform", [SplitLinks, RandomLinkSplit])

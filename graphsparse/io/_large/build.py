@@ -57,7 +57,7 @@ def build_graph(
     """
     from .sorting import sorter  # DuckDB is slow to import
 
-    budget, steps = _as_bytes(memory), Progress(progress)
+    budget, steps, path = _as_bytes(memory), Progress(progress), os.path.expanduser(path)
     rows = min(budget // _PER_ROW, _MOST_ROWS)
     asked = {role: options.pop(role, None) for role in USUAL_NAMES}
     if kind is not None:
