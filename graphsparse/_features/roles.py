@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from .._kernels.interface.completion import Steps
+from .._kernels.interface.completion import StepGroups
 from ..io._links import Array, among, distinct
 from .steps import SIMILAR, relation_of
 
@@ -23,7 +23,7 @@ class Types(NamedTuple):
 class Roles:
     """Where a graph declares no types, nodes are of one type if a chain of roles joins them."""
 
-    def __init__(self, graph: Steps, declared: Types | None) -> None:
+    def __init__(self, graph: StepGroups, declared: Types | None) -> None:
         self._graph, self._flip, self._declared = graph, graph.flip, declared
         shape = len(graph.rowptr) - 1, len(graph.stepptr) - 1
         is_link = 1.0 * (relation_of(graph.step) >= 0)
@@ -32,7 +32,7 @@ class Roles:
         self.counts = np.diff(graph.stepptr)
 
     def after(
-        self, graph: Steps, declared: Types | None, changed: Array, ids: Array | None
+        self, graph: StepGroups, declared: Types | None, changed: Array, ids: Array | None
     ) -> "Roles":
         """Those of a later graph, in which some nodes have changed and the old ones have `ids`."""
         other, changed = Roles(graph, declared), distinct(changed)

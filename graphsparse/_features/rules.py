@@ -13,7 +13,7 @@ import torch
 
 from .._evaluation.order import Array, places
 from .._kernels import backend_for
-from .._kernels.interface.completion import LONGEST_RULE, MOST_RULES, RuleTable, Steps
+from .._kernels.interface.completion import LONGEST_RULE, MOST_RULES, RuleTable, StepGroups
 from .._sampling.hashing import hash_uniform
 from .steps import relation_of
 
@@ -52,7 +52,7 @@ class Rules:
             raise ValueError("the rules are malformed")
 
     @staticmethod
-    def of(graph: Steps) -> "Rules":
+    def of(graph: StepGroups) -> "Rules":
         backend, base = backend_for(torch.device("cpu")), len(graph.stepptr)
         groups, longest = _sample(graph), _longest(graph)
         codes = np.sort(backend.find_rules(graph, groups, longest), axis=1)
@@ -80,7 +80,7 @@ class Rules:
         """How well each explains a link: of two good rules, the shorter."""
         return self.confidence * 0.8 ** (self.body >= 0).sum(axis=1)
 
-    def table(self, graph: Steps) -> RuleTable:
+    def table(self, graph: StepGroups) -> RuleTable:
         flow, precision = np.stack([self._hits, self.counts[:, 2]]) / (self.counts[:, 3] + 1)
         values = (x.astype(np.float32) for x in (self.confidence, flow, precision))
         return RuleTable(self.step.searchsorted(np.arange(len(graph.stepptr))), self.body, *values)
@@ -91,7 +91,7 @@ class Rules:
         return self.counts[:, 0] * (1 - 0.5 / self.support)
 
 
-def _sample(graph: Steps) -> Array:
+def _sample(graph: StepGroups) -> Array:
     """Groups by step. Rare steps and large groups get more than their share."""
     sizes, groups = np.diff(graph.start), np.flatnonzero(relation_of(graph.step) >= 0)
     luck = hash_uniform(groups, 0) / np.sqrt(sizes[groups])
@@ -101,7 +101,7 @@ def _sample(graph: Steps) -> Array:
     return groups[np.sort(np.argsort(turn, kind="stable")[:_SAMPLE])]
 
 
-def _longest(graph: Steps) -> int:
+def _longest(graph: StepGroups) -> int:
     size, rowptr = len(graph.rowptr) - 1, graph.start[graph.rowptr]
     matrix = sp.csr_array((np.ones(len(graph.col)), graph.col, rowptr), (size, size))
     longest, walks = 3, (matrix @ (matrix @ matrix.sum(axis=1)))

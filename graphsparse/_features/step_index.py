@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._evaluation.order import places
-from .._kernels.interface.completion import Steps
+from .._kernels.interface.completion import StepGroups
 from ..io._links import Array, Links, among
 from .steps import both_ways
 
@@ -17,7 +17,7 @@ class StepIndex:
     A link's *amount* is the sum over its rows. Its strength is the logarithm, so 1 for a single 1.
     """
 
-    graph: Steps
+    graph: StepGroups
     keys: Array  # of the links, ascending
 
     @staticmethod
@@ -122,7 +122,7 @@ def _steps(
     links: tuple[Array, Array, Array],
     shape: tuple[int, int],
     flip: int,
-) -> Steps:
+) -> StepGroups:
     """`links` are their ends, reverse groups and strengths. `order` is a guess at `by_step`, which
     a stable sort mends quickly."""
     node = groups // shape[1]
@@ -130,7 +130,7 @@ def _steps(
     ranks = (step.astype(np.int64) << 32) - np.diff(start)
     by_step = order[np.argsort(ranks[order], kind="stable")]
     ids = _pointers(node, shape[0]), node, step, start, *links[:2]
-    return Steps._make(
+    return StepGroups._make(
         [
             *(x.astype(np.int32, copy=False) for x in ids),
             links[2].astype(np.float32, copy=False),

@@ -13,7 +13,7 @@ import torch
 
 from .._evaluation.order import places
 from .._kernels import backend_for
-from .._kernels.interface.completion import EVIDENCE, Questions, RuleTable, Steps
+from .._kernels.interface.completion import EVIDENCE, Questions, RuleTable, StepGroups
 from ..io._links import Array, Links, among, distinct
 from .link_counts import LinkCounts
 from .node_vectors import NodeVectors
@@ -134,7 +134,7 @@ class TypedSnapshot(InMemory):
         return weight if rows.time is None else weight * (0.02 + fading(age, _RECENT))
 
     @property
-    def steps(self) -> Steps:
+    def steps(self) -> StepGroups:
         return self.index.graph
 
     @cached_property

@@ -8,13 +8,12 @@ import torch
 from torch import Tensor
 
 from .._kernels import backend_for, borrowed
+from .._kernels.interface.arrays import UNLIMITED
 
 #: A graph keeps 8 bytes for each row, so a mistaken size would exhaust memory before it failed.
 MAX_ROWS = 2**31
 #: Twice this fits an int32, with a step for each direction.
 MAX_RELATIONS = 2**29
-#: Stands for "no limit" in a count; small enough that kernels can add to it.
-UNLIMITED = 2**62
 
 Size = int | tuple[int, int]
 

@@ -80,7 +80,7 @@ def _evaluate_relations(
     request: EvaluateRequest, edges: EdgeList, seed: int, terminal: Terminal
 ) -> None:
     """No single scorer tells relations apart, so this is the ranker's own report."""
-    request.refuse("does not apply to links with relations", "plot")
+    request.refuse("does not apply to links with relations", "plot", "model")
     if set(request.method or ()) - {AUTO}:
         raise ValueError("links with relations are evaluated by --method auto alone")
     report = fit_auto(edges, read_features(request, edges, terminal), terminal, seed).report_

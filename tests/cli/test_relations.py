@@ -23,6 +23,7 @@ def test_a_file_of_triples_is_learned_saved_and_asked(cli, header, column):
     assert (len(scored), scored[0]) == (len(hidden), row)
     turned = cli("predict", "--model", "p", "--node", row["target"], "--reverse", *question[2:])
     assert turned.rows[0]["source"] in set(hidden.who)
+    assert "--model does not apply" in cli("evaluate", "g.tsv", "--model", "p", fails=True).error
 
 
 def test_evaluate_shows_each_relation(cli):

@@ -25,7 +25,7 @@ EVIDENCE = (
 )
 
 
-class Steps(NamedTuple):
+class StepGroups(NamedTuple):
     """Links in both directions. A *group* holds those that leave one node by one step.
 
     Groups ascend by node and then by step. All arrays but `strength` are int32.
@@ -64,24 +64,24 @@ class Questions(NamedTuple):
 
 class Completion:
     @operation
-    def find_rules(self, graph: Steps, groups: Array, longest: int) -> Array:
+    def find_rules(self, graph: StepGroups, groups: Array, longest: int) -> Array:
         """For each group, codes of some paths that end where it does, padded with 0.
 
         A code's digits are the path's steps plus 1, in the base `len(graph.stepptr)`.
         """
 
     @operation
-    def test_rules(self, graph: Steps, rules: RuleTable, groups: Array) -> Array:
+    def test_rules(self, graph: StepGroups, rules: RuleTable, groups: Array) -> Array:
         """float64 `[K, 4]`: from the nodes of the groups, which ascend by step, each rule's paths
         that end in the group, all its paths, and the chance of a random walk along each kind."""
 
     @operation
-    def best_paths(self, graph: Steps, rules: RuleTable, questions: Questions) -> Array:
+    def best_paths(self, graph: StepGroups, rules: RuleTable, questions: Questions) -> Array:
         """int64 `[B, 1 + L]`: each target's most confident rule or -1, and its path's nodes."""
 
     @operation
     def evidence(
-        self, graph: Steps, rules: RuleTable, questions: Questions, depth: int, repeats: bool
+        self, graph: StepGroups, rules: RuleTable, questions: Questions, depth: int, repeats: bool
     ) -> tuple[Array, Array, Array, Array]:
         """Each question's candidates, with what speaks for them.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...interface.completion import EVIDENCE, Questions, RuleTable, Steps
+from ...interface.completion import EVIDENCE, Questions, RuleTable, StepGroups
 from ..primitives.heap import offer
 from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
@@ -26,7 +26,7 @@ _Found = tuple[Array, Array, Array, Array, Array]  # where each question starts,
 
 
 def evidence(
-    graph: Steps, rules: RuleTable, questions: Questions, depth: int, repeats: bool
+    graph: StepGroups, rules: RuleTable, questions: Questions, depth: int, repeats: bool
 ) -> tuple[Array, Array, Array, Array]:
     count, size = len(questions.node), len(graph.rowptr)
     most = (len(_PROPOSERS) + 1) * (_FIRST + depth) + 1 + np.diff(questions.ptr)
@@ -46,7 +46,7 @@ def _answer(
     space: tuple[Paths, Tallies],
     start: int,
     stop: int,
-    graph: Steps,
+    graph: StepGroups,
     rules: RuleTable,
     questions: Questions,
     depth: int,
@@ -94,14 +94,14 @@ def _answer(
 
 
 @primitive
-def _mark_groups(graph: Steps, step: int, is_on: bool, tallies: Tallies) -> None:
+def _mark_groups(graph: StepGroups, step: int, is_on: bool, tallies: Tallies) -> None:
     for own, marks in (step, tallies.out), (step ^ graph.flip, tallies.into):
         for i in range(graph.stepptr[own], graph.stepptr[own + 1]):
             marks[graph.node[graph.by_step[i]]] = (graph.by_step[i] + 1) * is_on
 
 
 @primitive
-def _estimate_fit(graph: Steps, step: int, fit: Array) -> None:
+def _estimate_fit(graph: StepGroups, step: int, fit: Array) -> None:
     fit[:] = 0
     first, last = graph.stepptr[step], graph.stepptr[step + 1]
     stride = 1 + (last - first) // _FITTED
@@ -122,7 +122,9 @@ def _take(node: int, nodes: Array, at: int, tallies: Tallies) -> int:
 
 
 @primitive
-def _propose(graph: Steps, step: int, depth: int, nodes: Array, at: int, tallies: Tallies) -> int:
+def _propose(
+    graph: StepGroups, step: int, depth: int, nodes: Array, at: int, tallies: Tallies
+) -> int:
     """The best of each proposer that no earlier call has taken."""
     first = at
     for row in _PROPOSERS:
@@ -147,7 +149,7 @@ def _propose(graph: Steps, step: int, depth: int, nodes: Array, at: int, tallies
 
 @primitive
 def _describe(
-    graph: Steps, source: int, node: int, tallies: Tallies, table: Array, at: int
+    graph: StepGroups, source: int, node: int, tallies: Tallies, table: Array, at: int
 ) -> None:
     for row in range(NUM_TALLIED):
         table[row, at] = tallies.table[row, tallies.column[node]]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...interface.completion import LONGEST_RULE, MOST_RULES, RuleTable, Steps
+from ...interface.completion import LONGEST_RULE, MOST_RULES, RuleTable, StepGroups
 from ..runtime.jit import Array, primitive
 
 #: This many paths of each length are followed.
@@ -49,7 +49,7 @@ class Paths(NamedTuple):
 
 
 @primitive
-def longer(graph: Steps, code: int, step: int) -> int:
+def longer(graph: StepGroups, code: int, step: int) -> int:
     """The code of a path after one more step."""
     return code * len(graph.stepptr) + step + 1
 
@@ -63,7 +63,7 @@ def slot_of(paths: Paths, code: int) -> int:
 
 
 @primitive
-def load_rules(graph: Steps, rules: RuleTable, step: int, paths: Paths) -> None:
+def load_rules(graph: StepGroups, rules: RuleTable, step: int, paths: Paths) -> None:
     paths.codes[:] = 0
     for rule in range(rules.ptr[step], rules.ptr[step + 1]):
         code = at = 0
@@ -78,7 +78,7 @@ def load_rules(graph: Steps, rules: RuleTable, step: int, paths: Paths) -> None:
 
 
 @primitive
-def follow(graph: Steps, source: int, longest: int, by_rules: bool, paths: Paths) -> int:
+def follow(graph: StepGroups, source: int, longest: int, by_rules: bool, paths: Paths) -> int:
     """Returns the number of paths. With `by_rules`, all begin a loaded rule."""
     paths.end[0], paths.parent[0], paths.code[0] = source, -1, 0
     paths.chance[0], paths.strength[0], paths.bounds[0] = 1, 1, 1
@@ -91,7 +91,7 @@ def follow(graph: Steps, source: int, longest: int, by_rules: bool, paths: Paths
 
 
 @primitive
-def _offer(graph: Steps, first: int, last: int, by_rules: bool, paths: Paths) -> int:
+def _offer(graph: StepGroups, first: int, last: int, by_rules: bool, paths: Paths) -> int:
     count, looked = 0, 0
     paths.sizes[:] = 0
     for path in range(first, last):
@@ -119,7 +119,7 @@ def _offer(graph: Steps, first: int, last: int, by_rules: bool, paths: Paths) ->
 
 
 @primitive
-def _extend(graph: Steps, count: int, size: int, paths: Paths) -> int:
+def _extend(graph: StepGroups, count: int, size: int, paths: Paths) -> int:
     """Takes the offers of the best grades, and those of the next that still fit."""
     last, room = 0, _PATHS
     while last < _GRADES - 1 and paths.sizes[last] <= room:

@@ -5,7 +5,7 @@ No path visits a node twice, so none but the link itself uses the link that it i
 
 import numpy as np
 
-from ...interface.completion import Questions, RuleTable, Steps
+from ...interface.completion import Questions, RuleTable, StepGroups
 from ..runtime.chunks import Chunks
 from ..runtime.jit import Array, kernel, primitive
 from .paths import Paths, follow, load_rules
@@ -17,14 +17,14 @@ _WORK = 200_000
 _Space = tuple[Paths, Array]  # the second is 0 for each node between questions
 
 
-def find_rules(graph: Steps, groups: Array, longest: int) -> Array:
+def find_rules(graph: StepGroups, groups: Array, longest: int) -> Array:
     codes = np.zeros((len(groups), _FOUND), np.int64)
     chunks = Chunks(len(groups), _WORK * len(groups))
     chunks.run_in(_spaces(graph, chunks), _find, graph, groups, longest, codes)
     return codes
 
 
-def test_rules(graph: Steps, rules: RuleTable, groups: Array) -> Array:
+def test_rules(graph: StepGroups, rules: RuleTable, groups: Array) -> Array:
     """A step's groups stay on one thread, so its sums do not depend on the number of threads."""
     counts = np.zeros((len(rules.body), 4))
     ptr = graph.step[groups].searchsorted(np.arange(len(graph.stepptr)))
@@ -33,26 +33,32 @@ def test_rules(graph: Steps, rules: RuleTable, groups: Array) -> Array:
     return counts
 
 
-def best_paths(graph: Steps, rules: RuleTable, questions: Questions) -> Array:
+def best_paths(graph: StepGroups, rules: RuleTable, questions: Questions) -> Array:
     found = np.full((len(questions.targets), 1 + rules.body.shape[1]), -1)
     chunks = Chunks(len(questions.node), _WORK * len(questions.node))
     chunks.run_in(_spaces(graph, chunks), _best, graph, rules, questions, found)
     return found
 
 
-def _spaces(graph: Steps, chunks: Chunks) -> list[_Space]:
+def _spaces(graph: StepGroups, chunks: Chunks) -> list[_Space]:
     return [(Paths.empty(), row) for row in chunks.scratch(len(graph.rowptr), np.int32, True)]
 
 
 @primitive
-def _mark(graph: Steps, group: int, marks: Array, value: bool) -> None:
+def _mark(graph: StepGroups, group: int, marks: Array, value: bool) -> None:
     for link in range(graph.start[group], graph.start[group + 1]):
         marks[graph.col[link]] = value
 
 
 @kernel
 def _find(
-    space: _Space, start: int, stop: int, graph: Steps, groups: Array, longest: int, codes: Array
+    space: _Space,
+    start: int,
+    stop: int,
+    graph: StepGroups,
+    groups: Array,
+    longest: int,
+    codes: Array,
 ) -> None:
     paths, is_answer = space
     for i in range(start, stop):
@@ -73,7 +79,7 @@ def _test(
     space: _Space,
     start: int,
     stop: int,
-    graph: Steps,
+    graph: StepGroups,
     rules: RuleTable,
     ptr: Array,
     groups: Array,
@@ -101,7 +107,7 @@ def _best(
     space: _Space,
     start: int,
     stop: int,
-    graph: Steps,
+    graph: StepGroups,
     rules: RuleTable,
     questions: Questions,
     found: Array,

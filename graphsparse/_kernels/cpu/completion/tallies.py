@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...interface.completion import EVIDENCE, Steps
+from ...interface.completion import EVIDENCE, StepGroups
 from ..runtime.jit import Array, primitive
 
 # The first twelve rows are BEST, SUM and FLOW for rules of 1, 2, 3 and more steps.
@@ -56,7 +56,7 @@ class Tallies(NamedTuple):
     fit: Array  # for each step, the share of the nodes with it that are some node's answer
 
     @staticmethod
-    def empty(graph: Steps, depth: int) -> "Tallies":
+    def empty(graph: StepGroups, depth: int) -> "Tallies":
         size = len(graph.rowptr)
         width, heap = min(size, _REACHED) + 2, max(depth, 64)
         return Tallies(
@@ -96,13 +96,13 @@ def clear(tallies: Tallies) -> None:
 
 
 @primitive
-def size_of(graph: Steps, group: int) -> int:
+def size_of(graph: StepGroups, group: int) -> int:
     """0 for the group -1."""
     return graph.start[group + 1] - graph.start[group] if group >= 0 else 0
 
 
 @primitive
-def degree_of(graph: Steps, node: int) -> int:
+def degree_of(graph: StepGroups, node: int) -> int:
     return graph.start[graph.rowptr[node + 1]] - graph.start[graph.rowptr[node]]
 
 
@@ -113,11 +113,11 @@ def _spread(start: int, count: int, most: int) -> range:
 
 
 @primitive
-def links_in(graph: Steps, group: int, most: int) -> range:
+def links_in(graph: StepGroups, group: int, most: int) -> range:
     """All, or at most `most` that are evenly spaced."""
     return _spread(graph.start[group], size_of(graph, group), most)
 
 
 @primitive
-def links_from(graph: Steps, node: int, most: int) -> range:
+def links_from(graph: StepGroups, node: int, most: int) -> range:
     return _spread(graph.start[graph.rowptr[node]], degree_of(graph, node), most)

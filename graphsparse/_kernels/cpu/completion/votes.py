@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...interface.completion import RuleTable, Steps
+from ...interface.completion import RuleTable, StepGroups
 from ..primitives.heap import offer
 from ..runtime.jit import primitive
 from . import tallies as rows
@@ -22,7 +22,9 @@ _UNTRUSTED = 0.002
 
 
 @primitive
-def by_rules(graph: Steps, rules: RuleTable, source: int, paths: Paths, tallies: Tallies) -> None:
+def by_rules(
+    graph: StepGroups, rules: RuleTable, source: int, paths: Paths, tallies: Tallies
+) -> None:
     follow(graph, source, rules.body.shape[1], True, paths)
     table = tallies.table
     for length in range(rules.body.shape[1]):
@@ -48,7 +50,7 @@ def by_rules(graph: Steps, rules: RuleTable, source: int, paths: Paths, tallies:
 
 @primitive
 def by_peers(
-    graph: Steps, rules: RuleTable, source: int, step: int, paths: Paths, tallies: Tallies
+    graph: StepGroups, rules: RuleTable, source: int, step: int, paths: Paths, tallies: Tallies
 ) -> None:
     """Where do the nodes lead that share an attribute with the source, or many?"""
     for link in links_from(graph, source, SAMPLE):
@@ -81,7 +83,7 @@ def by_peers(
 
 @primitive
 def _by_attribute(
-    graph: Steps, source: int, attribute: int, trust: float, strength: float, tallies: Tallies
+    graph: StepGroups, source: int, attribute: int, trust: float, strength: float, tallies: Tallies
 ) -> None:
     table, peers, count, votes = tallies.table, 0, 0, 0
     rarity = np.float32(strength / np.sqrt(size_of(graph, attribute)))
@@ -109,7 +111,7 @@ def _by_attribute(
 
 
 @primitive
-def by_answers(graph: Steps, source: int, tallies: Tallies) -> int:
+def by_answers(graph: StepGroups, source: int, tallies: Tallies) -> int:
     """Which nodes are like the answers? Fills `held`, and returns how many it has `listed`."""
     count, best = 0, 0
     for answer in links_in(graph, tallies.out[source] - 1, SAMPLE // 2):
@@ -131,7 +133,7 @@ def by_answers(graph: Steps, source: int, tallies: Tallies) -> int:
 
 
 @primitive
-def by_nearness(graph: Steps, source: int, tallies: Tallies) -> None:
+def by_nearness(graph: StepGroups, source: int, tallies: Tallies) -> None:
     """Which nodes are near the source or its answers, and where do the near ones lead?"""
     table, count, answers = tallies.table, 0, tallies.out[source] - 1
     table[NOW, column_of(tallies, source)] = 1
@@ -151,7 +153,7 @@ def by_nearness(graph: Steps, source: int, tallies: Tallies) -> None:
 
 
 @primitive
-def _diffuse(graph: Steps, row: int, steps: int, walkers: int, tallies: Tallies) -> None:
+def _diffuse(graph: StepGroups, row: int, steps: int, walkers: int, tallies: Tallies) -> None:
     """Adds to `row` where the mass in NOW is after each step."""
     table = tallies.table
     for step in range(steps):
