@@ -58,9 +58,10 @@ def _load(array: Any, width: int) -> Any:
             lanes = _first_lanes(builder, room, width)
             return call_llvm(builder, name, padding.type, pointer, I32(1), lanes, padding)
 
-        if "+avx" in _FEATURES:
+        if "+avx512f" in _FEATURES:
             return masked()
-        # Other processors emulate a masked load lane by lane, so keep it for the last block.
+        # Elsewhere a masked load is emulated or, on some AMD processors, slow; so it is kept for
+        # the last block.
         block = internals().alloca_once(builder, padding.type)
         with builder.if_else(builder.icmp_signed(">=", room, I64(width))) as (whole, partial):
             with whole:
