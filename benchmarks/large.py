@@ -78,7 +78,12 @@ def use(path: str) -> dict:
     for _ in range(BATCHES):
         next(loader)
     found["LinkLoader us/pair"] = (time.perf_counter() - start) / BATCHES / LOADED * 1e6
-    return found | {"private GB": resident("RssAnon") - before}
+    found["private GB"] = resident("RssAnon") - before
+    sets, batch = gs.common_neighbors(graph, pairs), next(loader)
+    sets = sets.crow_indices(), sets.col_indices(), sets.values()
+    for name, parts in ("common_neighbors", sets), ("LinkLoader", batch.to_dict().values()):
+        found[f"{name} MB/batch"] = sum(x.nbytes for x in parts if torch.is_tensor(x)) / 1e6
+    return found
 
 
 def predict(path: str) -> dict:
