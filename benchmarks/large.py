@@ -79,11 +79,16 @@ def use(path: str) -> dict:
         next(loader)
     found["LinkLoader us/pair"] = (time.perf_counter() - start) / BATCHES / LOADED * 1e6
     found["private GB"] = resident("RssAnon") - before
-    sets, batch = gs.common_neighbors(graph, pairs), next(loader)
-    sets = sets.crow_indices(), sets.col_indices(), sets.values()
-    for name, parts in ("common_neighbors", sets), ("LinkLoader", batch.to_dict().values()):
-        found[f"{name} MB/batch"] = sum(x.nbytes for x in parts if torch.is_tensor(x)) / 1e6
-    return found
+    found["common_neighbors MB/batch"] = megabytes(gs.common_neighbors(graph, pairs))
+    return found | {"LinkLoader MB/batch": sum(megabytes(x) for _, x in next(loader))}
+
+
+def megabytes(x) -> float:
+    if not torch.is_tensor(x):
+        return 0
+    is_csr = x.layout == torch.sparse_csr
+    parts = (x.crow_indices(), x.col_indices(), x.values()) if is_csr else [x]
+    return sum(part.nbytes for part in parts) / 1e6
 
 
 def predict(path: str) -> dict:

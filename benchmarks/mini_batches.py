@@ -1,6 +1,7 @@
 """A mini-batch step of `Trainer` on the collab-like graph, and on one ten times as large."""
 
 from functools import partial
+from unittest.mock import patch
 
 import torch
 from torch_geometric.nn import GraphSAGE
@@ -47,13 +48,13 @@ def stepper(split, x, encoder, neighbors, predictor, negatives):
     """
     model = encoder(), predictor(WIDTH)
     learner = gs.Trainer(*model, split, x, negatives=negatives, neighbors=neighbors)._learner
-    links, sizes = learner.task.links, []
-    learner.model.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[1].n_id)))
+    links = learner.task.links
 
     def step():
         batch = links[:, torch.randint(links.size(1), (BATCH,)).unique()]
         learner.step(batch, batch)
 
-    for _ in range(3):
-        step()
-    return step, sizes[-1]
+    with patch.object(learner._forward, "_encode", wraps=learner._forward._encode) as encode:
+        for _ in range(3):
+            step()
+    return step, len(encode.call_args.args[1].n_id)

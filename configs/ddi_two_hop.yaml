@@ -2,9 +2,9 @@
 version: 3
 data:
   dataset: ogbl-ddi
-epochs: 6
-batch_size: 4096
-hidden_channels: 256
+epochs: 4
+batch_size: 8192
+hidden_channels: 128
 encoder:                  # fixed, since vectors that are learned memorise which pairs are absent
   embedding: true
   spectral: true
@@ -12,12 +12,12 @@ encoder:                  # fixed, since vectors that are learned memorise which
   lr: 0
 predictor:
   kind: two_hop
-  dropout: 0.7
+  dropout: 0.3
   lr: 0.01
   two_hop:                # on a graph this dense, longer walks reach everything
     steps: 2
     overlap: false
 negatives:
   hard: 0
-  uniform: 2
-  missing: 0.5            # inside its dense blocks, most non-edges are held-out links
+  uniform: 1
+  missing: 0.3            # inside its dense blocks, most non-edges are held-out links
