@@ -108,10 +108,8 @@ def of_pyg(parts: Any, valid_at_test: bool) -> tuple[Given, Any]:
     valid_neg, test_neg = (links(part, False) for part in parts[1:])
     if not (valid_neg.size(1) and test_neg.size(1)):
         raise ValueError("the held-out data has no negatives; split it with neg_sampling_ratio=1")
-    known, targets = (
-        seen.links if is_typed else seen.blocks[key]["edge_index"],
-        links(parts[0], True),
-    )
+    known = seen.links if is_typed else seen.blocks[key]["edge_index"]
+    targets = links(parts[0], True)
     # A part without negatives keeps its classes as they are, so 0 is then a class of links.
     if "edge_label" in first and not first["edge_label"].is_floating_point():
         zeros = links(parts[0], False)

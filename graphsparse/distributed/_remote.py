@@ -129,7 +129,7 @@ class RemoteBackend:
     def _places(self, ids: Tensor, starts: Tensor) -> Sequence[Tensor]:
         """For each rank, where among the ids its own are."""
         owners = starts[1:-1].numpy().searchsorted(ids.numpy(), "right")
-        owners = owners.astype(np.min_scalar_type(len(starts)))  # which NumPy sorts by rule
+        owners = owners.astype(np.min_scalar_type(len(starts)))  # which NumPy sorts by counting
         counts = np.bincount(owners, minlength=len(starts) - 1)
         return torch.from_numpy(np.argsort(owners, kind="stable")).split(counts.tolist())
 

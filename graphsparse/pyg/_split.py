@@ -127,11 +127,16 @@ class SplitLinks(Transform):
                 parts[key] = torch.maximum(parts.get(key, mirrored), mirrored)
         outs = copy.copy(data), copy.copy(data), copy.copy(data)
         limits = TRAIN if self.disjoint_train_ratio else VALID, VALID, TEST
-        cuts = {limit: _time_before(split, limit) for limit in (TRAIN, VALID, TEST)}
+        firsts = {part: _first_time(split, part) for part in (TRAIN, VALID, TEST)}
+        oldest = _oldest_time(split)
+        cuts = {
+            part: None if first is None or oldest is None else last_visible_time(first, oldest)
+            for part, first in firsts.items()
+        }
         for out, limit in zip(outs, limits, strict=True):
             self._cut(stores, out, parts, limit, cuts[limit])
         # Validation is not trained on, so its targets may share their last time with the test.
-        ends = {TRAIN: cuts[VALID], VALID: _first_time(split, TEST), TEST: None}
+        ends = {TRAIN: cuts[VALID], VALID: firsts[TEST], TEST: None}
         for pairs in split:
             targets = [pairs.targets(part, until, generator) for part, until in ends.items()]
             like = [cycled(ids, round_down(self.neg_sampling_ratio * len(ids))) for ids in targets]
@@ -256,12 +261,10 @@ def _first_time(split: list[SplitPairs], part: int) -> Tensor | None:
     return torch.cat(times).min() if any(map(len, times)) else None
 
 
-def _time_before(split: list[SplitPairs], part: int) -> Tensor | None:
-    """The last time that the targets of this part may see."""
-    if (first := _first_time(split, part)) is None:
-        return None
+def _oldest_time(split: list[SplitPairs]) -> Tensor | None:
+    """Of the pairs that are no self-loops, if they have times."""
     times = [p.times[p.first[~p.is_loop]] for p in split if p.times is not None]
-    return last_visible_time(first, torch.cat(times).min())
+    return torch.cat(times).min() if times else None
 
 
 def _raised(classes: Tensor, name: str) -> Tensor:
