@@ -1,8 +1,10 @@
 import os
 import shutil
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -16,6 +18,18 @@ os.environ.setdefault("GRAPHSPARSE_BACKEND", "numba")
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def _scratch_is_left_blank():
+    """Kernels share scratch rows, so one stray bit would mislead a later call, or hang it."""
+    yield
+    memory = sys.modules.get("graphsparse._kernels.cpu.runtime.memory")
+    while memory and memory._blank:
+        dtype, block = memory._blank.popitem()
+        bits = f"u{block.itemsize}"
+        stray = np.count_nonzero(block.view(bits) != np.full(1, -0.0, dtype).view(bits))
+        assert stray == 0, f"a kernel did not restore its {block.dtype} scratch"
 
 
 @pytest.fixture(params=LAYOUTS)

@@ -219,13 +219,18 @@ def _spread(graph: LinkArrays, sight: Sight, end: _End, count: int) -> None:
 
 @primitive
 def _list_reached(graph: LinkArrays, end: _End, count: int) -> int:
-    """Lists the nodes that `_spread` reached, which takes longer than it did."""
+    """Lists the nodes that `_spread` reached, which takes longer than it did.
+
+    A negative sum marks a listed node. One behind hidden links alone is neither listed nor
+    cleared later, so its sum must stay 0.0: -0.0 is no blank to those who read it as an integer.
+    """
     reached = ZERO
     for j in range(count):
         for node in between(graph.col, end.starts[j], end.stops[j]):
             do_not_unroll()
             value = end.sums[np.uint64(node)]
-            end.sums[np.uint64(node)], end.reached[np.uint64(reached)] = -abs(value), node
+            marked = -abs(value) if abs(value) > 0 else 0.0
+            end.sums[np.uint64(node)], end.reached[np.uint64(reached)] = marked, node
             reached += value > 0
     for j in range(reached):
         do_not_unroll()
