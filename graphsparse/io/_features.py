@@ -153,7 +153,7 @@ def encode_features(
         if not is_table(given):
             return _from_matrix(_matrix(given), side, adds)
         with reading(given) as notes:
-            dialect = Options(FeatureHeader(spellings(side.sides[0]), node), **options)
+            dialect = Options.of(FeatureHeader(spellings(side.sides[0]), node), options)
             table = table_of(given, dialect, row_numbers=True)
             taken = columns_of_features(table, wanted) if wanted and adds else ()
             key, columns = choose_features(table, side, node, notes, taken)

@@ -19,7 +19,7 @@ from ._table import Table
 
 def options_for(asked: Asked, like: Asked | None, **others: Any) -> Options:
     given = {role: column for role, column in asked.items() if column is not None}
-    return Options(header_rules({**(like or {}), **given}), bool(given.keys() & ENDS), **others)
+    return Options.of(header_rules({**(like or {}), **given}), others, bool(given.keys() & ENDS))
 
 
 class Layout(NamedTuple):

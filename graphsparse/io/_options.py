@@ -3,8 +3,8 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import IO
+from dataclasses import dataclass, fields
+from typing import IO, Any
 
 from ._errors import Complaint
 from ._table import Table
@@ -45,6 +45,16 @@ class Options:
     decimal: str | None = None
     directed: bool | None = None
     bipartite: bool | None = None
+
+    @classmethod
+    def of(cls, rules: HeaderRules, given: dict[str, Any], has_ends: bool = False) -> "Options":
+        """From a user's keywords, which may be misspelt."""
+        known = [field.name for field in fields(cls)][2:]
+        if unknown := [name for name in given if name not in known]:
+            raise TypeError(
+                f"there is no option {unknown[0]!r}; those of a file are {', '.join(known)}"
+            )
+        return cls(rules, has_ends, **given)
 
     def __post_init__(self) -> None:
         if isinstance(self.format, str):

@@ -215,6 +215,11 @@ def test_a_failure_names_its_cause_and_leaves_the_old_file(line, options, messag
     assert (tmp_path / "g").read_text() == "old"
 
 
+def test_an_unknown_option_is_named_beside_the_known_ones(tmp_path):
+    with pytest.raises(TypeError, match=r"no option 'sep'; .* format, part, separator"):
+        build_graph(table(), tmp_path / "g", sep=";")
+
+
 def test_a_folder_may_have_any_name(tmp_path):
     (folder := tmp_path / "it's [a=1] *").mkdir()
     same_as_read(table(), folder)
