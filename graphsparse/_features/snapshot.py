@@ -214,7 +214,9 @@ class Snapshot(ABC):
         return np.hstack(list(shared(lambda own: self._candidates(own, k, excluded), blocks)))
 
     def _candidates(self, sources: Array, k: int, excluded: Array) -> Array:
-        found = [self._with_hubs(sources, np.full(len(sources), _HUBS))]
+        # No walk leaves a source without links, so its list needs more hubs to choose from.
+        is_alone = (self.sided.out.degree.numpy()[sources] == 0) & (k > 0)
+        found = [self._with_hubs(sources, np.where(is_alone, self.depth, _HUBS))]
         if k < self.outline.shape[1]:  # or else the hubs below are all targets
             depth = max(k, self.depth)
             found += [pairs for group in self._groups for pairs in group.candidates(sources, depth)]

@@ -23,6 +23,15 @@ def test_it_finds_the_planted_links_and_knows_how_many(trained):
     assert hits / 2.5 < found.score.sum() < hits * 2.5
 
 
+def test_a_source_without_links_gets_what_newcomers_take_and_not_just_the_top_sellers():
+    draw, starters = random.Random(0), [f"starter {i}" for i in range(5)]
+    rows = [(f"regular {u}", f"hit {v}") for u in range(300) for v in draw.sample(range(20), 8)]
+    rows += [(f"newcomer {u}", draw.choice(starters)) for u in range(400)]
+    rows += [(f"regular {v % 300}", f"rare {v}") for v in range(200)]  # too many pairs to try all
+    predictor = gs.LinkPredictor(kind="bipartite").fit(rows, nodes={"source": ["stranger"]})
+    assert set(predictor.predict(5, ["stranger"]).target) == set(starters)
+
+
 def test_the_report_shows_what_was_tried_and_what_is_used(trained):
     report, across = trained.predictor.report_, trained.predictor.kind == "bipartite"
     assert {"ranker", "l3", "pagerank"} <= set(report.index)
