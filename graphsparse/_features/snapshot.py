@@ -214,7 +214,8 @@ class Snapshot(ABC):
         return np.hstack(list(shared(lambda own: self._candidates(own, k, excluded), blocks)))
 
     def _candidates(self, sources: Array, k: int, excluded: Array) -> Array:
-        # No walk leaves a source without links, so its list needs more hubs to choose from.
+        # Walks propose nothing to a source that has no link, so its list chooses among more hubs.
+        # With k = 0 no list is made: the candidates are then examples to learn from.
         is_alone = (self.sided.out.degree.numpy()[sources] == 0) & (k > 0)
         found = [self._with_hubs(sources, np.where(is_alone, self.depth, _HUBS))]
         if k < self.outline.shape[1]:  # or else the hubs below are all targets
